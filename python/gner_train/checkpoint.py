@@ -1,0 +1,85 @@
+"""Reads and writes model folders."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from transformers import T5Config, T5ForConditionalGeneration
+
+from .job import TrainingError
+
+SCALE_SUFFIX = "_scale"
+EMBEDDING_COPIES = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
+
+
+def quantized(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Each matrix as int8, with a scale per row beside it."""
+    stored = dict(weights)
+    for name, weight in weights.items():
+        if weight.dim() == 2 and "relative_attention_bias" not in name:
+            scale = weight.abs().amax(dim=1).clamp(min=1e-12) / 127
+            stored[name] = (weight / scale.unsqueeze(1)).round().to(torch.int8)
+            stored[name + SCALE_SUFFIX] = scale
+    return stored
+
+
+def expanded(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: weight * stored[name + SCALE_SUFFIX].unsqueeze(1)
+        if weight.dtype == torch.int8
+        else weight.float()
+        for name, weight in stored.items()
+        if not name.endswith(SCALE_SUFFIX)
+    }
+
+
+def keep_decoder_layers(model: Any, count: int) -> None:
+    """Keeps evenly spaced layers. The first always stays: it holds the position bias."""
+    blocks = model.decoder.block
+    if count > len(blocks):
+        raise TrainingError(f"--decoder-layers {count}: the base has {len(blocks)}; ask for fewer")
+    spacing = (len(blocks) - 1) / max(count - 1, 1)
+    model.decoder.block = torch.nn.ModuleList(blocks[int(i * spacing + 0.5)] for i in range(count))
+    model.config.num_decoder_layers = count
+
+
+def load_model(folder: Path, dropout: float = 0.0) -> Any:
+    settings = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+    # transformers ties every head and can lose the scaling flag, so both are settled here.
+    scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
+    config = T5Config.from_dict({**settings, "dropout_rate": dropout})
+    config.scale_decoder_outputs = scaled
+    weights = expanded(load_file(folder / "model.safetensors"))
+    for name in [*EMBEDDING_COPIES, "lm_head.weight"]:
+        weights.setdefault(name, weights["shared.weight"])
+    with torch.device("meta"):
+        model = T5ForConditionalGeneration(config)
+    missing, _ = model.load_state_dict(weights, strict=False, assign=True)
+    if missing:
+        raise TrainingError(f"{folder}: no tensor {missing[0]}; use a whole T5 checkpoint")
+    return model
+
+
+def save_model(model: Any, folder: Path, base: Path, spec: dict[str, Any]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    for name in EMBEDDING_COPIES:
+        del weights[name]
+    if torch.equal(weights["lm_head.weight"], weights["shared.weight"]):
+        del weights["lm_head.weight"]
+    if spec["storage"] == "int8-rows":
+        weights = quantized(weights)
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+
+    settings = model.config.to_diff_dict()
+    settings.pop("task_specific_params", None)
+    # transformers reads the scaling from this flag, and finds an untied head by itself.
+    settings["tie_word_embeddings"] = model.config.scale_decoder_outputs
+    for name, content in [("config.json", settings), ("gner.json", spec)]:
+        (folder / name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    shutil.copyfile(base / "tokenizer.json", folder / "tokenizer.json")

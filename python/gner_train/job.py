@@ -1,0 +1,39 @@
+"""What the Rust side asks for, and the events that go back to it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Job:
+    parts: list[str]
+    base: str
+    work: str
+    """Holds the resumable state and each epoch's candidate model."""
+    spec: dict[str, Any]
+    """The model's `gner.json`."""
+    marker_ids: list[int]
+    dev: str | None
+    executable: str
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    dropout: float
+    decoder_layers: int | None
+    seed: int
+    threads: int | None
+    checkpoint_seconds: float
+
+    @staticmethod
+    def read(path: Path) -> "Job":
+        return Job(**json.loads(path.read_text(encoding="utf-8")))
+
+
+class TrainingError(Exception):
+    """A failure whose message is enough for the user, with no traceback."""
+
+
+def emit(event: str, **fields: object) -> None:
+    print(json.dumps({"event": event, **fields}), flush=True)

@@ -1,0 +1,143 @@
+"""The training loop, which a kill at any moment only interrupts."""
+
+import itertools
+import os
+import shutil
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+
+from .batches import Window, count_samples, epoch_batches
+from .checkpoint import keep_decoder_layers, load_model, save_model
+from .dev import dev_f1
+from .forward import batch_loss
+from .job import Job, TrainingError, emit
+
+WARM_UP_SHARE = 0.05
+WEIGHT_DECAY = 0.01
+MAX_GRADIENT_NORM = 1.0
+
+
+@dataclass
+class Position:
+    epoch: int = 0
+    batch: int = 0
+    samples: int = 0
+    best_epoch: int = 0
+    dev_f1: list[float] = field(default_factory=list)
+
+
+def rate_factor(done: float) -> float:
+    """Rises linearly to 1 over the warm-up, then falls linearly to 0."""
+    return min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
+
+
+def pick_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+class Trainer:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.state_path = Path(job.work) / "state.pt"
+        self.total_samples = count_samples(job.parts) * job.epochs
+        self.position = Position()
+        self.saved = time.monotonic()
+        self.model = load_model(Path(job.base), job.dropout)
+        if job.decoder_layers is not None:
+            keep_decoder_layers(self.model, job.decoder_layers)
+        self.model.to(pick_device()).train()
+        # Pieces that the corpus lacks keep their meaning only if no piece's vector moves.
+        for name, parameter in self.model.named_parameters():
+            parameter.requires_grad = name.startswith(("encoder.", "decoder.")) and (
+                "embed_tokens" not in name
+            )
+        self.learned = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
+        self.optimizer = torch.optim.AdamW(
+            self.learned.values(), weight_decay=WEIGHT_DECAY, fused=True
+        )
+
+    def run(self) -> None:
+        if self.state_path.exists():
+            self.restore()
+        position = self.position
+        emit(
+            "start", device=str(self.model.device), total=self.total_samples, done=position.samples
+        )
+        while position.epoch < self.job.epochs:
+            self.train_epoch()
+            self.close_epoch()
+        best = self.candidate(position.best_epoch)
+        emit("done", model=str(best), epoch=position.best_epoch, dev_f1=position.dev_f1)
+
+    def train_epoch(self) -> None:
+        job, position = self.job, self.position
+        batches = epoch_batches(job.parts, job.batch_size, job.seed, position.epoch)
+        for batch in itertools.islice(batches, position.batch, None):
+            self.step(batch)
+            if time.monotonic() - self.saved >= job.checkpoint_seconds:
+                self.save()
+
+    def step(self, batch: list[Window]) -> None:
+        job, position = self.job, self.position
+        samples = sum(len(window.targets) for window in batch)
+        done = (position.samples + samples / 2) / self.total_samples
+        for group in self.optimizer.param_groups:
+            group["lr"] = job.learning_rate * rate_factor(done)
+        # Seeding each step makes a resumed run equal an undisturbed one.
+        torch.manual_seed(hash((job.seed, position.samples)) % 2**63)
+        loss = batch_loss(self.model, batch, job.marker_ids)
+        if not loss.isfinite():
+            raise TrainingError(f"the loss became {loss.item()}; try a lower --learning-rate")
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.learned.values(), MAX_GRADIENT_NORM)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        position.batch += 1
+        position.samples += samples
+        emit("step", samples=samples, epoch=position.epoch + 1, loss=loss.item())
+
+    def close_epoch(self) -> None:
+        job, position = self.job, self.position
+        epoch = position.epoch + 1
+        if job.dev is None and epoch < job.epochs:
+            position.epoch, position.batch = epoch, 0
+            return
+        self.save()
+        save_model(self.model, self.candidate(epoch), Path(job.base), job.spec)
+        if job.dev is not None:
+            position.dev_f1.append(dev_f1(job, job.dev, self.candidate(epoch)))
+            emit("epoch", epoch=epoch, dev_f1=position.dev_f1[-1])
+        if job.dev is None or position.dev_f1[-1] == max(position.dev_f1):
+            position.best_epoch = epoch
+        position.epoch, position.batch = epoch, 0
+        self.save()
+        for other in set(range(1, epoch + 1)) - {position.best_epoch}:
+            shutil.rmtree(self.candidate(other), ignore_errors=True)
+
+    def candidate(self, epoch: int) -> Path:
+        return Path(self.job.work) / f"epoch-{epoch}"
+
+    def save(self) -> None:
+        state = {
+            "weights": self.learned,
+            "optimizer": self.optimizer.state_dict(),
+            "position": asdict(self.position),
+        }
+        scratch = self.state_path.with_suffix(".tmp")
+        with scratch.open("wb") as file:
+            torch.save(state, file)
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(self.state_path)
+        self.saved = time.monotonic()
+
+    def restore(self) -> None:
+        state = torch.load(self.state_path, map_location=self.model.device, weights_only=True)
+        self.model.load_state_dict(state["weights"], strict=False)
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.position = Position(**state["position"])

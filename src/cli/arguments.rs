@@ -1,0 +1,320 @@
+//! Commands and flags. Their names are a promise to users' scripts and pipeline files.
+
+use std::path::PathBuf;
+
+use clap::builder::{FalseyValueParser, RangedU64ValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::model::{DEFAULT_BASE, STARTER};
+use crate::spec::{DEFAULT_SOURCE_PIECES, FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES};
+
+/// Finds flat, nested and discontinuous named entities, and builds the data that trains its models.
+#[derive(Parser)]
+#[command(name = "gner-pipe", version, after_help = "Try: gner-pipe extract --text \"Ada Lovelace lived in London.\"")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Forbid all downloads
+    #[arg(long, global = true, env = "GNER_PIPE_OFFLINE", value_parser = FalseyValueParser::new(), help_heading = "Everywhere")]
+    pub offline: bool,
+    /// Show no progress or summaries; warnings and errors stay
+    #[arg(long, short, global = true, help_heading = "Everywhere")]
+    pub quiet: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Read a corpus (CoNLL, W2NER JSON, brat) into entity sets
+    Convert(Convert),
+    /// Turn entity sets into training samples, with the paper's two augmentations
+    Augment(Augment),
+    /// Turn samples or entity sets into training shards
+    Tokenize(Tokenize),
+    /// Fine-tune T5 on shards; the same command resumes an interrupted run
+    Train(Train),
+    /// Find the mentions in documents
+    Extract(Extract),
+    /// Score predictions against gold entity sets
+    Evaluate(Evaluate),
+    /// Query tables; an entity-set table t brings the views t_sentences and t_mentions
+    Sql(Sql),
+    /// Run the stages of a pipeline file, skipping those that are up to date
+    Run(Run),
+    /// Show what is installed, and how to get what is missing
+    Doctor,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CorpusFormat {
+    Conll,
+    W2ner,
+    Brat,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    /// Corpus files or folders
+    #[arg(required = true)]
+    pub input: Vec<PathBuf>,
+    /// A .parquet file, or a folder for parts
+    #[arg(long, short)]
+    pub output: PathBuf,
+    /// The format, if not the one detected
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub from: Option<CorpusFormat>,
+    /// Keep only mentions with these labels
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    pub keep_labels: Vec<String>,
+    /// Keep only rows whose id or doc_id is a line of this file
+    #[arg(long, value_name = "FILE")]
+    pub ids: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Augmentation {
+    /// A mention after a random word (§3.1)
+    Intra,
+    /// A sentence's mentions in a new order (§3.2)
+    Inter,
+    /// The originals alone
+    #[value(alias = "original")]
+    None,
+}
+
+#[derive(Args)]
+pub struct Augment {
+    /// Entity sets
+    pub input: PathBuf,
+    /// A .parquet file, or a folder for parts [default: INPUT.augmented.parquet]
+    #[arg(long, short)]
+    pub output: Option<PathBuf>,
+    /// The samples to add to the originals
+    #[arg(long, value_delimiter = ',', default_value = "intra,inter")]
+    pub kinds: Vec<Augmentation>,
+    /// Decides every random choice
+    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
+    pub seed: i64,
+    /// Your own query, in place of pipelines/intra.sql and inter.sql; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub sql: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum IntraForm {
+    /// The mention's words alone, as the paper prints them
+    Bare,
+    /// The words and label between the mention's markers
+    Marked,
+}
+
+#[derive(Args)]
+pub struct Tokenize {
+    /// Samples or entity sets
+    pub input: PathBuf,
+    /// The folder for the shards
+    #[arg(long, short, value_name = "DIR")]
+    pub output: PathBuf,
+    /// A folder, a Hugging Face name or `starter`; one of our models also gives its markers and word rule
+    #[arg(long, default_value = DEFAULT_BASE)]
+    pub tokenizer: String,
+    /// How an intra sample's target is written
+    #[arg(long, default_value = "bare")]
+    pub intra_form: IntraForm,
+    /// Put <extra_id_50> in front of inter samples
+    #[arg(long)]
+    pub mark_inter: bool,
+    /// Show the model repeated words as we_1, we_2, as the paper does
+    #[arg(long)]
+    pub number_repeats: bool,
+    /// Longer sentences are read in overlapping windows
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SOURCE_PIECES, value_parser = window_length())]
+    pub max_source_pieces: usize,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum StorageName {
+    Float,
+    /// int8 with a scale per row: a quarter of the size
+    Int8,
+}
+
+#[derive(Args)]
+pub struct Train {
+    /// A folder that `tokenize` wrote
+    #[arg(value_name = "SHARDS")]
+    pub input: PathBuf,
+    /// The folder for the model
+    #[arg(long, short, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// The model to start from: a folder, a Hugging Face name or `starter`
+    #[arg(long, default_value = DEFAULT_BASE)]
+    pub base: String,
+    /// Entity sets that choose the best epoch; without them the last is kept
+    #[arg(long, value_name = "TABLE")]
+    pub dev: Option<PathBuf>,
+    /// Passes over the shards
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
+    pub epochs: u32,
+    /// The peak of the linear schedule
+    #[arg(long, default_value_t = 3e-4, value_parser = positive, value_name = "RATE")]
+    pub learning_rate: f64,
+    /// Sentences per step, each with all its samples
+    #[arg(long, default_value_t = 32, value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub batch_size: u32,
+    /// Worth setting to 0.1 for runs of many epochs
+    #[arg(long, default_value_t = 0.0, value_parser = probability, value_name = "P")]
+    pub dropout: f64,
+    /// Keep only this many of the base's decoder layers, for a smaller and faster model
+    #[arg(long, value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub decoder_layers: Option<u32>,
+    /// How the weights are stored
+    #[arg(long, default_value = "float")]
+    pub storage: StorageName,
+    /// Have `extract` leave out this model's mentions with a lower score
+    #[arg(long, default_value_t = 0.0, value_parser = probability, value_name = "P")]
+    pub min_score: f64,
+    /// Have `extract` give this model windows of this length [default: the shards']
+    #[arg(long, value_name = "N", value_parser = window_length())]
+    pub max_source_pieces: Option<usize>,
+    /// Decides the order of batches, and dropout
+    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
+    pub seed: i64,
+    /// [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// How often the state for resuming is saved
+    #[arg(long, default_value_t = 120.0, value_parser = positive, value_name = "SECONDS")]
+    pub checkpoint_seconds: f64,
+    /// Discard an unfinished run instead of resuming it
+    #[arg(long)]
+    pub restart: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Device {
+    Auto,
+    Cpu,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum PrecisionName {
+    /// int8 on the CPU
+    Auto,
+    Fp32,
+    Int8,
+}
+
+#[derive(Args)]
+pub struct Extract {
+    /// Parquet, JSON Lines, CSV, TSV or text files, or folders of them
+    #[arg(required_unless_present = "text")]
+    pub input: Vec<PathBuf>,
+    /// A .parquet file, or a folder for parts [default: JSON Lines on standard output]
+    #[arg(long, short)]
+    pub output: Option<PathBuf>,
+    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
+    #[arg(long, short, default_value = STARTER)]
+    pub model: String,
+    /// A document to annotate; may be repeated
+    #[arg(long, allow_hyphen_values = true)]
+    pub text: Vec<String>,
+    /// Leave out mentions with a lower score; 0 keeps all [default: the model's own]
+    #[arg(long, value_parser = probability, value_name = "P")]
+    pub min_score: Option<f64>,
+    /// Where the model runs
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+    /// The arithmetic of the matrix products
+    #[arg(long, default_value = "auto")]
+    pub precision: PrecisionName,
+    /// [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The source pieces that each thread decodes at once
+    #[arg(long, value_name = "N", default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
+    pub batch_tokens: u32,
+    /// [default: the one called text, content, body or the like]
+    #[arg(long, value_name = "COLUMN")]
+    pub text_column: Option<String>,
+    /// [default: the one called id, or else the file's name and the row's number]
+    #[arg(long, value_name = "COLUMN")]
+    pub id_column: Option<String>,
+    /// Pass only these other columns through; "" for none [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    pub keep_columns: Option<Vec<String>>,
+    /// Fail at the first row with an error, instead of keeping it with that error
+    #[arg(long)]
+    pub strict: bool,
+    /// Replace an earlier output folder
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// Entity sets that `extract` wrote
+    #[arg(value_name = "PREDICTIONS")]
+    pub input: PathBuf,
+    /// Entity sets with the same ids and texts
+    #[arg(long, value_name = "TABLE")]
+    pub gold: PathBuf,
+    /// Print JSON, with scores from 0 to 1
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A TOML file, such as pipelines/quickstart.toml
+    pub pipeline: PathBuf,
+    /// Give a parameter its value; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Run the stages that are up to date too
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ResultFormat {
+    Table,
+    Csv,
+    Jsonl,
+}
+
+#[derive(Args)]
+pub struct Sql {
+    /// One statement in DataFusion's SQL
+    pub query: String,
+    /// Parquet (a file or folder), CSV or JSON Lines; may be repeated
+    #[arg(long, short, value_name = "NAME=PATH", value_parser = assignment)]
+    pub table: Vec<(String, String)>,
+    /// [default: table, or what the output's name implies]
+    #[arg(long)]
+    pub format: Option<ResultFormat>,
+    /// A .parquet, .csv or .jsonl file, or a folder for Parquet parts
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or_else(|| "write a name, `=`, and its value".into())
+}
+
+fn window_length() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(FEWEST_SOURCE_PIECES as u64..=MOST_SOURCE_PIECES as u64)
+}
+
+fn positive(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|&value: &f64| value > 0.0 && value.is_finite())
+        .ok_or_else(|| "give a number above 0".into())
+}
+
+fn probability(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|value| (0.0..1.0).contains(value)).ok_or_else(|| "give a number from 0 to below 1".into())
+}

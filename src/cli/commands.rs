@@ -1,0 +1,196 @@
+//! Turns flags into each stage's options, runs it, and says what it did.
+
+use std::thread::available_parallelism;
+use std::time::Instant;
+
+use console::style;
+use indicatif::HumanCount;
+
+use super::arguments::{
+    self, Augmentation, Command, CorpusFormat, Device, IntraForm, PrecisionName, ResultFormat, StorageName,
+};
+use super::scores;
+use super::terminal::Terminal;
+use crate::corpus::Format;
+use crate::documents::Columns;
+use crate::error::Result;
+use crate::model::Precision;
+use crate::sample::Kind;
+use crate::spec::Storage;
+use crate::stage::{augment, convert, doctor, evaluate, extract, sql, tokenize, train};
+use crate::table::print::printable;
+use crate::target::TargetStyle;
+
+pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<()> {
+    let started = Instant::now();
+    let summary = match command {
+        Command::Convert(flags) => Some(convert(flags, terminal)?),
+        Command::Augment(flags) => Some(augment(flags, terminal)?),
+        Command::Tokenize(flags) => Some(tokenize(flags, offline, terminal)?),
+        Command::Train(flags) => Some(train(flags, offline, terminal)?),
+        Command::Extract(flags) => Some(extract(flags, offline, terminal)?),
+        Command::Sql(flags) => sql(flags, terminal)?,
+        Command::Evaluate(flags) => return evaluate(&flags, terminal),
+        Command::Run(flags) => return super::run::run(&flags, offline, terminal),
+        Command::Doctor => return doctor(offline, terminal),
+    };
+    if let Some(summary) = summary {
+        terminal.done(&format!("{summary} ({:.1} s)", started.elapsed().as_secs_f64()));
+    }
+    Ok(())
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+fn convert(flags: arguments::Convert, terminal: &Terminal) -> Result<String> {
+    let format = flags.from.map(|format| match format {
+        CorpusFormat::Conll => Format::Conll,
+        CorpusFormat::W2ner => Format::W2ner,
+        CorpusFormat::Brat => Format::Brat,
+    });
+    let options = convert::Options {
+        inputs: flags.input,
+        output: flags.output,
+        format,
+        keep_labels: flags.keep_labels,
+        ids: flags.ids,
+    };
+    let summary = convert::run(&options, terminal)?;
+    let broken = if summary.discontinuous > 0 {
+        format!(" ({} discontinuous)", HumanCount(summary.discontinuous))
+    } else {
+        String::new()
+    };
+    Ok(format!(
+        "{} with {}{broken} → {}",
+        counted(summary.rows, "row"),
+        counted(summary.mentions, "mention"),
+        options.output.display()
+    ))
+}
+
+fn augment(flags: arguments::Augment, terminal: &Terminal) -> Result<String> {
+    let kinds = flags.kinds.iter().filter_map(|kind| match kind {
+        Augmentation::Intra => Some(Kind::Intra),
+        Augmentation::Inter => Some(Kind::Inter),
+        Augmentation::None => None,
+    });
+    let output = flags.output.unwrap_or_else(|| augment::default_output(&flags.input));
+    let options =
+        augment::Options { input: flags.input, output, kinds: kinds.collect(), seed: flags.seed, sql: flags.sql };
+    let counts = augment::run(&options, terminal)?;
+    let kinds =
+        Kind::ALL.map(|kind| format!("{} {}", HumanCount(counts.get(&kind).copied().unwrap_or(0)), kind.name()));
+    Ok(format!("{} ({}) → {}", counted(counts.values().sum(), "sample"), kinds.join(", "), options.output.display()))
+}
+
+fn tokenize(flags: arguments::Tokenize, offline: bool, terminal: &Terminal) -> Result<String> {
+    let options = tokenize::Options {
+        input: flags.input,
+        output: flags.output,
+        tokenizer: flags.tokenizer,
+        style: TargetStyle { marked_intra: flags.intra_form == IntraForm::Marked, marked_inter: flags.mark_inter },
+        number_repeats: flags.number_repeats,
+        max_source_pieces: flags.max_source_pieces,
+        offline,
+    };
+    let tokenize::Summary { examples, spec } = tokenize::run(&options, terminal)?;
+    let (labels, structure) =
+        (counted(spec.labels.len() as u64, "label"), format!("{:?}", spec.structure).to_lowercase());
+    Ok(format!("{} for a {structure} model with {labels} → {}", counted(examples, "example"), options.output.display()))
+}
+
+fn train(flags: arguments::Train, offline: bool, terminal: &Terminal) -> Result<String> {
+    let options = train::Options {
+        shards: flags.input,
+        output: flags.output,
+        base: flags.base,
+        dev: flags.dev,
+        settings: train::Settings {
+            epochs: flags.epochs,
+            learning_rate: flags.learning_rate,
+            batch_size: flags.batch_size,
+            dropout: flags.dropout,
+            decoder_layers: flags.decoder_layers,
+            seed: flags.seed,
+        },
+        storage: match flags.storage {
+            StorageName::Float => Storage::Float,
+            StorageName::Int8 => Storage::Int8Rows,
+        },
+        min_score: flags.min_score,
+        max_source_pieces: flags.max_source_pieces,
+        threads: flags.threads.map(usize::from),
+        checkpoint_seconds: flags.checkpoint_seconds,
+        restart: flags.restart,
+        offline,
+    };
+    let summary = train::run(&options, terminal)?;
+    let score =
+        summary.dev_f1.get(summary.epoch - 1).map(|f1| format!(", dev F1 {:.2}", 100.0 * f1)).unwrap_or_default();
+    Ok(format!("epoch {} of {}{score} → {}", summary.epoch, flags.epochs, options.output.display()))
+}
+
+fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) -> Result<String> {
+    let keep = flags.keep_columns.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
+    let options = extract::Options {
+        inputs: flags.input,
+        texts: flags.text,
+        output: flags.output,
+        model: flags.model,
+        min_score: flags.min_score,
+        precision: match (flags.device, flags.precision) {
+            (_, PrecisionName::Fp32) => Precision::Fp32,
+            (Device::Auto | Device::Cpu, PrecisionName::Auto | PrecisionName::Int8) => Precision::Int8,
+        },
+        threads: flags.threads.map_or_else(|| available_parallelism().map_or(1, usize::from), usize::from),
+        batch_pieces: flags.batch_tokens as usize,
+        columns: Columns { text: flags.text_column, id: flags.id_column, keep },
+        strict: flags.strict,
+        overwrite: flags.overwrite,
+        offline,
+    };
+    let progress = terminal;
+    let extract::Summary { rows, sentences, mentions, errors } = extract::run(&options, &mut terminal, progress)?;
+    let errors = if errors > 0 { format!(", {} with an error", HumanCount(errors)) } else { String::new() };
+    let output = options.output.map(|output| format!(" → {}", output.display())).unwrap_or_default();
+    Ok(format!(
+        "{} in {} of {}{errors}{output}",
+        counted(mentions, "mention"),
+        counted(sentences, "sentence"),
+        counted(rows, "row")
+    ))
+}
+
+fn evaluate(flags: &arguments::Evaluate, terminal: &Terminal) -> Result<()> {
+    let found = evaluate::run(&flags.input, &flags.gold, terminal)?;
+    terminal.end_task();
+    terminal.print(&if flags.json { scores::as_json(&found) } else { scores::as_table(&found) })
+}
+
+fn doctor(offline: bool, terminal: &Terminal) -> Result<()> {
+    doctor::run(offline, terminal).into_iter().try_for_each(|doctor::Finding { subject, outcome }| {
+        let (mark, text) =
+            outcome.map_or_else(|text| (style("missing").yellow(), text), |text| (style("ok").green(), text));
+        terminal.print(&format!("{mark:<8}{subject:<19}{}\n", printable(&text)))
+    })
+}
+
+fn sql(flags: arguments::Sql, mut terminal: &Terminal) -> Result<Option<String>> {
+    let options = sql::Options {
+        query: flags.query,
+        tables: flags.table.into_iter().map(|(name, path)| (name, path.into())).collect(),
+        format: flags.format.map(|format| match format {
+            ResultFormat::Table => sql::Format::Table,
+            ResultFormat::Csv => sql::Format::Csv,
+            ResultFormat::Jsonl => sql::Format::JsonLines,
+        }),
+        output: flags.output,
+        terminal_width: terminal.width(),
+    };
+    let progress = terminal;
+    let rows = sql::run(&options, &mut terminal, progress)?;
+    Ok(options.output.map(|output| format!("{} → {}", counted(rows, "row"), output.display())))
+}

@@ -1,0 +1,42 @@
+//! The command line: the only code that prints.
+
+mod arguments;
+mod commands;
+mod run;
+mod scores;
+mod terminal;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::files::atomic::discard_drafts_and_exit;
+use arguments::Cli;
+use terminal::Terminal;
+
+const INTERRUPTED: i32 = 130;
+
+/// Runs `gner-pipe` with these arguments, the program's name first, and returns its exit status:
+/// 0 done, 1 failed, 2 wrong usage. It takes over the process's handling of interrupts.
+pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return ExitCode::from(usage.exit_code() as u8);
+        }
+    };
+    // Without the handler an interrupt still leaves no partial output, only a scratch folder.
+    let _ = ctrlc::set_handler(|| discard_drafts_and_exit(INTERRUPTED));
+    let terminal = Terminal::new(cli.quiet);
+    let outcome = terminal.watch(|| commands::execute(cli.command, cli.offline, &terminal));
+    terminal.end_task();
+    match outcome {
+        Err(error) if !error.is_closed_pipe() => {
+            terminal.error(&error.to_string());
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

@@ -1,0 +1,42 @@
+//! `run`: each stage of a pipeline file goes through the same parser as a typed command.
+
+use clap::Parser;
+use console::style;
+
+use super::arguments::{self, Cli, Command};
+use super::commands::execute;
+use super::terminal::Terminal;
+use crate::error::{Error, Result};
+use crate::pipeline::{self, Stage};
+
+fn parse(stage: &Stage) -> Result<Cli> {
+    let remedy = format!("a stage's keys are `input` and the long flags in `gner-pipe {} --help`", stage.command);
+    let cli = Cli::try_parse_from(["gner-pipe".to_owned()].into_iter().chain(stage.arguments())).map_err(|error| {
+        let message = error.to_string();
+        let first_paragraph = message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        Error::invalid(&stage.place, first_paragraph.split_whitespace().collect::<Vec<_>>().join(" "), &remedy)
+    })?;
+    if let Command::Run(_) = cli.command {
+        return Err(Error::invalid(&stage.place, "a pipeline cannot `run` another", "copy its stages here"));
+    }
+    Ok(cli)
+}
+
+pub fn run(flags: &arguments::Run, offline: bool, terminal: &Terminal) -> Result<()> {
+    let stages = pipeline::read(&flags.pipeline, &flags.set)?;
+    // A slip in the last stage is found before the first one runs.
+    let commands: Vec<Cli> = stages.iter().map(parse).collect::<Result<_>>()?;
+    for (number, (stage, cli)) in (1..).zip(stages.iter().zip(commands)) {
+        let heading = style(format!("[{number}/{}] {} ", stages.len(), stage.command)).bold().for_stderr();
+        terminal.headed(heading, stage.title.as_deref().unwrap_or_default());
+        let fingerprint = stage.fingerprint();
+        match stage.output().filter(|_| !flags.force && stage.is_up_to_date(&fingerprint)) {
+            Some(output) => terminal.done(&format!("{} is up to date", output.display())),
+            None => {
+                execute(cli.command, offline || cli.offline, terminal)?;
+                stage.mark_done(&fingerprint)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! Progress and diagnostics on stderr: a bar on a terminal, plain lines in a log.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use console::style;
+use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::error::{AtPath, Result};
+use crate::progress::Progress;
+use crate::table::print::printable;
+
+/// Quick work shows nothing, and then no bar is in the way of its result.
+const BAR_DELAY: Duration = Duration::from_millis(500);
+const TICK: Duration = Duration::from_millis(100);
+const SETTLED: Duration = Duration::from_secs(20);
+const FIRST_LOG_LINE: Duration = Duration::from_secs(5);
+const LONGEST_LOG_PAUSE: Duration = Duration::from_secs(60);
+
+struct Task {
+    name: String,
+    unit: String,
+    status: String,
+    /// Finished by an earlier run, and so no part of the rate.
+    inherited: u64,
+    done: u64,
+    total: Option<u64>,
+    started: Instant,
+    next_report: Duration,
+    bar: Option<ProgressBar>,
+}
+
+impl Task {
+    fn figures(&self) -> String {
+        let (elapsed, new) = (self.started.elapsed(), self.done - self.inherited);
+        let of = self.total.map(|total| format!(" of {}", HumanCount(total))).unwrap_or_default();
+        let mut parts = vec![format!("{}{of} {}", HumanCount(self.done), self.unit)];
+        // The first results come late, so a rate taken from very few of them is far too low.
+        if new == 0 || (elapsed < SETTLED && self.total.is_some_and(|total| new * 20 < total)) {
+            parts.push(format!("{} so far", HumanDuration(elapsed)));
+        } else {
+            let rate = new as f64 / elapsed.as_secs_f64();
+            parts.push(format!("{rate:.*}/s", usize::from(rate < 10.0)));
+            let left = self
+                .total
+                .and_then(|total| Duration::try_from_secs_f64(total.saturating_sub(self.done) as f64 / rate).ok());
+            parts.extend(left.map(|left| format!("{} left", HumanDuration(left))));
+        }
+        parts.extend(Some(self.status.clone()).filter(|status| !status.is_empty()));
+        parts.join(", ")
+    }
+
+    fn draw(&mut self) {
+        let figures = self.figures();
+        let bar = self.bar.get_or_insert_with(|| {
+            let template = if self.total.is_some() {
+                "{prefix:.bold} {bar:24.cyan/dim} {wide_msg}"
+            } else {
+                "{prefix:.bold} {wide_msg}"
+            };
+            let look = ProgressStyle::with_template(template).expect("the template is valid").progress_chars("━╸─");
+            ProgressBar::with_draw_target(self.total, ProgressDrawTarget::stderr())
+                .with_style(look)
+                .with_prefix(self.name.clone())
+        });
+        bar.set_position(self.done);
+        bar.set_message(figures);
+    }
+}
+
+pub struct Terminal {
+    quiet: bool,
+    interactive: bool,
+    task: Mutex<Option<Task>>,
+}
+
+/// A closed stderr must not stop the work.
+fn write_line(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+impl Terminal {
+    pub fn new(quiet: bool) -> Self {
+        Self { quiet, interactive: io::stderr().is_terminal(), task: Mutex::new(None) }
+    }
+
+    fn task(&self) -> MutexGuard<'_, Option<Task>> {
+        self.task.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reports by the clock while `work` runs, so that even a step that counts nothing shows life.
+    pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
+        thread::scope(|scope| {
+            let (_running, finished) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    self.report();
+                }
+            });
+            work()
+        })
+    }
+
+    fn report(&self) {
+        let mut task = self.task();
+        let Some(task) = task.as_mut().filter(|task| task.started.elapsed() >= task.next_report) else { return };
+        if self.interactive {
+            return task.draw();
+        }
+        task.next_report += task.next_report.min(LONGEST_LOG_PAUSE);
+        write_line(&format!("{}: {}", task.name, task.figures()));
+    }
+
+    fn beside_bar<T>(&self, write: impl FnOnce() -> T) -> T {
+        match self.task().as_ref().and_then(|task| task.bar.clone()) {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
+    fn say(&self, prefix: impl std::fmt::Display, text: &str) {
+        let lines: Vec<String> = text.lines().map(printable).collect();
+        self.beside_bar(|| write_line(&format!("{prefix}{}", lines.join("\n"))));
+    }
+
+    pub fn end_task(&self) {
+        if let Some(bar) = self.task().take().and_then(|task| task.bar) {
+            bar.finish_and_clear();
+        }
+    }
+
+    pub fn error(&self, text: &str) {
+        self.say(style("error: ").red().bold().for_stderr(), text);
+    }
+
+    pub fn headed(&self, heading: impl std::fmt::Display, text: &str) {
+        self.end_task();
+        if !self.quiet {
+            self.say(heading, text);
+        }
+    }
+
+    /// The closing line of a command.
+    pub fn done(&self, text: &str) {
+        self.end_task();
+        self.note(text);
+    }
+
+    pub fn width(&self) -> Option<u16> {
+        console::Term::stdout().size_checked().map(|(_, columns)| columns)
+    }
+
+    pub fn print(&self, text: &str) -> Result<()> {
+        (&mut &*self).write_all(text.as_bytes()).at(Path::new("standard output"))
+    }
+}
+
+/// Standard output, kept clear of the bar.
+impl Write for &Terminal {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.beside_bar(|| io::stdout().write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+impl Progress for Terminal {
+    fn begin(&self, task: &str, unit: &str, done: u64, total: Option<u64>) {
+        self.end_task();
+        *self.task() = (!self.quiet).then(|| Task {
+            name: task.to_owned(),
+            unit: unit.to_owned(),
+            status: String::new(),
+            inherited: done,
+            done,
+            total,
+            started: Instant::now(),
+            next_report: if self.interactive { BAR_DELAY } else { FIRST_LOG_LINE },
+            bar: None,
+        });
+    }
+
+    fn advance(&self, units: u64) {
+        if let Some(task) = self.task().as_mut() {
+            task.done += units;
+        }
+    }
+
+    fn status(&self, text: &str) {
+        if let Some(task) = self.task().as_mut() {
+            text.clone_into(&mut task.status);
+        }
+    }
+
+    fn note(&self, text: &str) {
+        if !self.quiet {
+            self.say("", text);
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        self.say(style("warning: ").yellow().bold().for_stderr(), text);
+    }
+}

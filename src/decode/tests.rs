@@ -1,0 +1,131 @@
+use std::path::Path;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::corpus;
+use crate::progress::Tally;
+use crate::score::Scores;
+use crate::testing::{codec, follow_gold, mention};
+use crate::text::CharText;
+
+fn unscored(found: Found) -> Vec<Mention> {
+    found.mentions.into_iter().map(|mention| Mention { score: None, ..mention }).collect()
+}
+
+#[test]
+fn gold_targets_decode_to_exact_offsets_even_through_unknown_pieces() {
+    let codec = codec(["A", "B"], Structure::Discontinuous);
+    let gold = [
+        mention("A", &[(2, 6), (16, 20)]),
+        mention("A", &[(11, 20)]),
+        mention("B", &[(11, 15)]),
+        mention("B", &[(21, 23)]),
+    ];
+    assert_eq!(unscored(follow_gold(&codec, "🙂 neck and bäck pain 東京", &gold)), gold);
+}
+
+#[test]
+fn a_long_sentence_loses_no_mention_and_repeats_none() {
+    let mut codec = codec(["A"], Structure::Nested);
+    codec.spec.limits.max_source_pieces = 48;
+    let text: String = (100..400).map(|number| format!("{number} men ")).collect();
+    let gold: Vec<Mention> = (0..300).map(|index| mention("A", &[(8 * index, 8 * index + 7)])).collect();
+    assert!(Decoding::of_sentence(&codec, &text, 0).count() > 20);
+    assert_eq!(unscored(follow_gold(&codec, &text, &gold)), gold);
+}
+
+#[test]
+fn any_scores_on_any_text_give_well_formed_mentions() {
+    let long_word = "ﷺx".repeat(120);
+    let parts =
+        ["a", "a ", " ", "\n", "Paris ", "é", "e\u{301}", "東", "🙂", "\u{200b}", "</s>", ".", "\0", &long_word];
+    let mut codec = codec(["A", "B"], Structure::Flat);
+    codec.spec.limits.max_source_pieces = 96;
+    for seed in 0..240 {
+        let mut rng = Rng::with_seed(seed);
+        let structure = [Structure::Flat, Structure::Nested, Structure::Discontinuous][seed as usize % 3];
+        codec.spec.structure = structure;
+        let text: String = (0..rng.usize(..40)).map(|_| parts[rng.usize(..parts.len())]).collect();
+        let windows = Decoding::of_sentence(&codec, &text, 0).map(|mut decoding| {
+            assert!(decoding.source().len() <= 96);
+            while !decoding.is_finished() {
+                let logit = |&piece: &Piece| rng.f32() - if piece == codec.markers.end { 0.4 } else { 0.0 };
+                decoding.choose(&decoding.choices().iter().map(logit).collect::<Vec<_>>());
+            }
+            decoding.finish()
+        });
+        let mentions = Found::merge(windows.collect(), structure).mentions;
+        for (index, found) in mentions.iter().enumerate() {
+            let normal = Mention::from_fragments(&found.label, &found.spans, &CharText::new(&text)).unwrap().unwrap();
+            assert_eq!(normal.spans, found.spans, "seed {seed}");
+            assert!(found.score.is_some_and(|score| (0.0..=1.0).contains(&score)));
+            assert!(structure == Structure::Discontinuous || !found.is_discontinuous());
+            assert!(
+                structure != Structure::Flat || mentions[..index].iter().all(|other| !other.overlaps(found)),
+                "seed {seed}"
+            );
+        }
+    }
+}
+
+/// Decodes "Paris Rome", making each choice of `script` with its probability.
+fn scripted(codec: &Codec, script: &[(Piece, f32)]) -> Found {
+    let mut decoding = Decoding::of_sentence(codec, "Paris Rome", 0).next().unwrap();
+    for &(wanted, probability) in script {
+        let others = (1.0 - probability) / (decoding.choices().len() - 1) as f32;
+        let logit = |&piece: &Piece| if piece == wanted { probability.ln() } else { others.ln() };
+        decoding.choose(&decoding.choices().iter().map(logit).collect::<Vec<_>>());
+    }
+    assert!(decoding.is_finished());
+    decoding.finish()
+}
+
+#[test]
+fn scores_multiply_and_finished_mentions_outlive_the_step_limit() {
+    let mut codec = codec(["A"], Structure::Flat);
+    let (markers, paris) = (codec.markers.clone(), codec.vocabulary.piece("▁Paris").unwrap());
+    let script = |last| [(markers.mention_start, 0.9), (paris, 0.8), (markers.labels[0], 0.7), last];
+
+    let found = scripted(&codec, &script((markers.end, 0.6)));
+    assert!((found.mentions[0].score.unwrap() - 0.9 * 0.8 * 0.7).abs() < 1e-5);
+    assert!((found.confidence.unwrap() - 0.6).abs() < 1e-5);
+    assert_eq!(found.error, None);
+
+    codec.spec.min_score = 0.51;
+    assert_eq!(scripted(&codec, &script((markers.end, 0.6))).mentions, []);
+    codec.spec.min_score = 0.5;
+
+    assert_eq!(scripted(&codec, &script((markers.end, f32::NAN))).error, Some(NOT_FINITE));
+
+    codec.spec.limits.max_target_pieces = 6;
+    let found = scripted(&codec, &script((markers.mention_start, 0.6)));
+    assert_eq!(found.error, Some(STEP_LIMIT));
+    assert_eq!(unscored(found), [mention("A", &[(0, 5)])]);
+}
+
+#[test]
+#[ignore = "needs the corpora in GNER_PIPE_CORPORA"]
+fn corpora_gold_targets_decode_to_f1_99_5() {
+    let root = std::env::var("GNER_PIPE_CORPORA").expect("GNER_PIPE_CORPORA is set");
+    let tests = [
+        ("conll2003/eng.testb", Structure::Flat),
+        ("genia/test.json", Structure::Nested),
+        ("cadec/test.json", Structure::Discontinuous),
+    ];
+    for (path, structure) in tests {
+        let mut rows = Vec::new();
+        corpus::read(&Path::new(&root).join(path), None, &mut Tally::default(), &mut |mut row, _| {
+            make_set(&mut row.entities);
+            rows.push(row);
+            Ok(())
+        })
+        .unwrap();
+        let codec = codec(rows.iter().flat_map(|row| &row.entities).map(|mention| mention.label.as_str()), structure);
+        let mut scores = Scores::default();
+        rows.iter()
+            .for_each(|row| scores.add_row(&row.entities, &follow_gold(&codec, &row.text, &row.entities).mentions));
+        println!("{path}: F1 {:.2}", 100.0 * scores.overall.f1());
+        assert!(scores.overall.f1() >= 0.995, "{path}: {}", scores.overall.f1());
+    }
+}

@@ -1,0 +1,206 @@
+//! Which of an input's columns is the text or the id, and what the others are called in the output.
+
+use arrow::array::{ArrayRef, new_null_array};
+use arrow::datatypes::{DataType, Field, Schema};
+
+use super::RawBatch;
+use crate::error::{Error, Fault, Result};
+use crate::files::InputFile;
+use crate::mention::{check_sentences, check_span};
+use crate::table::columns::{span_list_at, string_at, strings};
+use crate::table::conform::{can_conform, cast, conform, is_string};
+use crate::table::schema::{self, column_names, describe, entities_type, spans_type};
+use crate::text::{CharText, Span};
+
+/// In order of preference.
+const TEXT_NAMES: [&str; 11] = [
+    "text", "content", "contents", "body", "document", "sentence", "article", "abstract", "message", "review", "tweet",
+];
+
+/// The user's say about columns.
+#[derive(Default)]
+pub struct Columns {
+    pub text: Option<String>,
+    pub id: Option<String>,
+    /// `None` passes all through.
+    pub keep: Option<Vec<String>>,
+}
+
+/// An exact match, or else one in another letter case.
+fn position(names: &[&str], wanted: &str) -> Option<usize> {
+    let exact = names.iter().position(|&name| name == wanted);
+    exact.or_else(|| names.iter().position(|name| name.trim().eq_ignore_ascii_case(wanted)))
+}
+
+impl Columns {
+    pub(super) fn find_text(&self, names: &[&str]) -> Option<usize> {
+        match &self.text {
+            Some(wanted) => position(names, wanted),
+            None => TEXT_NAMES.iter().find_map(|wanted| position(names, wanted)),
+        }
+    }
+
+    pub(super) fn check_kept<'a>(&self, schemas: impl Iterator<Item = &'a Schema> + Clone) -> Result<()> {
+        let is_absent = |name: &&String| schemas.clone().all(|schema| schema.column_with_name(name).is_none());
+        let Some(absent) = self.keep.iter().flatten().find(is_absent) else { return Ok(()) };
+        let known = schemas.take(1).map(column_names).collect::<String>();
+        Err(Error::invalid(
+            "--keep-columns",
+            format!("no input has a column `{absent}`"),
+            format!("choose from {known}"),
+        ))
+    }
+}
+
+/// Whether values of one input's column can stand, unchanged, in that of another.
+pub(super) fn fits(from: &DataType, to: &DataType) -> bool {
+    from.is_null() || from == to || (is_string(from) && is_string(to))
+}
+
+pub(super) struct Roles {
+    text: usize,
+    id: Option<usize>,
+    doc_id: Option<usize>,
+    words: Option<usize>,
+    sentences: Option<usize>,
+    /// Each with its name in the output.
+    pub passed: Vec<(usize, Field)>,
+}
+
+pub struct DocumentBatch {
+    pub ids: ArrayRef,
+    pub doc_ids: ArrayRef,
+    pub texts: ArrayRef,
+    pub words: Vec<Option<Vec<Span>>>,
+    pub sentences: Vec<Option<Vec<Span>>>,
+    /// Why a row cannot be processed.
+    pub errors: Vec<Option<String>>,
+    pub passed: Vec<ArrayRef>,
+}
+
+impl Roles {
+    pub fn assign(schema: &Schema, columns: &Columns) -> Result<Self, Fault> {
+        let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+        let kind = |index: usize| schema.field(index).data_type();
+        let missing = |wanted: Option<&String>, what: &str| {
+            let wanted = wanted.map_or(format!("of {what}"), |name| format!("`{name}`"));
+            Fault::new(
+                format!("there is no column {wanted} among {}", names.join(", ")),
+                format!("name one with --{what}-column"),
+            )
+        };
+        let unusable = |index: usize, what: &str| {
+            Fault::new(
+                format!("column `{}` is {}", names[index], describe(kind(index))),
+                format!("name a column of strings with --{what}-column"),
+            )
+        };
+        let text = columns.find_text(&names).ok_or_else(|| missing(columns.text.as_ref(), "text"))?;
+        if !can_conform(kind(text), &DataType::Utf8) {
+            return Err(unusable(text, "text"));
+        }
+        let can_name = |&index: &usize| {
+            !kind(index).is_nested() && !kind(index).is_binary() && !matches!(kind(index), DataType::FixedSizeBinary(_))
+        };
+        let id = match &columns.id {
+            Some(wanted) => {
+                let index = position(&names, wanted).ok_or_else(|| missing(Some(wanted), "id"))?;
+                Some(Some(index).filter(can_name).ok_or_else(|| unusable(index, "id"))?)
+            }
+            None => position(&names, "id").filter(can_name),
+        };
+        let typed = |name: &str, wanted: DataType| {
+            schema.index_of(name).ok().filter(|&index| can_conform(kind(index), &wanted))
+        };
+        // Given spans count into the column called `text`, and no other.
+        let spans = |name| typed(name, spans_type()).filter(|_| names[text] == "text");
+        let mut roles = Self {
+            text,
+            id,
+            doc_id: schema.index_of("doc_id").ok().filter(can_name),
+            words: spans("words"),
+            sentences: spans("sentences"),
+            passed: Vec::new(),
+        };
+
+        let is_entity_sets = names[text] == "text" && typed("entities", entities_type()).is_some();
+        let as_it_is = |index: Option<usize>, name: &str| {
+            index.filter(|&index| names[index] == name && fits(kind(index), &DataType::Utf8))
+        };
+        let used = [Some(text), as_it_is(id, "id"), as_it_is(roles.doc_id, "doc_id"), roles.words, roles.sentences];
+        let ours = schema::predictions([]);
+        for (index, &name) in names.iter().enumerate() {
+            let replaced = is_entity_sets && ["entities", "error", "confidence"].contains(&name);
+            if used.contains(&Some(index))
+                || replaced
+                || columns.keep.as_ref().is_some_and(|keep| !keep.iter().any(|kept| kept == name))
+            {
+                continue;
+            }
+            let taken = |candidate: &str| {
+                let mut fields =
+                    ours.fields().iter().map(|field| &**field).chain(roles.passed.iter().map(|(_, field)| field));
+                fields.any(|field| field.name().eq_ignore_ascii_case(candidate))
+                    || (candidate != name && names.contains(&candidate))
+            };
+            let mut renamed = name.to_owned();
+            while taken(&renamed) {
+                renamed.insert_str(0, "input_");
+            }
+            roles.passed.push((index, schema.field(index).clone().with_name(renamed).with_nullable(true)));
+        }
+        Ok(roles)
+    }
+
+    /// `first` is the position of the batch's first row in its file.
+    pub fn apply(&self, raw: RawBatch, file: &InputFile, first: usize, output: &[Field]) -> Result<DocumentBatch> {
+        let RawBatch { columns, mut errors } = raw;
+        let failed = |error| Error::invalid(file.path.display(), error, "correct the column's type");
+        let column = |index: Option<usize>, to: &DataType| match index {
+            Some(index) if to.is_nested() => conform(columns.column(index), to).map_err(failed),
+            Some(index) => cast(columns.column(index), to).map_err(failed),
+            None => Ok(new_null_array(to, columns.num_rows())),
+        };
+        let (given_ids, texts) = (column(self.id, &DataType::Utf8)?, column(Some(self.text), &DataType::Utf8)?);
+        let made_up = |row: usize| format!("{}#{}", file.name, first + row + 1);
+        let ids: Vec<String> = (0..errors.len())
+            .map(|row| string_at(&given_ids, row).map_or_else(|| made_up(row), str::to_owned))
+            .collect();
+
+        let (given_words, given_sentences) =
+            (column(self.words, &spans_type())?, column(self.sentences, &spans_type())?);
+        let spans_of = |row: usize| {
+            let text = string_at(&texts, row).ok_or_else(|| Fault::new("the text is null", "give the row a text"))?;
+            let (words, sentences) = (span_list_at(&given_words, row)?, span_list_at(&given_sentences, row)?);
+            if words.is_some() || sentences.is_some() {
+                let text = CharText::new(text);
+                words.iter().flatten().try_for_each(|&word| check_span(word, &text))?;
+                check_sentences(sentences.as_deref().unwrap_or_default(), &text)?;
+            }
+            Ok((words, sentences))
+        };
+        let checked = errors.iter_mut().enumerate().map(|(row, error)| {
+            spans_of(row).unwrap_or_else(|Fault { problem, remedy }| {
+                error.get_or_insert(format!("{problem}; {remedy}"));
+                (None, None)
+            })
+        });
+        let (words, sentences) = checked.unzip();
+
+        let pass = |wanted: &Field| match self.passed.iter().find(|(_, field)| field.name() == wanted.name()) {
+            Some((index, field)) if !field.data_type().is_null() => {
+                cast(columns.column(*index), wanted.data_type()).map_err(failed)
+            }
+            _ => column(None, wanted.data_type()),
+        };
+        Ok(DocumentBatch {
+            ids: strings(ids.iter().map(String::as_str)),
+            doc_ids: column(self.doc_id, &DataType::Utf8)?,
+            passed: output.iter().map(pass).collect::<Result<_>>()?,
+            texts,
+            words,
+            sentences,
+            errors,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! Documents → mentions, on many threads and in input order.
+//!
+//! One thread cuts documents into windows, workers decode windows from any mix of documents, and
+//! the caller's thread puts each document together again. Every queue between them is bounded.
+
+mod worker;
+
+use std::thread;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+
+use crate::decode::{Decoding, Found};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::text::sentences::split_sentences;
+use crate::text::{CharText, Span};
+use worker::Job;
+
+/// Enough for a worker to fill its batch with very short sentences.
+const QUEUED_WINDOWS_PER_THREAD: usize = 512;
+/// Enough for the others to stay busy while the oldest waits for its longest window.
+const OPEN_DOCUMENTS_PER_THREAD: usize = 2048;
+
+pub struct Document {
+    pub text: String,
+    /// Checked against the text; `None` to have them found.
+    pub sentences: Option<Vec<Span>>,
+}
+
+pub struct Annotation {
+    pub sentences: Vec<Span>,
+    pub found: Found,
+}
+
+pub struct Extractor {
+    pub model: Model,
+    pub threads: usize,
+    /// The source pieces that a worker decodes at once.
+    pub batch_pieces: usize,
+}
+
+/// A document whose windows are on their way through the workers.
+struct Pending<T> {
+    tag: T,
+    sentences: Vec<Span>,
+    windows: usize,
+    results: Receiver<(usize, Found)>,
+}
+
+impl Extractor {
+    /// Calls `sink` once for each document, in order, with the tag that came with it.
+    pub fn run<T: Send>(
+        &self,
+        documents: impl Iterator<Item = Result<(T, Document)>> + Send,
+        sink: impl FnMut(T, Annotation) -> Result<()>,
+    ) -> Result<()> {
+        let (jobs, queue) = bounded(self.threads * QUEUED_WINDOWS_PER_THREAD);
+        let (announce, pending) = bounded(self.threads * OPEN_DOCUMENTS_PER_THREAD);
+        thread::scope(|scope| {
+            let start = |queue| scope.spawn(move || worker::run(&self.model.network, self.batch_pieces, &queue));
+            let workers: Vec<_> = std::iter::repeat_n(queue, self.threads).map(start).collect();
+            let feeder = scope.spawn(move || self.feed(documents, &jobs, &announce));
+            let collected = self.collect(pending, sink);
+            // A thread's own error says more than the gap that it left.
+            for thread in workers.into_iter().chain([feeder]) {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            }
+            collected
+        })
+    }
+
+    /// Stops quietly when the other side has; that side reports why.
+    fn feed<'a, T>(
+        &'a self,
+        documents: impl Iterator<Item = Result<(T, Document)>>,
+        jobs: &Sender<Job<'a>>,
+        announce: &Sender<Pending<T>>,
+    ) -> Result<()> {
+        for document in documents {
+            let (tag, Document { text, sentences }) = document?;
+            let sentences = sentences.unwrap_or_else(|| split_sentences(&text));
+            let text = CharText::new(&text);
+            let (reply, results) = unbounded();
+            let mut windows = 0;
+            for decoding in sentences
+                .iter()
+                .flat_map(|&span| Decoding::of_sentence(&self.model.codec, text.slice(span), span.start))
+            {
+                if jobs.send(Job { decoding, index: windows, reply: reply.clone() }).is_err() {
+                    return Ok(());
+                }
+                windows += 1;
+            }
+            if announce.send(Pending { tag, sentences, windows, results }).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn collect<T>(
+        &self,
+        pending: Receiver<Pending<T>>,
+        mut sink: impl FnMut(T, Annotation) -> Result<()>,
+    ) -> Result<()> {
+        for Pending { tag, sentences, windows, results } in pending {
+            let mut found = vec![Found::default(); windows];
+            for _ in 0..windows {
+                let (index, window) = results.recv().map_err(|_| Error::engine("extraction", "a worker stopped"))?;
+                found[index] = window;
+            }
+            sink(tag, Annotation { sentences, found: Found::merge(found, self.model.codec.spec.structure) })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! gner-pipe finds flat, nested and discontinuous named entities, and builds the data that trains
+//! its models. The command line is its interface; `docs/architecture.md` is the map of this crate.
+
+// Front
+mod cli;
+
+// Stages
+mod pipeline;
+mod stage;
+
+// Engines
+mod corpus;
+mod documents;
+mod extractor;
+mod files;
+mod model;
+mod python;
+mod sql;
+mod table;
+
+// Core: no I/O, Arrow or ONNX Runtime
+mod decode;
+mod error;
+mod grammar;
+mod mention;
+mod progress;
+mod sample;
+mod score;
+mod source;
+mod spec;
+mod target;
+mod text;
+
+#[cfg(test)]
+mod testing;
+
+pub use cli::run_command_line;

@@ -1,0 +1,147 @@
+//! Where a model's files are: in a folder, on the Hugging Face Hub, or inside this binary.
+
+use std::fs::File;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+
+use super::hub::Repository;
+use crate::error::{AtPath, Error, Result};
+use crate::files::atomic;
+use crate::progress::Progress;
+use crate::spec::Spec;
+use crate::text::pieces::Vocabulary;
+
+pub const DEFAULT_BASE: &str = "google-t5/t5-base";
+/// The name of the built-in model.
+pub const STARTER: &str = "starter";
+pub const CONFIG: &str = "config.json";
+pub const WEIGHTS: &str = "model.safetensors";
+pub const TOKENIZER: &str = "tokenizer.json";
+pub const SPEC: &str = "gner.json";
+pub const FILES: [&str; 4] = [CONFIG, WEIGHTS, TOKENIZER, SPEC];
+
+static STARTER_FILES: [(&str, &[u8]); 4] = [
+    (CONFIG, include_bytes!("../../models/starter/config.json")),
+    (WEIGHTS, include_bytes!("../../models/starter/model.safetensors")),
+    (TOKENIZER, include_bytes!("../../models/starter/tokenizer.json")),
+    (SPEC, include_bytes!("../../models/starter/gner.json")),
+];
+
+pub enum ModelFiles {
+    Starter,
+    /// The starter's tokenizer alone, which is that of the default base too.
+    StarterTokenizer,
+    Folder(PathBuf),
+    Hub(Repository),
+}
+
+pub enum Bytes {
+    BuiltIn(&'static [u8]),
+    Mapped(Mmap),
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Bytes::BuiltIn(bytes) => bytes,
+            Bytes::Mapped(map) => map,
+        }
+    }
+}
+
+impl ModelFiles {
+    pub fn locate(name: &str, offline: bool) -> Result<Self> {
+        if name == STARTER {
+            return Ok(Self::Starter);
+        }
+        let path = Path::new(name);
+        if path.is_dir() {
+            return Ok(Self::Folder(path.to_owned()));
+        }
+        // `models/mine` has the form of a Hub name, but beside a `models` folder it is a slip.
+        let looks_local = path.exists() || path.parent().is_some_and(Path::is_dir);
+        Repository::named(name, offline).filter(|_| !looks_local).map(Self::Hub).ok_or_else(|| {
+            Error::invalid(
+                name,
+                "no such folder",
+                "give a model's folder, a Hugging Face name such as google-t5/t5-small, or `starter`",
+            )
+        })
+    }
+
+    /// Needs no download for the default base.
+    pub fn locate_tokenizer(name: &str, offline: bool) -> Result<Self> {
+        if name == DEFAULT_BASE { Ok(Self::StarterTokenizer) } else { Self::locate(name, offline) }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Starter => STARTER.to_owned(),
+            Self::StarterTokenizer => DEFAULT_BASE.to_owned(),
+            Self::Folder(folder) => folder.display().to_string(),
+            Self::Hub(repository) => repository.name.clone(),
+        }
+    }
+
+    /// Where `file` is, for messages.
+    pub fn place(&self, file: &str) -> String {
+        Path::new(&self.name()).join(file).display().to_string()
+    }
+
+    /// Changes when the model does.
+    pub fn signature(&self) -> String {
+        match self {
+            Self::Folder(folder) => crate::files::signature(folder),
+            _ => self.name(),
+        }
+    }
+
+    fn find(&self, file: &str, progress: &dyn Progress) -> Result<Option<Bytes>> {
+        let built_in = STARTER_FILES.iter().find(|(name, _)| *name == file).map(|(_, bytes)| Bytes::BuiltIn(bytes));
+        let path = match self {
+            Self::Starter => return Ok(built_in),
+            Self::StarterTokenizer => return Ok(built_in.filter(|_| file == TOKENIZER)),
+            Self::Folder(folder) => Some(folder.join(file)).filter(|path| path.is_file()),
+            Self::Hub(repository) => repository.fetch(file, progress)?,
+        };
+        // SAFETY: our own writers replace a model's files by renaming, never in place.
+        let map =
+            |path: PathBuf| File::open(&path).and_then(|file| unsafe { Mmap::map(&file) }).at(&path).map(Bytes::Mapped);
+        path.map(map).transpose()
+    }
+
+    pub fn read(&self, file: &str, progress: &dyn Progress) -> Result<Bytes> {
+        self.find(file, progress)?.ok_or_else(|| {
+            let remedy =
+                "give a T5 checkpoint with config.json, model.safetensors and tokenizer.json, as `train` writes";
+            Error::invalid(self.name(), format!("not a model: it has no {file}"), remedy)
+        })
+    }
+
+    pub fn vocabulary(&self, progress: &dyn Progress) -> Result<Vocabulary> {
+        Vocabulary::from_json(&self.read(TOKENIZER, progress)?).map_err(|fault| fault.at(self.place(TOKENIZER)))
+    }
+
+    /// `None` for a plain T5 that was never trained for this task.
+    pub fn spec(&self, progress: &dyn Progress) -> Result<Option<Spec>> {
+        self.find(SPEC, progress)?
+            .map(|json| Spec::from_json(&json).map_err(|fault| fault.at(self.place(SPEC))))
+            .transpose()
+    }
+
+    /// A folder that holds the files read so far. The built-in model is written to `scratch`.
+    pub fn as_folder(&self, scratch: &Path) -> Result<PathBuf> {
+        match self {
+            Self::Starter | Self::StarterTokenizer => {
+                STARTER_FILES.iter().try_for_each(|(name, bytes)| atomic::write(&scratch.join(name), bytes))?;
+                Ok(scratch.to_owned())
+            }
+            Self::Folder(folder) => Ok(folder.clone()),
+            Self::Hub(repository) => repository.folder(),
+        }
+    }
+}

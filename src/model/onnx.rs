@@ -1,0 +1,221 @@
+//! Writes ONNX: the few messages of `onnx.proto` that our graphs use, and a builder over them.
+
+use prost::Message;
+
+const IR_VERSION: i64 = 9;
+const STANDARD_OPSET: i64 = 20;
+pub const MICROSOFT_DOMAIN: &str = "com.microsoft";
+pub const OWN_DOMAIN: &str = "gner_pipe";
+
+#[derive(Message)]
+struct ModelProto {
+    #[prost(int64, tag = 1)]
+    ir_version: i64,
+    #[prost(message, tag = 7)]
+    graph: Option<GraphProto>,
+    #[prost(message, repeated, tag = 8)]
+    opset_import: Vec<OperatorSet>,
+}
+
+#[derive(Message)]
+struct OperatorSet {
+    #[prost(string, tag = 1)]
+    domain: String,
+    #[prost(int64, tag = 2)]
+    version: i64,
+}
+
+#[derive(Message)]
+struct GraphProto {
+    #[prost(message, repeated, tag = 1)]
+    node: Vec<NodeProto>,
+    #[prost(string, tag = 2)]
+    name: String,
+    #[prost(message, repeated, tag = 5)]
+    initializer: Vec<TensorProto>,
+    #[prost(message, repeated, tag = 11)]
+    input: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = 12)]
+    output: Vec<ValueInfo>,
+}
+
+#[derive(Message)]
+struct NodeProto {
+    #[prost(string, repeated, tag = 1)]
+    input: Vec<String>,
+    #[prost(string, repeated, tag = 2)]
+    output: Vec<String>,
+    #[prost(string, tag = 4)]
+    op_type: String,
+    #[prost(message, repeated, tag = 5)]
+    attribute: Vec<Attribute>,
+    #[prost(string, tag = 7)]
+    domain: String,
+}
+
+#[derive(Message)]
+pub struct Attribute {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(float, optional, tag = 2)]
+    f: Option<f32>,
+    #[prost(int64, optional, tag = 3)]
+    i: Option<i64>,
+    #[prost(string, optional, tag = 4)]
+    s: Option<String>,
+    #[prost(int32, tag = 20)]
+    kind: i32,
+}
+
+impl Attribute {
+    pub fn float(name: &str, value: f32) -> Self {
+        Self { name: name.into(), f: Some(value), kind: 1, ..Self::default() }
+    }
+
+    pub fn integer(name: &str, value: usize) -> Self {
+        Self { name: name.into(), i: Some(value as i64), kind: 2, ..Self::default() }
+    }
+
+    pub fn text(name: &str, value: &str) -> Self {
+        Self { name: name.into(), s: Some(value.into()), kind: 3, ..Self::default() }
+    }
+}
+
+#[derive(Message)]
+struct TensorProto {
+    #[prost(int64, repeated, tag = 1)]
+    dims: Vec<i64>,
+    #[prost(int32, tag = 2)]
+    data_type: i32,
+    #[prost(string, tag = 8)]
+    name: String,
+    #[prost(message, repeated, tag = 13)]
+    external_data: Vec<Entry>,
+    #[prost(int32, tag = 14)]
+    data_location: i32,
+}
+
+#[derive(Message)]
+struct Entry {
+    #[prost(string, tag = 1)]
+    key: String,
+    #[prost(string, tag = 2)]
+    value: String,
+}
+
+#[derive(Message)]
+struct ValueInfo {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(message, tag = 2)]
+    kind: Option<TypeProto>,
+}
+
+#[derive(Message)]
+struct TypeProto {
+    #[prost(message, tag = 1)]
+    tensor: Option<TensorType>,
+}
+
+#[derive(Message)]
+struct TensorType {
+    #[prost(int32, tag = 1)]
+    element: i32,
+}
+
+/// ONNX's numbers for element types.
+#[derive(Clone, Copy)]
+pub enum Element {
+    Float = 1,
+    Uint8 = 2,
+    Int8 = 3,
+    Int64 = 7,
+}
+
+pub enum Values {
+    Float(Vec<f32>),
+    Uint8(Vec<u8>),
+    Int8(Vec<i8>),
+}
+
+pub struct Constant {
+    pub name: String,
+    pub shape: Vec<i64>,
+    pub values: Values,
+}
+
+/// Constants stay outside the serialized graph: protobuf stops at 2 GB, and sessions share them.
+#[derive(Default)]
+pub struct Builder {
+    graph: GraphProto,
+    constants: Vec<Constant>,
+}
+
+fn value_info(name: &str, element: Element) -> ValueInfo {
+    ValueInfo { name: name.into(), kind: Some(TypeProto { tensor: Some(TensorType { element: element as i32 }) }) }
+}
+
+impl Builder {
+    pub fn input(&mut self, name: &str, element: Element) -> String {
+        self.graph.input.push(value_info(name, element));
+        name.into()
+    }
+
+    pub fn output(&mut self, value: &str) {
+        self.graph.output.push(value_info(value, Element::Float));
+    }
+
+    pub fn constant(&mut self, shape: &[usize], values: Values) -> String {
+        let name = format!("constant_{}", self.constants.len());
+        let shape: Vec<i64> = shape.iter().map(|&size| size as i64).collect();
+        let element = match values {
+            Values::Float(_) => Element::Float,
+            Values::Uint8(_) => Element::Uint8,
+            Values::Int8(_) => Element::Int8,
+        };
+        self.graph.initializer.push(TensorProto {
+            dims: shape.clone(),
+            data_type: element as i32,
+            name: name.clone(),
+            external_data: vec![Entry { key: "location".into(), value: "in_memory".into() }],
+            data_location: 1,
+        });
+        self.constants.push(Constant { name: name.clone(), shape, values });
+        name
+    }
+
+    /// Adds a node with `N` outputs, and returns their names.
+    pub fn node<const N: usize>(
+        &mut self,
+        domain: &str,
+        operator: &str,
+        inputs: &[&str],
+        attribute: Vec<Attribute>,
+    ) -> [String; N] {
+        let outputs: [String; N] = std::array::from_fn(|index| format!("{operator}_{}_{index}", self.graph.node.len()));
+        self.graph.node.push(NodeProto {
+            input: inputs.iter().map(|&input| input.into()).collect(),
+            output: outputs.to_vec(),
+            op_type: operator.into(),
+            attribute,
+            domain: domain.into(),
+        });
+        outputs
+    }
+
+    /// A standard operator with one output.
+    pub fn apply(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> String {
+        let [output] = self.node("", operator, inputs, attributes);
+        output
+    }
+
+    pub fn finish(self, name: &str) -> (Vec<u8>, Vec<Constant>) {
+        let opsets = [("", STANDARD_OPSET), (MICROSOFT_DOMAIN, 1), (OWN_DOMAIN, 1)];
+        let model = ModelProto {
+            ir_version: IR_VERSION,
+            graph: Some(GraphProto { name: name.into(), ..self.graph }),
+            opset_import: opsets.map(|(domain, version)| OperatorSet { domain: domain.into(), version }).into(),
+        };
+        (model.encode_to_vec(), self.constants)
+    }
+}

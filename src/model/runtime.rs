@@ -1,0 +1,169 @@
+//! Finds and loads ONNX Runtime; as a last resort, takes it from its pinned wheel.
+
+use std::env::{self, consts};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use ort::environment::Environment;
+use sha2::{Digest, Sha256};
+
+use crate::error::{AtPath, Error, Result};
+use crate::files::atomic::{self, Draft};
+use crate::files::cache_folder;
+use crate::progress::Progress;
+use crate::python;
+
+pub const PINNED_VERSION: &str = "1.32.0";
+/// Only the library is taken from a wheel, so any one Python version's will do.
+const WHEEL_PYTHON: &str = "3.12";
+/// System, architecture, wheel platform and SHA-256.
+const WHEELS: [[&str; 4]; 4] = [
+    ["linux", "x86_64", "manylinux_2_28_x86_64", "99e1074c4b2197accd5073052a465361be17b89c093b8ffb6e6bd8f986c52df8"],
+    ["linux", "aarch64", "manylinux_2_28_aarch64", "e36c187006e7a7c8b8d6d57f1a209dd63f52430dca6c282b177718ad6b841054"],
+    ["macos", "aarch64", "macosx_14_0_arm64", "d52510bbbcc880c13b826f7d75cdf33ac5cf0bb864d960000fc29ce73f0cb83e"],
+    ["windows", "x86_64", "win_amd64", "efe7456952c243a05a53d5b8732953625144642c2f3989094277f6217f0c0c40"],
+];
+const REMEDY: &str = "run `pip install onnxruntime` in your Python environment, or set ORT_DYLIB_PATH to its library";
+const FIND_PACKAGE: &str =
+    "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
+
+pub struct Runtime {
+    pub environment: Environment,
+    pub library: PathBuf,
+}
+
+fn is_library(name: &str) -> bool {
+    name == "onnxruntime.dll" || name.starts_with("libonnxruntime.")
+}
+
+fn library_in(folder: &Path) -> Option<PathBuf> {
+    let entries = fs::read_dir(folder).ok()?.flatten();
+    entries.filter(|entry| is_library(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).max()
+}
+
+fn cache() -> Result<PathBuf> {
+    Ok(cache_folder()?.join(format!("onnxruntime-{PINNED_VERSION}")))
+}
+
+/// Lazily, since asking Python takes a moment.
+fn candidates() -> impl Iterator<Item = PathBuf> {
+    let beside = env::current_exe().ok().and_then(|program| Some(program.parent()?.to_owned()));
+    let packages =
+        python::interpreters().into_iter().take(1).filter_map(|python| python::evaluate(&python, FIND_PACKAGE));
+    let folders =
+        beside.into_iter().chain(packages.map(|package| Path::new(&package).join("capi"))).chain(cache().ok());
+    folders.filter_map(|folder| library_in(&folder))
+}
+
+fn start(library: PathBuf) -> Result<Runtime> {
+    let unusable = |error: &dyn std::fmt::Display| {
+        Error::invalid(library.display(), format!("ONNX Runtime does not load ({error})"), REMEDY)
+    };
+    let builder = ort::init_from(&library).map_err(|error| unusable(&error))?;
+    let environment = builder.with_name("gner-pipe").with_telemetry(false).build().map_err(|error| unusable(&error))?;
+    Ok(Runtime { environment, library })
+}
+
+pub fn chosen_library() -> Option<PathBuf> {
+    env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+fn find(offline: bool, progress: &dyn Progress) -> Result<Runtime> {
+    if let Some(chosen) = chosen_library() {
+        let missing =
+            |_| Error::invalid("ORT_DYLIB_PATH", format!("{chosen:?} does not exist"), "correct it, or unset it");
+        return start(chosen.canonicalize().map_err(missing)?);
+    }
+    for library in candidates() {
+        match start(library) {
+            Ok(runtime) => return Ok(runtime),
+            Err(error) => progress.warn(&error.to_string()),
+        }
+    }
+    if offline {
+        return Err(Error::invalid("ONNX Runtime", "not found, and downloads are forbidden", REMEDY));
+    }
+    start(fetch(progress)?)
+}
+
+/// A process can load the library only once.
+pub fn load(offline: bool, progress: &dyn Progress) -> Result<&'static Runtime> {
+    static LOADED: OnceLock<Runtime> = OnceLock::new();
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _alone = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
+    match LOADED.get() {
+        Some(runtime) => Ok(runtime),
+        None => find(offline, progress).map(|runtime| LOADED.get_or_init(|| runtime)),
+    }
+}
+
+fn fetch(progress: &dyn Progress) -> Result<PathBuf> {
+    let refuse = |problem: String| Error::invalid("ONNX Runtime", problem, REMEDY);
+    let [.., platform, hash] = WHEELS
+        .into_iter()
+        .find(|&[system, architecture, ..]| (system, architecture) == (consts::OS, consts::ARCH))
+        .ok_or_else(|| refuse(format!("not found, and no wheel is pinned for {} on {}", consts::OS, consts::ARCH)))?;
+    let pip = python::interpreters().into_iter().find(|python| python::evaluate(python, "import pip").is_some());
+    let pip = pip.ok_or_else(|| refuse("not found, and there is no Python with pip to fetch it".into()))?;
+    let cache = cache()?;
+    progress.note(&format!(
+        "fetching ONNX Runtime {PINNED_VERSION} with pip into {} (once; --offline forbids it)",
+        cache.display()
+    ));
+
+    let download = Draft::new(&cache.join("wheel"))?;
+    let output = Command::new(&pip)
+        .env("PYTHONSAFEPATH", "1")
+        .args(["-m", "pip", "download", "--quiet", "--no-input", "--no-deps", "--only-binary=:all:"])
+        .args([
+            "--python-version",
+            WHEEL_PYTHON,
+            "--platform",
+            platform,
+            &format!("onnxruntime=={PINNED_VERSION}"),
+            "--dest",
+        ])
+        .arg(download.path())
+        .output()
+        .at(&pip)?;
+    let wheel =
+        fs::read_dir(download.path()).into_iter().flatten().flatten().next().filter(|_| output.status.success());
+    let said = String::from_utf8_lossy(&output.stderr);
+    let wheel = wheel.ok_or_else(|| {
+        refuse(format!("pip could not fetch it ({})", said.trim().lines().last().unwrap_or_default()))
+    })?;
+    unpack(&wheel.path(), hash, &cache)
+}
+
+fn unpack(wheel: &Path, pinned: &str, into: &Path) -> Result<PathBuf> {
+    let refuse = |problem: String| Error::invalid(wheel.file_name().unwrap_or_default().display(), problem, REMEDY);
+    let hash: String = Sha256::digest(fs::read(wheel).at(wheel)?).iter().map(|byte| format!("{byte:02x}")).collect();
+    if hash != pinned {
+        return Err(refuse(format!("its SHA-256 is {hash}, not the pinned {pinned}")));
+    }
+    let mut archive = zip::ZipArchive::new(File::open(wheel).at(wheel)?).map_err(|error| refuse(error.to_string()))?;
+    let name =
+        archive.file_names().filter_map(|name| name.strip_prefix("onnxruntime/capi/")).find(|name| is_library(name));
+    let name = name.ok_or_else(|| refuse("it holds no library".into()))?.to_owned();
+    let mut entry = archive.by_name(&format!("onnxruntime/capi/{name}")).map_err(|error| refuse(error.to_string()))?;
+    let library = into.join(name);
+    atomic::write_with(&library, |file| std::io::copy(&mut entry, file).at(&library))?;
+    Ok(library)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wheel_with_another_hash_is_never_unpacked() {
+        let folder = tempfile::tempdir().unwrap();
+        let wheel = folder.path().join("onnxruntime.whl");
+        fs::write(&wheel, b"abc").unwrap();
+        let message = unpack(&wheel, WHEELS[0][3], folder.path()).unwrap_err().to_string();
+        assert!(message.contains("its SHA-256 is ba7816bf8f01cfea") && message.contains(WHEELS[0][3]), "{message}");
+        assert_eq!(library_in(folder.path()), None);
+    }
+}

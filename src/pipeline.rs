@@ -1,0 +1,169 @@
+//! Pipeline files: stages as command lines, and whether each is up to date.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use toml::{Spanned, Table, Value};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::error::{Error, Fault, Result};
+use crate::files::{self, atomic, signature};
+use crate::progress::Tally;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PipelineFile {
+    /// Parameters that have no default.
+    #[serde(default)]
+    required: Vec<String>,
+    #[serde(default)]
+    parameters: Table,
+    stage: Vec<Spanned<Table>>,
+}
+
+pub struct Stage {
+    /// `file:line`
+    pub place: String,
+    pub command: String,
+    pub title: Option<String>,
+    /// Each key with one of its values; a switch has none.
+    settings: Vec<(String, Option<String>)>,
+}
+
+type Parameters = BTreeMap<String, String>;
+
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Array(_) | Value::Table(_) => None,
+        other => Some(other.to_string()),
+    }
+}
+
+/// Replaces each `${name}`, in one pass, so that what a value holds stays text.
+fn substitute(mut text: &str, parameters: &Parameters) -> Result<String, Fault> {
+    let mut result = String::new();
+    while let Some((before, after)) = text.split_once("${") {
+        let (name, rest) =
+            after.split_once('}').ok_or_else(|| Fault::new(format!("`${{{after}` is not closed"), "add `}`"))?;
+        let unknown = || Fault::new(format!("there is no parameter `{name}`"), "add it under [parameters]");
+        result.extend([before, parameters.get(name).ok_or_else(unknown)?]);
+        text = rest;
+    }
+    Ok(result + text)
+}
+
+impl PipelineFile {
+    fn resolve(&self, path: &Path, given: &[(String, String)]) -> Result<Parameters, Fault> {
+        let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+        let mut parameters = Parameters::from([("here".to_owned(), folder.display().to_string())]);
+        let declared: Vec<&str> = self.required.iter().chain(self.parameters.keys()).map(String::as_str).collect();
+        for (name, value) in given {
+            if !declared.contains(&name.as_str()) {
+                return Err(Fault::new(
+                    format!("there is no parameter `{name}`"),
+                    format!("--set one of: {}", declared.join(", ")),
+                ));
+            }
+            parameters.insert(name.clone(), value.clone());
+        }
+        if let Some(name) = self.required.iter().find(|&name| !parameters.contains_key(name)) {
+            return Err(Fault::new(format!("the parameter `{name}` has no value"), format!("add --set {name}=…")));
+        }
+        for (name, default) in &self.parameters {
+            let default = scalar(default)
+                .ok_or_else(|| Fault::new(format!("the parameter `{name}` is {default}"), "give a single value"))?;
+            let default = substitute(&default, &parameters)?;
+            parameters.entry(name.clone()).or_insert(default);
+        }
+        Ok(parameters)
+    }
+}
+
+pub fn read(path: &Path, given: &[(String, String)]) -> Result<Vec<Stage>> {
+    let text = files::text::read(path, &mut Tally::default())?;
+    let place = |byte: usize| {
+        format!("{}:{}", path.display(), 1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count())
+    };
+    let file: PipelineFile = toml::from_str(&text).map_err(|error| {
+        let remedy = "write TOML with a [[stage]] table for each step, as in pipelines/quickstart.toml";
+        Error::invalid(place(error.span().map_or(0, |span| span.start)), error.message(), remedy)
+    })?;
+    let parameters = file.resolve(path, given).map_err(|fault| fault.at(path.display()))?;
+    let stage = |table: &Spanned<Table>| {
+        let place = place(table.span().start);
+        Stage::new(table.get_ref(), place.clone(), &parameters).map_err(|fault| fault.at(place))
+    };
+    file.stage.iter().map(stage).collect()
+}
+
+impl Stage {
+    fn new(table: &Table, place: String, parameters: &Parameters) -> Result<Self, Fault> {
+        let text = |key| table.get(key).and_then(Value::as_str).map(str::to_owned);
+        let command = text("command")
+            .ok_or_else(|| Fault::new("the stage has no `command`", r#"add one, such as command = "convert""#))?;
+        let mut settings = Vec::new();
+        for (key, value) in table.iter().filter(|(key, _)| !["command", "title"].contains(&key.as_str())) {
+            let values: Vec<(String, &Value)> = match value {
+                Value::Boolean(on) => {
+                    settings.extend(on.then(|| (key.clone(), None)));
+                    continue;
+                }
+                Value::Array(items) => items.iter().map(|item| (String::new(), item)).collect(),
+                Value::Table(entries) => entries.iter().map(|(name, item)| (format!("{name}="), item)).collect(),
+                single => vec![(String::new(), single)],
+            };
+            for (prefix, item) in values {
+                let item =
+                    scalar(item).ok_or_else(|| Fault::new(format!("`{key}` holds {item}"), "give plain values"))?;
+                // A parameter pasted into a query could change what the query does.
+                let item = if key == "query" { item } else { substitute(&item, parameters)? };
+                settings.extend((!item.is_empty()).then(|| (key.clone(), Some(prefix + &item))));
+            }
+        }
+        Ok(Self { place, command, title: text("title"), settings })
+    }
+
+    /// The command line, without the program's name.
+    pub fn arguments(&self) -> Vec<String> {
+        let (positional, flags): (Vec<_>, Vec<_>) =
+            self.settings.iter().partition(|(key, _)| key == "input" || key == "query");
+        let flags = flags
+            .into_iter()
+            .map(|(key, value)| value.as_ref().map_or(format!("--{key}"), |value| format!("--{key}={value}")));
+        let positional = positional.into_iter().filter_map(|(_, value)| value.clone());
+        [self.command.clone()].into_iter().chain(flags).chain(["--".to_owned()]).chain(positional).collect()
+    }
+
+    pub fn output(&self) -> Option<&Path> {
+        self.settings.iter().find(|(key, _)| key == "output").and_then(|(_, value)| value.as_deref()).map(Path::new)
+    }
+
+    /// Identifies the settings and the state of every file that they name. Take it before running.
+    pub fn fingerprint(&self) -> String {
+        let mut described = format!("{} {}", env!("CARGO_PKG_VERSION"), self.command);
+        for (key, value) in self.settings.iter().filter(|(key, _)| key != "output" && key != "threads") {
+            let value = value.as_deref().unwrap_or_default();
+            let path = if key == "table" { value.split_once('=').map_or(value, |(_, path)| path) } else { value };
+            described += &format!(" {key}={value:?} {}", signature(Path::new(path)));
+        }
+        format!("{:032x}", xxh3_128(described.as_bytes()))
+    }
+
+    /// The file beside the output that records how it was made, and what that file should hold now.
+    fn stamp(&self, fingerprint: &str) -> Option<(PathBuf, String)> {
+        let output = self.output().filter(|output| output.exists())?;
+        let path = output.with_file_name(format!("_{}.stage", output.file_name()?.to_string_lossy()));
+        Some((path, format!("{fingerprint} {}\n", signature(output))))
+    }
+
+    pub fn is_up_to_date(&self, fingerprint: &str) -> bool {
+        self.stamp(fingerprint)
+            .is_some_and(|(path, expected)| std::fs::read_to_string(path).is_ok_and(|found| found == expected))
+    }
+
+    pub fn mark_done(&self, fingerprint: &str) -> Result<()> {
+        self.stamp(fingerprint).map_or(Ok(()), |(path, content)| atomic::write(&path, content.as_bytes()))
+    }
+}

@@ -1,0 +1,41 @@
+//! How stages speak to the user without printing.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+pub trait Progress: Sync {
+    /// Starts counting `unit`s of a task, of which `done` were finished by an earlier run.
+    fn begin(&self, task: &str, unit: &str, done: u64, total: Option<u64>);
+    fn advance(&self, units: u64);
+    /// Sets a few words that are shown beside the count.
+    fn status(&self, text: &str);
+    fn note(&self, text: &str);
+    fn warn(&self, text: &str);
+}
+
+const PLACES_KEPT: usize = 3;
+
+/// What was repaired, dropped or failed: a count for each reason, with its first places.
+#[derive(Debug, Default)]
+pub struct Tally(BTreeMap<String, (u64, Vec<String>)>);
+
+impl Tally {
+    pub fn count(&mut self, reason: &str, place: impl Display) {
+        let (count, places) = self.0.entry(reason.to_owned()).or_default();
+        *count += 1;
+        if places.len() < PLACES_KEPT {
+            places.push(place.to_string());
+        }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(reason, (count, places))| {
+            let more = if *count > places.len() as u64 { ", …" } else { "" };
+            format!("{reason}: {count} ({}{more})", places.join(", "))
+        })
+    }
+
+    pub fn report(&self, progress: &dyn Progress) {
+        self.lines().for_each(|line| progress.warn(&line));
+    }
+}

@@ -1,0 +1,107 @@
+//! Finding the user's Python, and starting the trainer in it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::error::{Error, Result};
+use crate::files::{atomic, cache_folder};
+
+macro_rules! trainer_files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../python/gner_train/", $name)))),*] };
+}
+
+/// The trainer travels inside the binary, so that the two can never differ in version.
+const TRAINER: [(&str, &str); 9] = trainer_files![
+    "__init__.py",
+    "__main__.py",
+    "attention.py",
+    "batches.py",
+    "checkpoint.py",
+    "dev.py",
+    "forward.py",
+    "job.py",
+    "trainer.py"
+];
+
+/// Prints the versions of what training needs, without the seconds that importing it would take.
+const CHECK: &str = "import sys; from importlib.metadata import version as v; \
+    assert sys.version_info >= (3, 11) and int(v('transformers').split('.')[0]) >= 5; \
+    print(', '.join(f'{name} {v(name)}' for name in ('torch', 'transformers', 'pyarrow')))";
+
+fn interpreter_in(environment: &Path) -> PathBuf {
+    environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
+}
+
+fn own_environment() -> Result<PathBuf> {
+    Ok(cache_folder()?.join("python"))
+}
+
+/// `GNER_PIPE_PYTHON` alone if it is set; else the active environment's, the PATH's, then ours.
+pub fn interpreters() -> Vec<PathBuf> {
+    if let Some(chosen) = env::var_os("GNER_PIPE_PYTHON").filter(|path| !path.is_empty()) {
+        return vec![chosen.into()];
+    }
+    let active =
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(|root| interpreter_in(root.as_ref()));
+    let on_path = PathBuf::from(if cfg!(windows) { "python" } else { "python3" });
+    active.chain([on_path]).chain(own_environment().ok().map(|root| interpreter_in(&root))).collect()
+}
+
+/// What `code` prints, if it succeeds.
+pub fn evaluate(interpreter: &Path, code: &str) -> Option<String> {
+    // The safe path keeps a file in the working folder from standing in for a module.
+    let output = Command::new(interpreter).env("PYTHONSAFEPATH", "1").args(["-c", code]).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+pub struct TrainingPython {
+    pub interpreter: PathBuf,
+    pub versions: String,
+}
+
+impl TrainingPython {
+    pub fn find() -> Result<Self> {
+        let tried = interpreters();
+        let usable = |interpreter: &PathBuf| {
+            Some(Self { versions: evaluate(interpreter, CHECK)?, interpreter: interpreter.clone() })
+        };
+        if let Some(found) = tried.iter().find_map(usable) {
+            return Ok(found);
+        }
+        let install =
+            |python: &Path| format!("\"{}\" -m pip install torch \"transformers>=5\" pyarrow", python.display());
+        let remedy = match &tried[..] {
+            [chosen] => format!("correct GNER_PIPE_PYTHON, or run: {}", install(chosen)),
+            _ => {
+                let own = own_environment()?;
+                format!("run: python3 -m venv \"{}\" && {}", own.display(), install(&interpreter_in(&own)))
+            }
+        };
+        let tried: Vec<_> = tried.iter().map(|path| path.display().to_string()).collect();
+        Err(Error::invalid(
+            tried.join(", "),
+            "no Python 3.11+ with torch, transformers 5 and pyarrow, which training needs",
+            remedy,
+        ))
+    }
+
+    /// The command that runs the trainer, whose code is first written into `folder`.
+    pub fn trainer(&self, folder: &Path) -> Result<Command> {
+        for (name, code) in TRAINER {
+            atomic::write(&folder.join("gner_train").join(name), code.as_bytes())?;
+        }
+        let inherited = env::var_os("PYTHONPATH").unwrap_or_default();
+        let search =
+            [folder.to_owned()].into_iter().chain(env::split_paths(&inherited).filter(|path| path != Path::new("")));
+        let search = env::join_paths(search)
+            .map_err(|error| Error::invalid(folder.display(), error, "give -o a plainer path"))?;
+        let mut command = Command::new(&self.interpreter);
+        command.args(["-m", "gner_train"]).env("PYTHONPATH", search);
+        command.envs([("PYTHONSAFEPATH", "1"), ("HF_HUB_DISABLE_TELEMETRY", "1"), ("HF_HUB_OFFLINE", "1")]);
+        // By default glibc gives every large tensor back to the kernel, and page faults then take
+        // a tenth of a step.
+        command.envs([("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "2000000000")]);
+        Ok(command)
+    }
+}

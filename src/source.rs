@@ -1,0 +1,143 @@
+//! What the model sees of a sentence. Training and extraction both get it from here.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::Fault;
+use crate::mention::Mention;
+use crate::spec::Spec;
+use crate::text::pieces::{Piece, Vocabulary};
+use crate::text::words::split_words;
+use crate::text::{CharText, Span};
+
+/// Longer words are halved before they reach the tokenizer.
+const MAX_WORD_CHARS: u32 = 100;
+
+#[derive(Debug, Clone)]
+pub struct Word {
+    pub span: Span,
+    /// Never empty.
+    pub pieces: Arc<[Piece]>,
+}
+
+/// A stretch of a sentence's words that the model reads at once.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Window {
+    pub words: Range<usize>,
+    /// Mentions that start on these words belong to this window. These ranges tile the sentence.
+    pub owned: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Markers {
+    pub start: Piece,
+    pub end: Piece,
+    pub mention_start: Piece,
+    pub mention_end: Piece,
+    pub inter: Piece,
+    pub labels: Vec<Piece>,
+}
+
+/// A tokenizer together with the `gner.json` that says how to use it.
+pub struct Codec {
+    pub spec: Spec,
+    pub vocabulary: Vocabulary,
+    pub markers: Markers,
+    /// Sorted, and in step with `markers.labels`.
+    pub labels: Vec<String>,
+}
+
+impl Codec {
+    pub fn new(spec: Spec, vocabulary: Vocabulary) -> Result<Self, Fault> {
+        let markers = Markers {
+            start: vocabulary.piece(&spec.markers.start)?,
+            end: vocabulary.piece(&spec.markers.end)?,
+            mention_start: vocabulary.piece(&spec.markers.mention_start)?,
+            mention_end: vocabulary.piece(&spec.markers.mention_end)?,
+            inter: vocabulary.piece(&spec.markers.inter)?,
+            labels: spec.labels.values().map(|name| vocabulary.piece(name)).collect::<Result<_, _>>()?,
+        };
+        Ok(Self { labels: spec.labels.keys().cloned().collect(), spec, vocabulary, markers })
+    }
+
+    pub fn words(&self, sentence: &str) -> Vec<Word> {
+        let text = CharText::new(sentence);
+        let mut words = Vec::new();
+        for span in split_words(sentence) {
+            self.push_word(span, &text, &mut words);
+        }
+        if self.spec.words.number_repeats {
+            self.number_repeats(&text, &mut words);
+        }
+        words
+    }
+
+    fn push_word(&self, span: Span, text: &CharText, words: &mut Vec<Word>) {
+        if span.len() <= MAX_WORD_CHARS {
+            let pieces = self.vocabulary.encode_word(text.slice(span));
+            if pieces.len() <= self.spec.limits.max_source_pieces / 4 || span.len() == 1 {
+                return words.push(Word { span, pieces });
+            }
+        }
+        let middle = span.start + span.len() / 2;
+        self.push_word(Span::new(span.start, middle), text, words);
+        self.push_word(Span::new(middle, span.end), text, words);
+    }
+
+    fn number_repeats(&self, text: &CharText, words: &mut [Word]) {
+        let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (index, word) in words.iter().enumerate() {
+            places.entry(text.slice(word.span)).or_default().push(index);
+        }
+        for (spelling, places) in places.into_iter().filter(|(_, places)| places.len() > 1) {
+            for (number, index) in (1..).zip(places) {
+                words[index].pieces = self.vocabulary.encode_word(&format!("{spelling}_{number}"));
+            }
+        }
+    }
+
+    /// Neighbours share a third of their length. Most of that lies to the right of what a window
+    /// owns, since a mention belongs where it starts and must still fit.
+    pub fn windows(&self, words: &[Word]) -> Vec<Window> {
+        let room = self.spec.limits.max_source_pieces - 1;
+        let fitting = |words: &mut dyn Iterator<Item = &Word>, mut room: usize| {
+            words.map_while(|word| room.checked_sub(word.pieces.len()).map(|left| room = left)).count()
+        };
+        let mut windows = Vec::new();
+        let mut first_owned = 0;
+        while first_owned < words.len() {
+            let start = first_owned - fitting(&mut words[..first_owned].iter().rev(), room / 12);
+            let end = (start + fitting(&mut words[start..].iter(), room)).max(first_owned + 1);
+            let margin = if end == words.len() { 0 } else { fitting(&mut words[..end].iter().rev(), room / 4) };
+            let owned = first_owned..(end - margin).max(first_owned + 1);
+            first_owned = owned.end;
+            windows.push(Window { words: start..end, owned });
+        }
+        windows
+    }
+
+    pub fn source_pieces(&self, words: &[Word]) -> Vec<Piece> {
+        words.iter().flat_map(|word| word.pieces.iter().copied()).chain([self.vocabulary.end_of_source]).collect()
+    }
+}
+
+/// The words that `spans` touch, ascending.
+pub fn words_touched(words: &[Word], spans: &[Span]) -> Vec<usize> {
+    let mut touched: Vec<usize> = spans
+        .iter()
+        .flat_map(|span| {
+            words.partition_point(|word| word.span.end <= span.start)
+                ..words.partition_point(|word| word.span.start < span.end)
+        })
+        .collect();
+    touched.dedup();
+    touched
+}
+
+/// The mention made of the `chosen` words: one span for each run of neighbours.
+pub fn mention_of(label: &str, words: &[Word], chosen: &[usize], score: Option<f32>) -> Mention {
+    let runs = chosen.chunk_by(|&left, &right| left + 1 == right);
+    let spans = runs.map(|run| Span::new(words[run[0]].span.start, words[run[run.len() - 1]].span.end));
+    Mention { label: label.to_owned(), spans: spans.collect(), score }
+}

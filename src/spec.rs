@@ -1,0 +1,183 @@
+//! `gner.json`: all that a model needs beside its weights and tokenizer.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Fault;
+use crate::text::words;
+
+const FORMAT_VERSION: u32 = 1;
+const INTER_SENTINEL: u32 = 50;
+pub const DEFAULT_SOURCE_PIECES: usize = 192;
+pub const FEWEST_SOURCE_PIECES: usize = 32;
+pub const MOST_SOURCE_PIECES: usize = 4096;
+const MOST_TARGET_PIECES: usize = 1 << 20;
+
+/// Which sets of mentions a model may write. Each allows all that the one before does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Structure {
+    Flat,
+    Nested,
+    Discontinuous,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Storage {
+    #[default]
+    Float,
+    /// Each matrix `w` is int8, and `w_scale` holds a factor for each of its rows.
+    Int8Rows,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MarkerNames {
+    pub start: String,
+    pub end: String,
+    pub mention_start: String,
+    pub mention_end: String,
+    pub inter: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// A window's length, `</s>` included.
+    pub max_source_pieces: usize,
+    /// Decoding steps for one window.
+    pub max_target_pieces: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WordRule {
+    pub rule: String,
+    pub version: u32,
+    /// Whether repeated words are read as `we_1`, `we_2` (§4.2).
+    pub number_repeats: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    pub format_version: u32,
+    pub labels: BTreeMap<String, String>,
+    pub markers: MarkerNames,
+    pub structure: Structure,
+    pub limits: Limits,
+    pub words: WordRule,
+    /// The tokenizer's fingerprint.
+    pub vocabulary: String,
+    #[serde(default)]
+    pub storage: Storage,
+    /// Mentions with a lower score are left out, unless `extract` is told otherwise.
+    #[serde(default)]
+    pub min_score: f64,
+}
+
+fn sentinel(number: u32) -> String {
+    format!("<extra_id_{number}>")
+}
+
+impl Spec {
+    pub fn new(vocabulary: String) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            labels: BTreeMap::new(),
+            markers: MarkerNames {
+                start: sentinel(0),
+                end: sentinel(1),
+                mention_start: sentinel(2),
+                mention_end: sentinel(3),
+                inter: sentinel(INTER_SENTINEL),
+            },
+            structure: Structure::Flat,
+            limits: Limits { max_source_pieces: DEFAULT_SOURCE_PIECES, max_target_pieces: 0 },
+            words: WordRule { rule: words::RULE.into(), version: words::RULE_VERSION, number_repeats: false },
+            vocabulary,
+            storage: Storage::Float,
+            min_score: 0.0,
+        }
+    }
+
+    pub fn from_json(json: &[u8]) -> Result<Self, Fault> {
+        let recopy = "copy the shards' _gner.json here again";
+        let unreadable = |error| Fault::new(format!("not a readable gner.json ({error})"), recopy);
+        let value: serde_json::Value = serde_json::from_slice(json).map_err(unreadable)?;
+        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION.into()) {
+            return Err(Fault::new(
+                format!("format version {version} is newer than this release"),
+                "upgrade gner-pipe",
+            ));
+        }
+        let spec: Spec = serde_json::from_value(value).map_err(unreadable)?;
+        let WordRule { rule, version, .. } = &spec.words;
+        if (rule.as_str(), *version) != (words::RULE, words::RULE_VERSION) {
+            return Err(Fault::new(format!("unknown word rule {rule:?}, version {version}"), "upgrade gner-pipe"));
+        }
+        let Limits { max_source_pieces: source, max_target_pieces: target } = spec.limits;
+        if !(FEWEST_SOURCE_PIECES..=MOST_SOURCE_PIECES).contains(&source) || !(2..=MOST_TARGET_PIECES).contains(&target)
+        {
+            return Err(Fault::new(
+                format!("limits of {source} source and {target} target pieces are unusable"),
+                recopy,
+            ));
+        }
+        if !(0.0..1.0).contains(&spec.min_score) {
+            return Err(Fault::new(format!("min_score is {}", spec.min_score), "give a number from 0 to below 1"));
+        }
+        let mut seen = BTreeSet::new();
+        if let Some(repeated) = spec.marker_names().find(|&name| !seen.insert(name)) {
+            return Err(Fault::new(format!("marker {repeated} has two meanings"), recopy));
+        }
+        Ok(spec)
+    }
+
+    /// The structural markers, then the labels'.
+    pub fn marker_names(&self) -> impl Iterator<Item = &String> {
+        let MarkerNames { start, end, mention_start, mention_end, inter } = &self.markers;
+        [start, end, mention_start, mention_end, inter].into_iter().chain(self.labels.values())
+    }
+
+    /// Gives each new label a free sentinel; the labels already here keep theirs.
+    pub fn add_labels(&mut self, labels: BTreeSet<String>) -> Result<(), Fault> {
+        let new: Vec<String> = labels.into_iter().filter(|label| !self.labels.contains_key(label)).collect();
+        let sentinels = (11..100).chain(0..11).map(sentinel);
+        let free: Vec<String> = sentinels.filter(|name| self.marker_names().all(|used| used != name)).collect();
+        if new.len() > free.len() {
+            let known = self.labels.len();
+            let problem = format!("{} labels, but T5 has markers for {}", known + new.len(), known + free.len());
+            return Err(Fault::new(problem, "merge labels with `sql`, or keep fewer with `convert --keep-labels`"));
+        }
+        self.labels.extend(new.into_iter().zip(free));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(count: usize) -> BTreeSet<String> {
+        (0..count).map(|number| format!("L{number:03}")).collect()
+    }
+
+    #[test]
+    fn labels_skip_the_inter_marker_and_run_out_at_95() {
+        let mut spec = Spec::new(String::new());
+        spec.add_labels(labels(95)).unwrap();
+        let marker = |label: &str| spec.labels[label].as_str();
+        assert_eq!(
+            [marker("L000"), marker("L039"), marker("L088")],
+            ["<extra_id_11>", "<extra_id_51>", "<extra_id_4>"]
+        );
+        assert_eq!(spec.add_labels(labels(96)).unwrap_err().problem, "96 labels, but T5 has markers for 95");
+    }
+
+    #[test]
+    fn new_labels_leave_old_markers_alone() {
+        let mut spec = Spec::new(String::new());
+        spec.add_labels(["PER".to_owned()].into()).unwrap();
+        spec.add_labels(["DATE".to_owned(), "PER".to_owned()].into()).unwrap();
+        assert_eq!([&spec.labels["PER"], &spec.labels["DATE"]], ["<extra_id_11>", "<extra_id_12>"]);
+    }
+}

@@ -1,0 +1,186 @@
+//! DataFusion, with our views and functions, behind a blocking interface.
+
+mod functions;
+mod views;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::common::{DataFusionError, ScalarValue, TableReference};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::{
+    CsvReadOptions, DataFrame, JsonReadOptions, ParquetReadOptions, SessionConfig, SessionContext, col,
+};
+use futures::StreamExt;
+use tokio::runtime::Runtime;
+
+use crate::error::{AtPath, Error, Result};
+use crate::files;
+use crate::table::entity_sets::is_entity_sets;
+use crate::table::read::{Stream, Table};
+use crate::table::schema::column_names;
+pub use views::View;
+
+/// Past this, the sort behind an augmentation spills to disk.
+const ORDERED_MEMORY_BYTES: usize = 2 << 30;
+/// The planner recurses, and is built without optimisation.
+const STACK_BYTES: usize = 16 << 20;
+
+pub struct Engine {
+    runtime: Arc<Runtime>,
+    context: SessionContext,
+    tables: Vec<String>,
+}
+
+pub struct Rows {
+    pub schema: SchemaRef,
+    pub batches: Stream<RecordBatch>,
+}
+
+/// Carries one of our errors through DataFusion.
+fn external(error: Error) -> DataFusionError {
+    DataFusionError::External(Box::new(error))
+}
+
+fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
+    if let DataFusionError::External(inner) = error.find_root()
+        && let Some(Error::Invalid { place, problem, remedy }) = inner.downcast_ref()
+    {
+        return Error::invalid(place, problem, remedy);
+    }
+    let problem = match error.find_root() {
+        DataFusionError::SQL(syntax, _) => syntax.to_string(),
+        other => other.strip_backtrace(),
+    };
+    Error::invalid(place, problem.trim_end_matches(['.', '\n']), remedy)
+}
+
+impl Engine {
+    /// Spreads each query over all cores.
+    pub fn parallel() -> Result<Self> {
+        Self::new(SessionConfig::new(), RuntimeEnvBuilder::new())
+    }
+
+    /// Keeps each query in one partition, where rows that are read in order need no sort.
+    pub fn ordered() -> Result<Self> {
+        let environment = RuntimeEnvBuilder::new().with_memory_limit(ORDERED_MEMORY_BYTES, 1.0);
+        Self::new(SessionConfig::new().with_target_partitions(1), environment)
+    }
+
+    fn new(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<Self> {
+        // Only this dialect has lambdas, which editing a list of entities needs.
+        let config = config.with_information_schema(true).set_str("datafusion.sql_parser.dialect", "duckdb");
+        let environment = environment.build_arc().map_err(|error| Error::engine("DataFusion", error))?;
+        let context = SessionContext::new_with_config_rt(config, environment);
+        functions::all().into_iter().for_each(|function| context.register_udf(function));
+        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).build();
+        Ok(Self {
+            runtime: Arc::new(runtime.map_err(|error| Error::engine("threads", error))?),
+            context,
+            tables: Vec::new(),
+        })
+    }
+
+    /// Registers Parquet, CSV or JSON Lines. Entity sets bring their two views.
+    pub fn register(&mut self, name: &str, path: &Path) -> Result<()> {
+        let extension = files::extension(path);
+        let frame = match extension.as_str() {
+            "csv" | "tsv" => {
+                let delimiter = if extension == "tsv" { b'\t' } else { b',' };
+                let options = CsvReadOptions::new().file_extension("").delimiter(delimiter).newlines_in_values(true);
+                self.runtime.block_on(self.context.read_csv(url(path)?, options))
+            }
+            "jsonl" | "ndjson" => {
+                self.runtime.block_on(self.context.read_json(url(path)?, JsonReadOptions::default().file_extension("")))
+            }
+            _ => {
+                let table = Table::open(path)?;
+                if is_entity_sets(&table) {
+                    self.register_view(&format!("{name}_sentences"), View::Sentences, &table)?;
+                    self.register_view(&format!("{name}_mentions"), View::Mentions, &table)?;
+                }
+                let urls: Vec<_> = table.parts.iter().map(|part| url(part)).collect::<Result<_>>()?;
+                self.runtime.block_on(self.context.read_parquet(urls, ParquetReadOptions::new().file_extension("")))
+            }
+        };
+        let frame = frame
+            .map_err(|error| failure(&path.display().to_string(), "give a Parquet, CSV or JSON Lines table", &error))?;
+        self.add(name, frame.into_view())
+    }
+
+    pub fn register_view(&mut self, name: &str, view: View, table: &Table) -> Result<()> {
+        self.add(name, view.over(table)?)
+    }
+
+    fn add(&mut self, name: &str, provider: Arc<dyn datafusion::catalog::TableProvider>) -> Result<()> {
+        // SQL folds a name that is not quoted to lower case.
+        let name = name.to_lowercase();
+        let registered = self.context.register_table(TableReference::bare(name.as_str()), provider);
+        registered.map_err(|error| failure(&format!("table {name}"), "give each table its own name", &error))?;
+        self.tables.push(name);
+        Ok(())
+    }
+
+    /// `place` names the query in errors.
+    pub fn query(&self, sql: &str, place: &str) -> Result<Rows> {
+        self.run(self.plan(sql, place)?, place)
+    }
+
+    /// Binds `$seed`, checks that the result has `columns`, and sorts it by the first two.
+    pub fn ordered_query(&self, sql: &str, place: &str, seed: i64, columns: &[&str]) -> Result<Rows> {
+        let frame = self.plan(sql, place)?;
+        let schema = frame.schema().as_arrow();
+        if let Some(missing) = columns.iter().find(|name| schema.column_with_name(name).is_none()) {
+            let problem = format!("the result has no `{missing}` among its columns ({})", column_names(schema));
+            return Err(Error::invalid(place, problem, format!("select {}", columns.join(", "))));
+        }
+        let order = columns[..2].iter().map(|&name| col(name).sort(true, false)).collect();
+        let frame = frame
+            .with_param_values(HashMap::from([("seed", ScalarValue::from(seed))]))
+            .and_then(|frame| frame.sort(order));
+        self.run(frame.map_err(|error| failure(place, "the only parameter is $seed", &error))?, place)
+    }
+
+    fn plan(&self, sql: &str, place: &str) -> Result<DataFrame> {
+        let remedy = match self.tables.is_empty() {
+            true => "correct the query, and name its tables with -t NAME=PATH".to_owned(),
+            false => format!("correct the query (tables: {})", self.tables.join(", ")),
+        };
+        self.runtime.block_on(self.context.sql(sql)).map_err(|error| failure(place, &remedy, &error))
+    }
+
+    fn run(&self, frame: DataFrame, place: &str) -> Result<Rows> {
+        let (runtime, place) = (self.runtime.clone(), place.to_owned());
+        let failed = move |error| failure(&place, "correct the query or its data", &error);
+        let mut stream = runtime.block_on(frame.execute_stream()).map_err(&failed)?;
+        let schema = stream.schema();
+        // A task of its own lets the query run ahead while the caller handles a batch.
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(2);
+        let task = runtime.spawn(async move {
+            while let Some(batch) = stream.next().await {
+                if sender.send(batch).await.is_err() {
+                    break;
+                }
+            }
+        });
+        let mut task = Some(task);
+        let batches = std::iter::from_fn(move || match receiver.blocking_recv() {
+            Some(batch) => Some(batch.map_err(&failed)),
+            // A task that died must not pass for the end of the rows.
+            None => runtime.block_on(task.take()?).err().map(|error| Err(Error::engine("DataFusion", error))),
+        });
+        Ok(Rows { schema, batches: Box::new(batches) })
+    }
+}
+
+/// Given a plain path, DataFusion would read `[` and `*` in it as a pattern.
+fn url(path: &Path) -> Result<String> {
+    files::refuse_url(path)?;
+    let real = path.canonicalize().at(path)?;
+    let url = url::Url::from_file_path(&real)
+        .map_err(|()| Error::invalid(path.display(), "not a usable path", "rename it"))?;
+    Ok(url.into())
+}

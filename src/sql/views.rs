@@ -1,0 +1,183 @@
+//! An entity-set table as a row per sentence or per mention.
+//!
+//! These are streams, not SQL views: SQL can neither split sentences nor count rows in file order.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use datafusion::catalog::TableProvider;
+use datafusion::catalog::streaming::StreamingTable;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use datafusion::physical_plan::streaming::PartitionStream;
+use datafusion::prelude::col;
+
+use super::external;
+use crate::error::{Error, Result};
+use crate::mention::{EntitySet, Mention, Nesting, nesting};
+use crate::table::columns::{entities, entity_lists, integers, strings};
+use crate::table::entity_sets;
+use crate::table::read::Table;
+use crate::text::{CharText, Span};
+
+const NULLABLE: [&str; 2] = ["doc_id", "score"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Sentences,
+    Mentions,
+    /// The mentions that lie inside one sentence, each with that sentence: what augmenting needs.
+    MentionsInSentences,
+}
+
+impl View {
+    pub(super) fn over(self, table: &Table) -> Result<Arc<dyn TableProvider>> {
+        let schema = self.batch(&[], 0)?.schema();
+        let scan = Scan { view: self, table: table.clone(), schema: schema.clone() };
+        let order = ["row_index", "sentence_index"].map(|name| col(name).sort(true, false));
+        let provider = StreamingTable::try_new(schema, vec![Arc::new(scan)])
+            .map_err(|error| Error::engine("DataFusion", error))?;
+        Ok(Arc::new(provider.with_sort_order(order.into())))
+    }
+
+    fn batch(self, rows: &[EntitySet], first: i64) -> Result<RecordBatch> {
+        let columns = match self {
+            View::Sentences => sentence_columns(rows, first),
+            View::Mentions => mention_columns(rows, first, false),
+            View::MentionsInSentences => mention_columns(rows, first, true),
+        };
+        let nullable = |name| NULLABLE.contains(&name) || (name == "sentence_index" && self == View::Mentions);
+        Ok(RecordBatch::try_from_iter_with_nullable(
+            columns.into_iter().map(|(name, array)| (name, array, nullable(name))),
+        )?)
+    }
+}
+
+#[derive(Debug)]
+struct Scan {
+    view: View,
+    table: Table,
+    schema: SchemaRef,
+}
+
+impl PartitionStream for Scan {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 2);
+        let (sender, view, batches) = (stream.tx(), self.view, entity_sets::read(&self.table));
+        stream.spawn_blocking(move || {
+            let mut first = 0;
+            for rows in batches {
+                let rows = rows.map_err(external)?;
+                if sender.blocking_send(Ok(view.batch(&rows, first).map_err(external)?)).is_err() {
+                    break;
+                }
+                first += rows.len() as i64;
+            }
+            Ok(())
+        });
+        stream.build()
+    }
+}
+
+fn row_indexes(values: impl Iterator<Item = i64>) -> ArrayRef {
+    Arc::new(Int64Array::from_iter_values(values))
+}
+
+fn booleans(values: impl Iterator<Item = bool>) -> ArrayRef {
+    Arc::new(values.map(Some).collect::<BooleanArray>())
+}
+
+fn sentence_columns(rows: &[EntitySet], first: i64) -> Vec<(&'static str, ArrayRef)> {
+    let split = |(row_index, row)| {
+        (0..).zip(EntitySet::split(row)).map(move |(index, sentence)| (row_index, row, index, sentence))
+    };
+    let all: Vec<_> = (first..).zip(rows).flat_map(split).collect();
+    let sentences = all.iter().map(|(.., sentence)| sentence);
+    vec![
+        ("id", strings(all.iter().map(|(_, row, ..)| row.id.as_str()))),
+        ("doc_id", strings(all.iter().map(|(_, row, ..)| row.doc_id.as_deref()))),
+        ("sentence_index", integers(all.iter().map(|&(_, _, index, _)| -> i32 { index }))),
+        ("text", strings(sentences.clone().map(|sentence| sentence.text))),
+        ("start_char", integers(sentences.clone().map(|sentence| sentence.span.start as i32))),
+        ("end_char", integers(sentences.clone().map(|sentence| sentence.span.end as i32))),
+        ("mention_count", integers(sentences.clone().map(|sentence| sentence.entities.len() as i32))),
+        ("entities", entity_lists(sentences.map(|sentence| (sentence.text, &sentence.entities[..])))),
+        ("row_index", row_indexes(all.iter().map(|&(row_index, ..)| row_index))),
+    ]
+}
+
+struct MentionRow<'a> {
+    row_index: i64,
+    row: &'a EntitySet,
+    index: i32,
+    mention: &'a Mention,
+    nesting: Nesting,
+    /// The sentence in which the mention starts: its index, span and text.
+    sentence: Option<(i32, Span, &'a str)>,
+}
+
+fn mention_rows(row_index: i64, row: &EntitySet) -> Vec<MentionRow<'_>> {
+    if row.entities.is_empty() {
+        return Vec::new();
+    }
+    let (sentences, text) = (row.sentence_spans(), CharText::new(&row.text));
+    let describe = |((index, mention), nesting): ((i32, _), _)| {
+        let start = Mention::extent(mention).start;
+        let found = sentences.partition_point(|sentence| sentence.end <= start);
+        let sentence =
+            sentences.get(found).filter(|span| span.start <= start).map(|&span| (found as i32, span, text.slice(span)));
+        MentionRow { row_index, row, index, mention, nesting, sentence }
+    };
+    (0..).zip(&row.entities).zip(nesting(&row.entities)).map(describe).collect()
+}
+
+fn mention_columns(rows: &[EntitySet], first: i64, in_sentences: bool) -> Vec<(&'static str, ArrayRef)> {
+    let mut all: Vec<MentionRow> =
+        (first..).zip(rows).flat_map(|(row_index, row)| mention_rows(row_index, row)).collect();
+    let mut moved = Vec::new();
+    let whole = if in_sentences {
+        all.retain(|found| {
+            let inside = found.sentence.filter(|(_, span, _)| span.contains(found.mention.extent()));
+            moved.extend(
+                inside.map(|(_, span, text)| (text, [found.mention.with_spans(|part| part.moved_left(span.start))])),
+            );
+            inside.is_some()
+        });
+        entities(moved.iter().map(|(text, mention)| (*text, &mention[..])))
+    } else {
+        entities(rows.iter().map(|row| (row.text.as_str(), &row.entities[..])))
+    };
+    let field = |index| whole.as_struct().column(index).clone();
+    let mut columns = vec![
+        ("id", strings(all.iter().map(|found| found.row.id.as_str()))),
+        ("doc_id", strings(all.iter().map(|found| found.row.doc_id.as_deref()))),
+        ("sentence_index", integers(all.iter().map(|found| found.sentence.map(|(index, ..)| index)))),
+        ("mention_index", integers(all.iter().map(|found| found.index))),
+        ("label", field(0)),
+        ("text", field(1)),
+        ("start_char", integers(all.iter().map(|found| found.mention.extent().start as i32))),
+        ("end_char", integers(all.iter().map(|found| found.mention.extent().end as i32))),
+        ("spans", crate::table::columns::span_lists(all.iter().map(|found| Some(&found.mention.spans[..])))),
+        ("score", field(3)),
+        ("is_nested", booleans(all.iter().map(|found| found.nesting.is_nested))),
+        ("is_discontinuous", booleans(all.iter().map(|found| found.mention.is_discontinuous()))),
+        ("row_index", row_indexes(all.iter().map(|found| found.row_index))),
+    ];
+    if in_sentences {
+        let same_sentence = |a: &MentionRow, b: &MentionRow| {
+            (a.row_index, a.sentence.map(|s| s.0)) == (b.row_index, b.sentence.map(|s| s.0))
+        };
+        columns.extend([
+            ("nesting_depth", integers(all.iter().map(|found| found.nesting.depth as i32))),
+            ("rank", integers(all.chunk_by(same_sentence).flat_map(|sentence| 1..=sentence.len() as i32))),
+            ("sentence", strings(moved.iter().map(|&(text, _)| text))),
+            ("entity", whole),
+        ]);
+    }
+    columns
+}

@@ -1,0 +1,171 @@
+//! Entity sets → samples: each sentence's original, then what the queries make of it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Int64Type};
+
+use crate::error::{Error, Fault, Result};
+use crate::files::{self, atomic::refuse_replacing_input};
+use crate::progress::{Progress, Tally};
+use crate::sample::{Kind, Sample, originals};
+use crate::sql::{Engine, View};
+use crate::table::conform::column;
+use crate::table::entity_sets::{self, SeenIds};
+use crate::table::read::{Stream, Table, row_place};
+use crate::table::samples::{self, SampleColumns};
+use crate::table::schema;
+use crate::table::write::TableWriter;
+
+const BUILT_IN: [(Kind, &str, &str); 2] = [
+    (Kind::Intra, "pipelines/intra.sql", include_str!("../../pipelines/intra.sql")),
+    (Kind::Inter, "pipelines/inter.sql", include_str!("../../pipelines/inter.sql")),
+];
+const QUERY_COLUMNS: [&str; 4] = ["row_index", "sentence_index", "kind", "entities"];
+
+pub struct Options {
+    pub input: PathBuf,
+    pub output: PathBuf,
+    /// The augmentations wanted; originals are always written.
+    pub kinds: Vec<Kind>,
+    pub seed: i64,
+    /// The user's queries, in place of the built-in ones.
+    pub sql: Vec<PathBuf>,
+}
+
+pub fn default_output(input: &Path) -> PathBuf {
+    let mut name = input.components().collect::<PathBuf>();
+    if files::extension(&name) == "parquet" {
+        name.set_extension("");
+    }
+    name.as_mut_os_string().push(".augmented.parquet");
+    name
+}
+
+/// `row_index` and `sentence_index`.
+type Key = (i64, i64);
+
+struct QueryBatch {
+    keys: [ArrayRef; 2],
+    columns: SampleColumns,
+    next: usize,
+}
+
+impl QueryBatch {
+    fn new(batch: &RecordBatch) -> Result<Self, Fault> {
+        let keys = [column(batch, "row_index", &DataType::Int64)?, column(batch, "sentence_index", &DataType::Int64)?];
+        if keys.iter().any(|key| key.null_count() > 0) {
+            return Err(Fault::new(
+                "a row_index or sentence_index is null",
+                "take both from `sentences` or `mentions`",
+            ));
+        }
+        Ok(Self { keys, columns: SampleColumns::new(batch)?, next: 0 })
+    }
+
+    fn next_key(&self) -> Option<Key> {
+        let value = |index: usize| self.keys[index].as_primitive::<Int64Type>().value(self.next);
+        (self.next < self.keys[0].len()).then(|| (value(0), value(1)))
+    }
+}
+
+/// A running query, whose rows come in the order of their sentences.
+struct Query {
+    name: String,
+    batches: Stream<RecordBatch>,
+    current: Option<QueryBatch>,
+}
+
+impl Query {
+    fn next_key(&mut self) -> Result<Option<Key>> {
+        loop {
+            if let Some(key) = self.current.as_ref().and_then(QueryBatch::next_key) {
+                return Ok(Some(key));
+            }
+            let Some(batch) = self.batches.next().transpose()? else { return Ok(None) };
+            self.current = Some(QueryBatch::new(&batch).map_err(|fault| fault.at(&self.name))?);
+        }
+    }
+
+    fn take(&mut self, key: Key, original: &Sample, into: &mut Vec<Sample>) -> Result<()> {
+        while let (true, Some(batch)) = (self.next_key()? == Some(key), &mut self.current) {
+            let sample = batch.columns.sample(batch.next, &original.id, original.sentence_index, &original.text);
+            into.push(sample.map_err(|fault| fault.at(row_place(Path::new(&self.name), &original.id)))?);
+            batch.next += 1;
+        }
+        Ok(())
+    }
+
+    fn require_exhausted(&mut self) -> Result<()> {
+        let Some((row, sentence)) = self.next_key()? else { return Ok(()) };
+        let problem = format!("the input has no sentence with row_index {row} and sentence_index {sentence}");
+        Err(Error::invalid(&self.name, problem, "take both from `sentences` or `mentions`"))
+    }
+}
+
+fn start_queries(options: &Options, table: &Table, notes: &mut Tally) -> Result<Vec<Query>> {
+    let mut sources = Vec::new();
+    for path in &options.sql {
+        sources.push((path.display().to_string(), files::text::read(path, notes)?));
+    }
+    if sources.is_empty() {
+        let wanted = BUILT_IN.iter().filter(|(kind, ..)| options.kinds.contains(kind));
+        sources.extend(wanted.map(|&(_, name, sql)| (name.to_owned(), sql.to_owned())));
+    }
+    let mut engine = Engine::ordered()?;
+    engine.register_view("sentences", View::Sentences, table)?;
+    engine.register_view("mentions", View::MentionsInSentences, table)?;
+    engine.register("entity_sets", &table.path)?;
+    let start = |(name, sql): (String, String)| {
+        let batches = engine.ordered_query(&sql, &name, options.seed, &QUERY_COLUMNS)?.batches;
+        Ok(Query { name, batches, current: None })
+    };
+    sources.into_iter().map(start).collect()
+}
+
+/// An order that rests on the samples alone, not on how a query happened to run.
+fn by_content(a: &Sample, b: &Sample) -> std::cmp::Ordering {
+    let mentions =
+        a.entities.iter().zip(&b.entities).map(|(ours, theirs)| ours.reading_order(theirs)).find(|order| order.is_ne());
+    let rest = |sample: &Sample| (sample.entities.len(), sample.context_word);
+    a.kind
+        .cmp(&b.kind)
+        .then(mentions.unwrap_or(std::cmp::Ordering::Equal))
+        .then(rest(a).cmp(&rest(b)))
+        .then_with(|| a.text.cmp(&b.text))
+}
+
+/// Returns how many samples of each kind were written.
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<BTreeMap<Kind, u64>> {
+    refuse_replacing_input(&options.output, &[&options.input])?;
+    let table = entity_sets::open(&options.input)?;
+    let mut notes = Tally::default();
+    let mut queries = start_queries(options, &table, &mut notes)?;
+    let mut writer = TableWriter::create(&options.output, schema::samples())?;
+    let (mut ids, mut counts, mut row_indexes) = (SeenIds::default(), BTreeMap::new(), 0..);
+    progress.begin("augment", "rows", 0, Some(table.rows));
+    for rows in entity_sets::read(&table) {
+        let rows = rows?;
+        let mut batch = Vec::new();
+        for (row, row_index) in rows.iter().zip(&mut row_indexes) {
+            ids.require_new(&row.id, &table.path)?;
+            for original in originals(row, &mut notes) {
+                let mut added = Vec::new();
+                let key = (row_index, original.sentence_index.into());
+                queries.iter_mut().try_for_each(|query| query.take(key, &original, &mut added))?;
+                added.retain(|sample| sample.kind == Kind::Original || options.kinds.contains(&sample.kind));
+                added.sort_by(by_content);
+                batch.push(original);
+                batch.extend((1..).zip(added).map(|(sample_index, sample)| Sample { sample_index, ..sample }));
+            }
+        }
+        batch.iter().for_each(|sample| *counts.entry(sample.kind).or_default() += 1);
+        writer.write(&samples::encode(&batch)?)?;
+        progress.advance(rows.len() as u64);
+    }
+    queries.iter_mut().try_for_each(Query::require_exhausted)?;
+    writer.finish()?;
+    notes.report(progress);
+    Ok(counts)
+}

@@ -1,0 +1,154 @@
+//! Corpus → entity sets.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use crate::corpus::{self, Format};
+use crate::error::{Error, Result, quoted};
+use crate::files::{self, atomic::refuse_replacing_input};
+use crate::mention::{EntitySet, make_set};
+use crate::progress::{Progress, Tally};
+use crate::table::entity_sets::{self, SeenIds};
+use crate::table::schema;
+use crate::table::write::TableWriter;
+
+const BATCH_ROWS: usize = 2048;
+const BATCH_TEXT_BYTES: usize = 4 << 20;
+
+pub struct Options {
+    pub inputs: Vec<PathBuf>,
+    pub output: PathBuf,
+    pub format: Option<Format>,
+    /// Empty keeps all.
+    pub keep_labels: Vec<String>,
+    pub ids: Option<PathBuf>,
+}
+
+#[derive(Debug, Default)]
+pub struct Summary {
+    pub rows: u64,
+    pub mentions: u64,
+    pub discontinuous: u64,
+}
+
+/// Applies `--ids` and `--keep-labels`, and remembers enough to say when they matched nothing.
+struct Selection<'a> {
+    options: &'a Options,
+    /// Each wanted id, and whether a row had it.
+    ids: Option<BTreeMap<String, bool>>,
+    labels_seen: BTreeSet<String>,
+}
+
+impl<'a> Selection<'a> {
+    fn new(options: &'a Options, notes: &mut Tally) -> Result<Self> {
+        let listed = options.ids.as_ref().map(|path| files::text::read(path, notes)).transpose()?;
+        let ids = listed.map(|text| {
+            text.split(['\n', '\r'])
+                .map(str::trim)
+                .filter(|id| !id.is_empty())
+                .map(|id| (id.to_owned(), false))
+                .collect()
+        });
+        Ok(Self { options, ids, labels_seen: BTreeSet::new() })
+    }
+
+    fn keep(&mut self, row: &mut EntitySet) -> bool {
+        if let Some(ids) = &mut self.ids {
+            let keys = [Some(&row.id), row.doc_id.as_ref()].into_iter().flatten();
+            if keys.filter_map(|key| ids.get_mut(key).map(|found| *found = true)).count() == 0 {
+                return false;
+            }
+        }
+        if !self.options.keep_labels.is_empty() {
+            self.labels_seen.extend(row.entities.iter().map(|mention| mention.label.clone()));
+            row.entities.retain(|mention| self.options.keep_labels.contains(&mention.label));
+        }
+        true
+    }
+
+    fn check(&self, notes: &mut Tally) -> Result<()> {
+        if let (Some(ids), Some(path)) = (&self.ids, &self.options.ids) {
+            if !ids.values().any(|&found| found) {
+                let problem = format!(
+                    "no row has any of these ids, such as {}",
+                    quoted(ids.keys().next().map_or("", String::as_str))
+                );
+                return Err(Error::invalid(
+                    path.display(),
+                    problem,
+                    "list an id or doc_id on each line; for brat, the file's stem",
+                ));
+            }
+            ids.iter().filter(|&(_, found)| !found).for_each(|(id, _)| notes.count("listed ids that no row has", id));
+        }
+        let wanted = &self.options.keep_labels;
+        let absent: Vec<&String> = wanted.iter().filter(|&label| !self.labels_seen.contains(label)).collect();
+        if absent.len() == wanted.len() && !self.labels_seen.is_empty() {
+            let remedy = format!("choose from {}", Vec::from_iter(self.labels_seen.iter().cloned()).join(", "));
+            return Err(Error::invalid(
+                "--keep-labels",
+                format!("no mention is labelled {}", wanted.join(" or ")),
+                remedy,
+            ));
+        }
+        absent.into_iter().for_each(|label| notes.count("labels to keep that no mention has", label));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct UniqueIds {
+    seen: SeenIds,
+    last_suffixes: HashMap<String, u64>,
+}
+
+impl UniqueIds {
+    fn make_unique(&mut self, id: &mut String, notes: &mut Tally) {
+        if self.seen.insert(id) {
+            return;
+        }
+        notes.count("repeated ids that were given a suffix such as ~2", &id);
+        let suffix = self.last_suffixes.entry(id.clone()).or_insert(1);
+        *id = loop {
+            *suffix += 1;
+            let candidate = format!("{id}~{suffix}");
+            if self.seen.insert(&candidate) {
+                break candidate;
+            }
+        };
+    }
+}
+
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
+    refuse_replacing_input(&options.output, &options.inputs)?;
+    let mut notes = Tally::default();
+    let mut selection = Selection::new(options, &mut notes)?;
+    let mut writer = TableWriter::create(&options.output, schema::entity_sets([]))?;
+    let (mut ids, mut summary) = (UniqueIds::default(), Summary::default());
+    let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+    progress.begin("convert", "rows", 0, None);
+    let mut sink = |mut row: EntitySet, notes: &mut Tally| {
+        progress.advance(1);
+        if !selection.keep(&mut row) {
+            return Ok(());
+        }
+        ids.make_unique(&mut row.id, notes);
+        (0..make_set(&mut row.entities)).for_each(|_| notes.count("repeated mentions that were kept once", &row.id));
+        summary.rows += 1;
+        summary.mentions += row.entities.len() as u64;
+        summary.discontinuous += row.entities.iter().filter(|mention| mention.is_discontinuous()).count() as u64;
+        batch_bytes += row.text.len();
+        batch.push(row);
+        if batch.len() >= BATCH_ROWS || batch_bytes >= BATCH_TEXT_BYTES {
+            writer.write(&entity_sets::encode(&std::mem::take(&mut batch))?)?;
+            batch_bytes = 0;
+        }
+        Ok(())
+    };
+    options.inputs.iter().try_for_each(|input| corpus::read(input, options.format, &mut notes, &mut sink))?;
+    selection.check(&mut notes)?;
+    writer.write(&entity_sets::encode(&batch)?)?;
+    writer.finish()?;
+    notes.report(progress);
+    Ok(summary)
+}

@@ -1,0 +1,60 @@
+//! What this machine has for us, and how to get what it lacks. It downloads nothing.
+
+use crate::error::Result;
+use crate::files::cache_folder;
+use crate::model::{ModelFiles, STARTER, runtime};
+use crate::progress::Progress;
+use crate::python::TrainingPython;
+
+pub struct Finding {
+    pub subject: &'static str,
+    /// What was found, or what is missing and how to get it.
+    pub outcome: Result<String, String>,
+}
+
+fn processor() -> String {
+    #[cfg(target_arch = "x86_64")]
+    let features = [
+        (", AVX2", is_x86_feature_detected!("avx2")),
+        (", AVX-512", is_x86_feature_detected!("avx512f")),
+        (", VNNI", is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni")),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let features: [(&str, bool); 0] = [];
+    let features: String = features.into_iter().filter_map(|(name, present)| present.then_some(name)).collect();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    format!("cpu ({cores} cores, {}{features}); this release extracts on the CPU only", std::env::consts::ARCH)
+}
+
+fn onnx_runtime(offline: bool, progress: &dyn Progress) -> Result<String, String> {
+    match runtime::load(true, progress) {
+        Ok(runtime) => Ok(format!("{}, telemetry off", runtime.library.display())),
+        Err(_) if !offline && runtime::chosen_library().is_none() => Err(format!(
+            "not found; the first `extract` fetches version {} with pip, or run `pip install onnxruntime`",
+            runtime::PINNED_VERSION
+        )),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn starter(progress: &dyn Progress) -> Result<String> {
+    let labels =
+        ModelFiles::locate(STARTER, true)?.spec(progress)?.into_iter().flat_map(|spec| spec.labels.into_keys());
+    Ok(format!("built in, for {}", labels.collect::<Vec<_>>().join(", ")))
+}
+
+pub fn run(offline: bool, progress: &dyn Progress) -> Vec<Finding> {
+    let finding =
+        |subject, outcome: Result<String>| Finding { subject, outcome: outcome.map_err(|error| error.to_string()) };
+    let python =
+        TrainingPython::find().map(|python| format!("{} with {}", python.interpreter.display(), python.versions));
+    vec![
+        finding("gner-pipe", Ok(env!("CARGO_PKG_VERSION").into())),
+        finding("device", Ok(processor())),
+        Finding { subject: "ONNX Runtime", outcome: onnx_runtime(offline, progress) },
+        finding("starter model", starter(progress)),
+        finding("Python (training)", python),
+        finding("cache", cache_folder().map(|folder| folder.display().to_string())),
+        finding("downloads", Ok(if offline { "forbidden" } else { "allowed (--offline forbids them)" }.into())),
+    ]
+}

@@ -1,0 +1,10 @@
+//! The stages, a file each. None imports another.
+
+pub mod augment;
+pub mod convert;
+pub mod doctor;
+pub mod evaluate;
+pub mod extract;
+pub mod sql;
+pub mod tokenize;
+pub mod train;

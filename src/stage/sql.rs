@@ -1,0 +1,100 @@
+//! One SQL query over named tables.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+
+use crate::error::{AtPath, Result};
+use crate::files::{self, atomic};
+use crate::progress::Progress;
+use crate::sql::{Engine, Rows};
+use crate::table::print::{grid, json_lines, text_rows, write_csv};
+use crate::table::write::TableWriter;
+
+/// A grid is laid out in memory and read by a person; the other formats stream every row.
+const MOST_GRID_ROWS: usize = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Table,
+    Csv,
+    JsonLines,
+}
+
+pub struct Options {
+    pub query: String,
+    pub tables: Vec<(String, PathBuf)>,
+    /// If absent, the output's name decides.
+    pub format: Option<Format>,
+    pub output: Option<PathBuf>,
+    pub terminal_width: Option<u16>,
+}
+
+/// Returns how many rows the result had.
+pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<u64> {
+    let mut engine = Engine::parallel()?;
+    options.tables.iter().try_for_each(|(name, path)| engine.register(name, path))?;
+    progress.begin("sql", "rows", 0, None);
+    let Rows { schema, batches } = engine.query(&options.query, "SQL")?;
+    let mut rows = 0;
+    let mut batches = batches.inspect(|batch| {
+        let count = batch.as_ref().map_or(0, RecordBatch::num_rows) as u64;
+        rows += count;
+        progress.advance(count);
+    });
+
+    let Some(output) = &options.output else {
+        let format = options.format.unwrap_or(Format::Table);
+        print(format, &schema, batches, stdout, Path::new("standard output"), options.terminal_width)?;
+        return Ok(rows);
+    };
+    atomic::refuse_replacing_input(output, &options.tables.iter().map(|(_, path)| path).collect::<Vec<_>>())?;
+    let format = match files::extension(output).as_str() {
+        "parquet" => None,
+        "csv" => options.format.or(Some(Format::Csv)),
+        "jsonl" | "ndjson" | "json" => options.format.or(Some(Format::JsonLines)),
+        _ => options.format,
+    };
+    match format {
+        Some(format) => atomic::write_with(output, |file| print(format, &schema, batches, file, output, None))?,
+        None => {
+            // A result is no longer the kind of table that its input's metadata named.
+            let mut writer = TableWriter::create(output, Arc::new(Schema::new(schema.fields().clone())))?;
+            batches.try_for_each(|batch| writer.write(&batch?))?;
+            writer.finish()?;
+        }
+    }
+    Ok(rows)
+}
+
+fn print(
+    format: Format,
+    schema: &Schema,
+    mut batches: impl Iterator<Item = Result<RecordBatch>>,
+    out: &mut dyn Write,
+    place: &Path,
+    width: Option<u16>,
+) -> Result<()> {
+    match format {
+        Format::Csv => write_csv(schema, batches, out, place),
+        Format::JsonLines => batches.try_for_each(|batch| out.write_all(&json_lines(&batch?)?).at(place)),
+        Format::Table => {
+            let (mut rows, mut total) = (Vec::new(), 0);
+            for batch in batches {
+                let batch = batch?;
+                total += batch.num_rows();
+                rows.extend(text_rows(&batch.slice(0, batch.num_rows().min(MOST_GRID_ROWS - rows.len())))?);
+            }
+            let columns: Vec<_> =
+                schema.fields().iter().map(|field| (field.name().as_str(), field.data_type().is_numeric())).collect();
+            let mut text = grid(&columns, &rows, width);
+            if total > rows.len() {
+                text += &format!("The first {} of {total} rows; --format csv or jsonl gives them all.\n", rows.len());
+            }
+            out.write_all(text.as_bytes()).at(place)
+        }
+    }
+}

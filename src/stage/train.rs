@@ -1,0 +1,241 @@
+//! Shards → model: checks everything, then runs the Python trainer and publishes its best epoch.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::error::{AtPath, Error, Result};
+use crate::files::atomic::{self, Draft};
+use crate::files::content_hash;
+use crate::model::{self, ModelFiles};
+use crate::progress::Progress;
+use crate::python::TrainingPython;
+use crate::spec::{Spec, Storage};
+use crate::table::entity_sets::{self, SeenIds};
+use crate::table::shards;
+
+/// The options that change the result, and so must stay the same for a run to resume.
+#[derive(Serialize)]
+pub struct Settings {
+    pub epochs: u32,
+    pub learning_rate: f64,
+    pub batch_size: u32,
+    pub dropout: f64,
+    pub decoder_layers: Option<u32>,
+    pub seed: i64,
+}
+
+pub struct Options {
+    pub shards: PathBuf,
+    pub output: PathBuf,
+    pub base: String,
+    pub dev: Option<PathBuf>,
+    pub settings: Settings,
+    pub storage: Storage,
+    pub min_score: f64,
+    pub max_source_pieces: Option<usize>,
+    pub threads: Option<usize>,
+    pub checkpoint_seconds: f64,
+    pub restart: bool,
+    pub offline: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Summary {
+    model: PathBuf,
+    pub epoch: usize,
+    /// One for each epoch, if there was a dev table.
+    pub dev_f1: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+enum Event {
+    Start { device: String, total: u64, done: u64 },
+    Step { samples: u64, epoch: u32, loss: f64 },
+    Epoch { epoch: u32, dev_f1: f64 },
+    Done(Summary),
+    Error { message: String },
+}
+
+/// Returns the markers' pieces.
+fn check_base(options: &Options, base: &ModelFiles, spec: &Spec, progress: &dyn Progress) -> Result<Vec<u32>> {
+    let refuse = |problem: String| {
+        let remedy = format!("make the shards again with `tokenize --tokenizer {}`", options.base);
+        Error::invalid(options.shards.display(), problem, remedy)
+    };
+    let vocabulary = base.vocabulary(progress)?;
+    if vocabulary.fingerprint() != spec.vocabulary {
+        return Err(refuse(format!("the shards' tokenizer differs from that of {}", options.base)));
+    }
+    if let Some(known) = base.spec(progress)? {
+        if let Some((label, marker)) =
+            known.labels.iter().find(|&(label, marker)| spec.labels.get(label) != Some(marker))
+        {
+            let ours = spec.labels.get(label).map_or("no marker", String::as_str);
+            return Err(refuse(format!("label {label} has {ours} in the shards, but {marker} in {}", options.base)));
+        }
+        if (&known.markers, &known.words) != (&spec.markers, &spec.words) {
+            return Err(refuse(format!("the shards' markers or word rule differ from those of {}", options.base)));
+        }
+    }
+    spec.marker_names().map(|name| vocabulary.piece(name).map_err(|fault| fault.at(&options.base))).collect()
+}
+
+/// Finds now what would otherwise fail only after the first epoch. Returns the table's hash.
+fn check_dev(dev: &Path) -> Result<String> {
+    let (table, mut ids) = (entity_sets::open(dev)?, SeenIds::default());
+    entity_sets::read(&table).try_for_each(|rows| rows?.iter().try_for_each(|row| ids.require_new(&row.id, dev)))?;
+    content_hash(&table.parts)
+}
+
+/// `MODEL.training`: the state of an unfinished run, locked by the process that continues it.
+struct Workplace {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Workplace {
+    fn open(options: &Options, run: &Value) -> Result<Self> {
+        let mut folder = std::path::absolute(&options.output).at(&options.output)?.components().collect::<PathBuf>();
+        folder.as_mut_os_string().push(".training");
+        let (record, state) = (folder.join("run.json"), folder.join("state.pt"));
+        if !record.exists() {
+            atomic::check_replaceable(&folder, |name| name == "lock" || name.starts_with("_gner-pipe-"))?;
+        }
+        fs::create_dir_all(&folder).at(&folder)?;
+        let lock = File::create(folder.join("lock")).at(&folder)?;
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::invalid(
+                folder.display(),
+                "another process is training this model",
+                "wait for it, or give -o another name",
+            ));
+        }
+        if state.exists() && options.restart {
+            fs::remove_file(&state).at(&state)?;
+        } else if state.exists() {
+            let earlier: Value = serde_json::from_slice(&fs::read(&record).at(&record)?).unwrap_or_default();
+            if let Some((key, now)) = run.as_object().into_iter().flatten().find(|&(key, now)| &earlier[key] != now) {
+                let problem = format!("an unfinished run had {key} {}, not {now}", earlier[key]);
+                return Err(Error::invalid(
+                    folder.display(),
+                    problem,
+                    "repeat its command to resume, or add --restart",
+                ));
+            }
+        }
+        atomic::write(&record, run.to_string().as_bytes())?;
+        Ok(Self { folder, _lock: lock })
+    }
+}
+
+fn with_settings(mut object: Value, settings: &Settings) -> Value {
+    if let (Value::Object(object), Value::Object(settings)) = (&mut object, json!(settings)) {
+        object.extend(settings);
+    }
+    object
+}
+
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
+    let (table, mut spec) = shards::open(&options.shards)?;
+    (spec.storage, spec.min_score) = (options.storage, options.min_score);
+    spec.limits.max_source_pieces = options.max_source_pieces.unwrap_or(spec.limits.max_source_pieces);
+    if table.rows == 0 {
+        return Err(Error::invalid(
+            options.shards.display(),
+            "the shards have no rows",
+            "tokenize a table that has sentences",
+        ));
+    }
+    atomic::refuse_replacing_input(&options.output, &[options.shards.as_path(), Path::new(&options.base)])?;
+    let is_ours = options.output.join(model::SPEC).is_file();
+    atomic::check_replaceable(&options.output, |name| is_ours && model::FILES.contains(&name))?;
+    let dev_hash = options.dev.as_deref().map(check_dev).transpose()?;
+    let base = ModelFiles::locate(&options.base, options.offline)?;
+    let marker_ids = check_base(options, &base, &spec, progress)?;
+    let python = TrainingPython::find()?;
+    if options.dev.is_some() {
+        model::runtime::load(options.offline, progress)?;
+    }
+    model::Checkpoint::open(&base, progress)?;
+
+    let run = json!({
+        "shards": content_hash(&[&table.parts[..], &[options.shards.join(shards::SPEC_FILE)]].concat())?,
+        "base": base.signature(),
+        "dev": dev_hash,
+        "storage": options.storage,
+        "min_score": options.min_score,
+        "max_source_pieces": options.max_source_pieces,
+    });
+    let workplace = Workplace::open(options, &with_settings(run, &options.settings))?;
+    let text = |path: &Path| std::path::absolute(path).at(path).map(|path| path.to_string_lossy().into_owned());
+    let job = json!({
+        "parts": table.parts.iter().map(|part| text(part)).collect::<Result<Vec<_>>>()?,
+        "base": text(&base.as_folder(&workplace.folder.join("base"))?)?,
+        "work": text(&workplace.folder)?,
+        "spec": spec,
+        "marker_ids": marker_ids,
+        "dev": options.dev.as_deref().map(text).transpose()?,
+        "executable": text(&std::env::current_exe().at(Path::new("gner-pipe"))?)?,
+        "threads": options.threads,
+        "checkpoint_seconds": options.checkpoint_seconds,
+    });
+    let summary = run_trainer(&python, &workplace.folder, &with_settings(job, &options.settings), progress)?;
+
+    // Copied, so that a kill between here and the clean-up leaves a run that can still finish.
+    let draft = Draft::new(&options.output)?;
+    fs::create_dir(draft.path()).at(&options.output)?;
+    for name in model::FILES {
+        let copy = draft.path().join(name);
+        fs::copy(summary.model.join(name), &copy)
+            .and_then(|_| File::options().write(true).open(&copy)?.sync_all())
+            .at(&options.output)?;
+    }
+    draft.publish()?;
+    fs::remove_file(workplace.folder.join("state.pt"))
+        .and_then(|()| fs::remove_dir_all(&workplace.folder))
+        .at(&workplace.folder)?;
+    Ok(summary)
+}
+
+fn run_trainer(python: &TrainingPython, folder: &Path, job: &Value, progress: &dyn Progress) -> Result<Summary> {
+    let job_path = folder.join("job.json");
+    atomic::write(&job_path, job.to_string().as_bytes())?;
+    let mut command = python.trainer(&folder.join("code"))?;
+    let mut child =
+        command.arg(&job_path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().at(&python.interpreter)?;
+    // The trainer exits when this closes, which `wait` would do too early.
+    let _lifeline = child.stdin.take();
+    let (mut outcome, mut mean_loss) = (None, None);
+    for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
+        let line = line.at(&python.interpreter)?;
+        match serde_json::from_str(&line) {
+            Ok(Event::Start { device, total, done }) => {
+                let resumed =
+                    if done > 0 { format!(", resuming after {done} of {total} samples") } else { String::new() };
+                progress.note(&format!("training on {device}{resumed}"));
+                progress.begin("train", "samples", done, Some(total));
+            }
+            Ok(Event::Step { samples, epoch, loss }) => {
+                let mean = mean_loss.insert(mean_loss.map_or(loss, |mean: f64| 0.95 * mean + 0.05 * loss));
+                progress.status(&format!("epoch {epoch}, loss {mean:.4}"));
+                progress.advance(samples);
+            }
+            Ok(Event::Epoch { epoch, dev_f1 }) => {
+                progress.note(&format!("epoch {epoch}: dev F1 {:.2}", 100.0 * dev_f1))
+            }
+            Ok(Event::Done(summary)) => outcome = Some(Ok(summary)),
+            Ok(Event::Error { message }) => outcome = Some(Err(Error::engine("training", message))),
+            Err(_) => progress.note(&line),
+        }
+    }
+    let status = child.wait().at(&python.interpreter)?;
+    outcome.unwrap_or_else(|| {
+        Err(Error::invalid("training", format!("the trainer stopped ({status})"), "run the same command to resume"))
+    })
+}

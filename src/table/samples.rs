@@ -1,0 +1,110 @@
+//! Samples to and from Arrow.
+
+use std::path::Path;
+
+use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::datatypes::DataType;
+
+use super::columns::{entity_list_at, entity_lists, integer_at, integers, span_at, spans, string_at, strings};
+use super::conform::column;
+use super::read::{Stream, Table, null_in, row_place};
+use super::schema;
+use crate::error::{Fault, Result, quoted};
+use crate::mention::check_span;
+use crate::sample::{Kind, Sample};
+use crate::text::CharText;
+
+const COLUMNS: [&str; 7] = ["id", "sentence_index", "sample_index", "kind", "text", "entities", "context_word"];
+
+pub fn is_samples(table: &Table) -> bool {
+    COLUMNS[..6].iter().all(|column| table.has(column))
+}
+
+pub fn read(table: &Table) -> Stream<Vec<Sample>> {
+    table.decoded(&COLUMNS, decode)
+}
+
+/// The columns that say what a sample teaches, as a table or an augmentation's query gives them.
+pub struct SampleColumns {
+    kinds: ArrayRef,
+    texts: ArrayRef,
+    entities: ArrayRef,
+    context_words: ArrayRef,
+}
+
+impl SampleColumns {
+    pub fn new(batch: &RecordBatch) -> Result<Self, Fault> {
+        Ok(Self {
+            kinds: column(batch, "kind", &DataType::Utf8)?,
+            texts: column(batch, "text", &DataType::Utf8)?,
+            entities: column(batch, "entities", &schema::entities_type())?,
+            context_words: column(batch, "context_word", &schema::span_type())?,
+        })
+    }
+
+    /// `sentence` stands in where the row has no text of its own.
+    pub fn sample(&self, row: usize, id: &str, sentence_index: i32, sentence: &str) -> Result<Sample, Fault> {
+        let name = string_at(&self.kinds, row).unwrap_or("null");
+        let kind = Kind::named(name)
+            .ok_or_else(|| Fault::new(format!("unknown kind {}", quoted(name)), "use original, intra or inter"))?;
+        let text = string_at(&self.texts, row).unwrap_or(sentence);
+        let chars = CharText::new(text);
+        let entities = entity_list_at(&self.entities, row, &chars)?;
+        let has_context = kind == Kind::Intra && self.context_words.is_valid(row);
+        let context_word = has_context.then(|| span_at(&self.context_words, row)).transpose()?;
+        context_word.map(|span| check_span(span, &chars)).transpose()?;
+        if kind == Kind::Intra && (entities.len() != 1 || context_word.is_none()) {
+            let problem =
+                format!("an intra sample has {} mentions and {} context words", entities.len(), u8::from(has_context));
+            return Err(Fault::new(problem, "give it one of each"));
+        }
+        if kind == Kind::Inter && entities.is_empty() {
+            return Err(Fault::new("an inter sample has no mentions", "leave such sentences out"));
+        }
+        Ok(Sample {
+            id: id.to_owned(),
+            sentence_index,
+            sample_index: 0,
+            kind,
+            text: text.to_owned(),
+            entities,
+            context_word,
+        })
+    }
+}
+
+fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Sample>> {
+    let key = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
+    let (ids, sentences) = (key("id", DataType::Utf8)?, key("sentence_index", DataType::Int32)?);
+    let numbers = key("sample_index", DataType::Int32)?;
+    let columns = SampleColumns::new(batch).map_err(|fault| fault.at(path.display()))?;
+    (0..batch.num_rows())
+        .map(|row| {
+            let null = |name| null_in(name, path, first + row as u64);
+            let id = string_at(&ids, row).ok_or_else(|| null("id"))?;
+            let sentence_index = integer_at(&sentences, row).ok_or_else(|| null("sentence_index"))?;
+            let sample_index = integer_at(&numbers, row).ok_or_else(|| null("sample_index"))?;
+            let sample = columns.sample(row, id, sentence_index, "").map_err(|fault| fault.at(row_place(path, id)))?;
+            Ok(Sample { sample_index, ..sample })
+        })
+        .collect()
+}
+
+pub fn key_columns<'a>(rows: impl Iterator<Item = &'a Sample> + Clone) -> Vec<ArrayRef> {
+    vec![
+        strings(rows.clone().map(|row| row.id.as_str())),
+        integers(rows.clone().map(|row| row.sentence_index)),
+        integers(rows.map(|row| row.sample_index)),
+    ]
+}
+
+pub fn encode(rows: &[Sample]) -> Result<RecordBatch> {
+    let mut columns = key_columns(rows.iter());
+    columns.extend([
+        strings(rows.iter().map(|row| row.kind.name())),
+        strings(rows.iter().map(|row| row.text.as_str())),
+        entity_lists(rows.iter().map(|row| (row.text.as_str(), &row.entities[..]))),
+        spans(rows.iter().map(|row| row.context_word)),
+    ]);
+    Ok(RecordBatch::try_new(schema::samples(), columns)?)
+}

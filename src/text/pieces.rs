@@ -1,0 +1,92 @@
+//! Words to pieces. The only file that knows the tokenizers library.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use tokenizers::Tokenizer;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::error::Fault;
+
+/// An index into the model's vocabulary.
+pub type Piece = u32;
+
+/// Holds the frequent words of any collection in a few megabytes.
+const CACHED_WORDS: usize = 100_000;
+const T5_REMEDY: &str = "use the tokenizer.json of a T5 model, such as google-t5/t5-small";
+
+pub struct Vocabulary {
+    tokenizer: Tokenizer,
+    /// Pieces that text must never turn into.
+    reserved: HashSet<Piece>,
+    cache: RwLock<HashMap<Box<str>, Arc<[Piece]>>>,
+    pub padding: Piece,
+    pub end_of_source: Piece,
+    pub unknown: Piece,
+    /// The bare `▁`.
+    pub space: Option<Piece>,
+}
+
+impl Vocabulary {
+    pub fn from_json(json: &[u8]) -> Result<Self, Fault> {
+        let unreadable = |error| Fault::new(format!("not a readable tokenizer ({error})"), T5_REMEDY);
+        let mut tokenizer = Tokenizer::from_bytes(json).map_err(unreadable)?;
+        tokenizer.with_padding(None).with_truncation(None).map_err(unreadable)?;
+        let added = tokenizer.get_added_tokens_decoder();
+        let required = |token| required_piece(&tokenizer, token);
+        Ok(Self {
+            reserved: added.iter().filter(|(_, token)| token.special).map(|(&piece, _)| piece).collect(),
+            cache: RwLock::default(),
+            padding: required("<pad>")?,
+            end_of_source: required("</s>")?,
+            unknown: required("<unk>")?,
+            space: tokenizer.token_to_id("▁"),
+            tokenizer,
+        })
+    }
+
+    pub fn piece(&self, token: &str) -> Result<Piece, Fault> {
+        required_piece(&self.tokenizer, token)
+    }
+
+    /// One more than the highest piece.
+    pub fn size(&self) -> usize {
+        self.tokenizer.get_vocab(true).into_values().max().map_or(0, |last| last as usize + 1)
+    }
+
+    /// Identifies the pieces and their numbers, however the file was formatted.
+    pub fn fingerprint(&self) -> String {
+        let mut entries: Vec<_> = self.tokenizer.get_vocab(true).into_iter().map(|(token, id)| (id, token)).collect();
+        entries.sort_unstable();
+        let mut hash = Xxh3::new();
+        for (id, token) in entries {
+            hash.update(&id.to_le_bytes());
+            hash.update(token.as_bytes());
+        }
+        format!("{:016x}", hash.digest())
+    }
+
+    /// At least one piece, and never a marker.
+    pub fn encode_word(&self, word: &str) -> Arc<[Piece]> {
+        if let Some(pieces) = self.cache.read().unwrap_or_else(PoisonError::into_inner).get(word) {
+            return pieces.clone();
+        }
+        let pieces: Arc<[Piece]> = match self.tokenizer.encode_fast(word, false) {
+            Ok(encoding) if !encoding.is_empty() => {
+                let as_text = |piece| if self.reserved.contains(piece) { self.unknown } else { *piece };
+                encoding.get_ids().iter().map(as_text).collect()
+            }
+            _ => Arc::new([self.unknown]),
+        };
+        let mut cache = self.cache.write().unwrap_or_else(PoisonError::into_inner);
+        if cache.len() >= CACHED_WORDS {
+            cache.clear();
+        }
+        cache.insert(word.into(), pieces.clone());
+        pieces
+    }
+}
+
+fn required_piece(tokenizer: &Tokenizer, token: &str) -> Result<Piece, Fault> {
+    tokenizer.token_to_id(token).ok_or_else(|| Fault::new(format!("the tokenizer has no {token}"), T5_REMEDY))
+}

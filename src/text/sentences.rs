@@ -1,0 +1,96 @@
+//! Sentence boundaries: Unicode's rules (UAX #29), corrected for abbreviations and wrapped lines.
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{CharText, Span};
+
+/// A shorter line that ends in mid-air is a heading or a list item, not wrapped prose.
+const SHORTEST_WRAPPED_LINE: usize = 55;
+const LONGEST_WRAPPED_LINE: usize = 120;
+
+/// Words whose full stop seldom ends a sentence. Initials and forms like `U.S.` need no entry.
+const ABBREVIATIONS: &[&str] = &[
+    "Adm", "Apr", "Aug", "Ave", "Bros", "Capt", "Cmdr", "Co", "Col", "Corp", "Dec", "Dept", "Dr", "Feb", "Fig", "Fr",
+    "Ft", "Gen", "Gov", "Hon", "Inc", "Jan", "Jr", "Lt", "Ltd", "Maj", "Messrs", "Mlle", "Mme", "Mr", "Mrs", "Ms",
+    "Mt", "Nov", "Oct", "Ph", "Pres", "Prof", "Rep", "Rev", "Sen", "Sep", "Sept", "Sgt", "Sr", "St", "Ste", "Univ",
+    "Vol", "al", "approx", "cf", "vs",
+];
+
+/// After an abbreviation, these show that its full stop did end the sentence.
+const OPENERS: &[&str] = &[
+    "After", "But", "He", "However", "In", "It", "She", "That", "The", "There", "These", "They", "This", "We", "When",
+];
+
+/// The sentences of `text`, without the white space around them.
+pub fn split_sentences(text: &str) -> Vec<Span> {
+    let unwrapped = unwrap_lines(text);
+    let chars = CharText::new(text);
+    let mut sentences = Vec::new();
+    let mut open = Span::new(0, 0);
+    let mut segments = unwrapped.split_sentence_bounds().peekable();
+    while let Some(segment) = segments.next() {
+        open.end += segment.chars().count() as u32;
+        if !segments.peek().is_some_and(|next| is_false_stop(segment, next)) {
+            sentences.extend(chars.trimmed(open));
+            open.start = open.end;
+        }
+    }
+    sentences
+}
+
+/// Turns the line breaks inside wrapped prose into spaces, keeping every offset.
+fn unwrap_lines(text: &str) -> String {
+    let mut unwrapped = String::with_capacity(text.len());
+    let mut lines = text.split_inclusive('\n').peekable();
+    while let Some(line) = lines.next() {
+        let content = line.trim_end_matches(['\r', '\n']);
+        let next = lines.peek().and_then(|next| next.trim_start().chars().next());
+        let full = (SHORTEST_WRAPPED_LINE..=LONGEST_WRAPPED_LINE).contains(&content.chars().count());
+        if next.is_some_and(|next| next.is_lowercase() || full) && !content.trim().is_empty() {
+            unwrapped.push_str(content);
+            unwrapped.extend(std::iter::repeat_n(' ', line.len() - content.len()));
+        } else {
+            unwrapped.push_str(line);
+        }
+    }
+    unwrapped
+}
+
+fn is_false_stop(segment: &str, next: &str) -> bool {
+    let Some(stem) = segment.trim_end_matches([' ', '\u{a0}']).strip_suffix('.') else {
+        return false;
+    };
+    let last = stem.rsplit(|c: char| !c.is_alphanumeric() && c != '\'' && c != '’').next().unwrap_or_default();
+    let is_initial = last.chars().count() == 1 && last.chars().all(char::is_alphabetic);
+    let first = next.split([' ', ',']).next().unwrap_or_default();
+    (is_initial || ABBREVIATIONS.contains(&last)) && !OPENERS.contains(&first)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sentences(text: &str) -> Vec<&str> {
+        let chars = CharText::new(text);
+        split_sentences(text).into_iter().map(|span| chars.slice(span)).collect()
+    }
+
+    #[test]
+    fn abbreviations_and_initials_do_not_end_a_sentence() {
+        assert_eq!(
+            sentences("Dr. Zoë J. Watson of the U.S. Navy left the U.K. She didn't. Rain fell."),
+            ["Dr. Zoë J. Watson of the U.S. Navy left the U.K.", "She didn't.", "Rain fell."]
+        );
+    }
+
+    #[test]
+    fn headings_and_paragraphs_end_sentences_but_wrapped_lines_do_not() {
+        let wrapped = "The delegates travelled for a great many days to arrive in New\r\nYork on time";
+        assert_eq!(sentences(&format!("News\r\n{wrapped}\r\n\r\nthen 🙂 home")), ["News", wrapped, "then 🙂 home"]);
+    }
+
+    #[test]
+    fn blank_text_has_no_sentences() {
+        assert!(sentences("").is_empty() && sentences(" \n\t ").is_empty());
+    }
+}

@@ -1,0 +1,72 @@
+use std::fmt;
+
+/// A half-open range of code points in the untouched text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(start: u32, end: u32) -> Self {
+        Self { start, end }
+    }
+
+    pub fn len(self) -> u32 {
+        self.end - self.start
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    pub fn overlaps(self, other: Span) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    pub fn moved_right(self, by: u32) -> Self {
+        Self::new(self.start + by, self.end + by)
+    }
+
+    pub fn moved_left(self, by: u32) -> Self {
+        Self::new(self.start - by, self.end - by)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}..{}", self.start, self.end)
+    }
+}
+
+/// Text that is sliced by code point in constant time.
+pub struct CharText<'a> {
+    text: &'a str,
+    /// The byte at which each code point starts, then the length. Empty for ASCII.
+    bytes: Vec<usize>,
+}
+
+impl<'a> CharText<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let starts = text.char_indices().map(|(byte, _)| byte).chain([text.len()]);
+        Self { text, bytes: if text.is_ascii() { Vec::new() } else { starts.collect() } }
+    }
+
+    pub fn len(&self) -> u32 {
+        self.bytes.len().checked_sub(1).unwrap_or(self.text.len()) as u32
+    }
+
+    /// `span` must lie inside the text.
+    pub fn slice(&self, span: Span) -> &'a str {
+        let byte = |offset: u32| if self.bytes.is_empty() { offset as usize } else { self.bytes[offset as usize] };
+        &self.text[byte(span.start)..byte(span.end)]
+    }
+
+    /// `span` without the white space at its ends; `None` if nothing else is in it.
+    pub fn trimmed(&self, span: Span) -> Option<Span> {
+        let slice = self.slice(span);
+        let leading = slice.chars().take_while(|c| c.is_whitespace()).count() as u32;
+        let trailing = slice.chars().rev().take_while(|c| c.is_whitespace()).count() as u32;
+        (leading < span.len()).then(|| Span::new(span.start + leading, span.end - trailing))
+    }
+}
