@@ -1,0 +1,55 @@
+import pytest
+import torch
+from tiny import VARIANTS, logits, random_pieces, write_checkpoint
+from transformers import T5ForConditionalGeneration
+
+from gner_train.batches import Target, Window
+from gner_train.checkpoint import keep_decoder_layers, load_model, save_model
+from gner_train.forward import decoder_states
+
+
+@pytest.fixture(params=VARIANTS)
+def base(request, tmp_path):
+    folder = tmp_path / "base"
+    model = write_checkpoint(folder, request.param)
+    (folder / "tokenizer.json").write_text("{}")
+    return folder, model
+
+
+def test_packed_pass_gives_the_logits_and_gradients_of_transformers(base):
+    folder, reference = base
+    shapes = [(5, [9, 2, 3]), (40, [1]), (7, [14, 14]), (1, [33])]
+    batch = [
+        Window(random_pieces(source), [Target(random_pieces(n), []) for n in targets])
+        for source, targets in shapes
+    ]
+    model = load_model(folder)
+    ours = decoder_states(model, batch) @ model.lm_head.weight.T
+    theirs = torch.cat([logits(reference, w.source, t.inputs) for w in batch for t in w.targets])
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+    ours.square().mean().backward()
+    theirs.square().mean().backward()
+    for name, parameter in reference.named_parameters():
+        if ".block." in name:
+            gradient = model.get_parameter(name).grad
+            torch.testing.assert_close(gradient, parameter.grad, atol=1e-5, rtol=1e-3)
+
+
+def test_transformers_reads_what_we_save(base, tmp_path):
+    folder, reference = base
+    save_model(load_model(folder), tmp_path / "saved", folder, {"storage": "float"})
+    reloaded = T5ForConditionalGeneration.from_pretrained(tmp_path / "saved")
+    source, target = random_pieces(6), random_pieces(4)
+    torch.testing.assert_close(logits(reloaded, source, target), logits(reference, source, target))
+
+
+def test_int8_storage_of_fewer_layers_expands_to_nearly_the_same_weights(base, tmp_path):
+    folder, _ = base
+    model = load_model(folder)
+    keep_decoder_layers(model, 1)
+    save_model(model, tmp_path / "saved", folder, {"storage": "int8-rows"})
+    expanded = load_model(tmp_path / "saved")
+    assert len(expanded.decoder.block) == 1
+    for name, weight in model.state_dict().items():
+        assert (expanded.state_dict()[name] - weight).abs().max() <= weight.abs().max() / 250
