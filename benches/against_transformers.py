@@ -6,8 +6,6 @@ two share no code. It reads each row as one window, and knows no CJK.
 
 import json
 import re
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +13,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 import torch
-from common import argument_parser, f1, gner_pipe
+from common import gner_pipe, print_table
 from tokenizers import Tokenizer
 from transformers import T5ForConditionalGeneration
 
@@ -116,15 +114,17 @@ def generate(model: Any, batch: list[Sentence], max_pieces: int) -> None:
         sentence.after(int(pieces[-1]))
 
 
-def reference_mentions(folder: Path, texts: list[str]) -> list[set[Mention]]:
+def reference_mentions(folder: Path, texts: list[str]) -> tuple[list[set[Mention]], float]:
+    """With the seconds that `generate` took."""
     spec = json.loads((folder / "gner.json").read_text())
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     model = T5ForConditionalGeneration.from_pretrained(folder)
     sentences = [Sentence(text, tokenizer, spec) for text in texts]
     by_length = sorted(sentences, key=lambda sentence: len(sentence.source))
+    started = time.perf_counter()
     for start in range(0, len(by_length), BATCH):
         generate(model, by_length[start : start + BATCH], spec["limits"]["max_target_pieces"])
-    return [sentence.mentions() for sentence in sentences]
+    return [sentence.mentions() for sentence in sentences], time.perf_counter() - started
 
 
 def mentions_of(row: dict[str, Any]) -> set[Mention]:
@@ -134,26 +134,16 @@ def mentions_of(row: dict[str, Any]) -> set[Mention]:
     }
 
 
-def main(model: Path, table: Path, predictions: Path) -> int:
-    started = time.perf_counter()
-    gner_pipe(
-        "extract", table, "--model", model, "--precision=fp32", "--min-score=0", "-o", predictions
-    )
-    our_seconds = time.perf_counter() - started
+def report(model: Path, table: Path, work: Path) -> None:
+    predictions = work / "predictions.parquet"
+    extract = ["extract", table, "-m", model, "--device=cpu", "--min-score=0", "-o", predictions]
+    int8, fp32 = (gner_pipe(*extract, "--precision", name) for name in ["int8", "fp32"])
     rows = pq.read_table(predictions).to_pylist()
-    started = time.perf_counter()
-    reference = reference_mentions(model, [row["text"] for row in rows])
-    ratio = (time.perf_counter() - started) / our_seconds
-    pairs = zip(rows, reference, strict=True)
-    differing = [row["id"] for row, expected in pairs if mentions_of(row) != expected]
-    agreement = 1 - len(differing) / len(rows)
-    print(f"{len(rows) - len(differing)} of {len(rows)} sentences agree ({agreement:.2%})")
-    print(f"differing: {differing}")
-    print(f"gner-pipe in fp32: F1 {f1(predictions, table):.2f}, {ratio:.1f} times as fast")
-    return int(agreement < REQUIRED_AGREEMENT)
-
-
-if __name__ == "__main__":
-    given = argument_parser(__doc__).parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(given.model, given.table, Path(scratch) / "predictions.parquet"))
+    reference, seconds = reference_mentions(model, [row["text"] for row in rows])
+    same = sum(mentions_of(row) == wanted for row, wanted in zip(rows, reference, strict=True))
+    ratios = [f"**{seconds / run.seconds:.1f}**" for run in [int8, fp32]]
+    row = [f"{len(rows) / seconds:.0f}", *ratios, f"{same:,} of {len(rows):,}"]
+    header = ["`generate`, sentences/s", "Ratio in int8", "Ratio in fp32", "Same mentions in fp32"]
+    print_table(header, [row])
+    if same < REQUIRED_AGREEMENT * len(rows):
+        raise SystemExit("too many sentences differ from transformers'")

@@ -1,29 +1,94 @@
-"""What the benchmarks share: their arguments, and running the release build."""
+"""What the benchmarks share: running and measuring processes, and printing tables."""
 
-import argparse
 import json
 import os
+import platform
 import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
+os.environ.update(
+    HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1"
+)
 
-RELEASE_BUILD = Path(__file__).resolve().parents[1] / "target/release/gner-pipe"
+BENCHES = Path(__file__).resolve().parent
+RELEASE_BUILD = BENCHES.parent / "target/release/gner-pipe"
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("model", type=Path, help="a folder that `gner-pipe train` wrote")
-    parser.add_argument("table", type=Path, help="gold entity sets, a sentence in each row")
-    return parser
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float
+    output: str
 
 
-def gner_pipe(*arguments: object) -> str:
-    command = [str(RELEASE_BUILD), "--quiet", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+def measure(*command: object) -> Run:
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    printed = subprocess.run(launch, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+    output, _, last_line = printed.rstrip().rpartition("\n")
+    seconds, peak = map(float, last_line.split())
+    return Run(seconds, peak * MAXRSS_BYTES / 1e6, output)
+
+
+def gner_pipe(*arguments: object) -> Run:
+    return measure(RELEASE_BUILD, "--quiet", *arguments)
+
+
+def script(name: str, *arguments: object) -> Run:
+    return measure(sys.executable, BENCHES / name, *arguments)
+
+
+def median(runs: Iterable[Run]) -> Run:
+    ordered = sorted(runs, key=lambda run: run.seconds)
+    return ordered[len(ordered) // 2]
+
+
+def select(table: Path, query: str, output: Path) -> Path:
+    gner_pipe("sql", query, "-t", f"t={table}", "-o", output)
+    return output
+
+
+def count(table: Path, view: str = "t") -> int:
+    query = f"SELECT count(*) AS n FROM {view}"
+    return int(json.loads(gner_pipe("sql", query, "-t", f"t={table}", "--format=jsonl").output)["n"])
+
+
+def repeated(table: Path, rows: int, output: Path) -> Path:
+    """Entity sets over and over, with new ids."""
+    copies = f"(SELECT id AS own_id, text, sentences, entities FROM t), range({-(-rows // count(table))})"
+    query = f"""SELECT concat(own_id, '/', value) AS id, text, sentences, entities
+        FROM {copies} ORDER BY value, own_id LIMIT {rows}"""
+    return select(table, query, output)
 
 
 def f1(predictions: Path, gold: Path) -> float:
-    return 100 * float(
-        json.loads(gner_pipe("evaluate", predictions, "--gold", gold, "--json"))["f1"]
-    )
+    scores = json.loads(gner_pipe("evaluate", predictions, "--gold", gold, "--json").output)
+    return 100 * float(scores["f1"])
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
+    doctor = gner_pipe("doctor").output.splitlines()
+    features = next(line.split("device cpu")[1].strip() for line in doctor if "device cpu" in line)
+    return f"{next(names, platform.processor())} ({features})"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

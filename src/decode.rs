@@ -84,6 +84,15 @@ impl<'a> Decoding<'a> {
         decoding
     }
 
+    /// The same window, with nothing decided yet.
+    pub fn restarted(self) -> Self {
+        Self::new(self.codec, &self.words, Window { words: 0..self.words.len(), owned: self.owned })
+    }
+
+    pub fn source_length(&self) -> usize {
+        self.words.iter().map(|word| word.pieces.len()).sum::<usize>() + 1
+    }
+
     pub fn source(&self) -> Vec<Piece> {
         self.codec.source_pieces(&self.words)
     }

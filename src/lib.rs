@@ -23,6 +23,7 @@ mod decode;
 mod error;
 mod grammar;
 mod mention;
+mod parallel;
 mod progress;
 mod sample;
 mod score;

@@ -28,6 +28,15 @@ impl Tally {
         }
     }
 
+    /// `later` counted what came after.
+    pub fn add(&mut self, later: Tally) {
+        for (reason, (more, more_places)) in later.0 {
+            let (count, places) = self.0.entry(reason).or_default();
+            *count += more;
+            places.extend(more_places.into_iter().take(PLACES_KEPT - places.len()));
+        }
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(reason, (count, places))| {
             let more = if *count > places.len() as u64 { ", …" } else { "" };

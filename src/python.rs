@@ -55,6 +55,12 @@ pub fn evaluate(interpreter: &Path, code: &str) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
+/// Where the first Python has this package, found without importing it.
+pub fn package_folder(package: &str) -> Option<PathBuf> {
+    let code = format!("import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])");
+    evaluate(interpreters().first()?, &code).map(PathBuf::from)
+}
+
 pub struct TrainingPython {
     pub interpreter: PathBuf,
     pub versions: String,

@@ -118,7 +118,10 @@ impl Codec {
     }
 
     pub fn source_pieces(&self, words: &[Word]) -> Vec<Piece> {
-        words.iter().flat_map(|word| word.pieces.iter().copied()).chain([self.vocabulary.end_of_source]).collect()
+        let mut pieces = Vec::with_capacity(words.iter().map(|word| word.pieces.len()).sum::<usize>() + 1);
+        words.iter().for_each(|word| pieces.extend(word.pieces.iter()));
+        pieces.push(self.vocabulary.end_of_source);
+        pieces
     }
 }
 

@@ -137,11 +137,25 @@ fn structure_of(mentions: &[Mention]) -> Structure {
     if overlap { Structure::Nested } else { Structure::Flat }
 }
 
+/// Neighbours with one text, as a sentence's samples are, share its words.
+pub fn encode_all(codec: &Codec, samples: &[Sample], style: TargetStyle) -> Vec<Encoded> {
+    let mut encoded = Vec::with_capacity(samples.len());
+    for same_text in samples.chunk_by(|left, right| left.text == right.text) {
+        let words = codec.words(&same_text[0].text);
+        let windows = codec.windows(&words);
+        encoded.extend(same_text.iter().map(|sample| encode_with(codec, &words, &windows, sample, style)));
+    }
+    encoded
+}
+
+#[cfg(test)]
 pub fn encode(codec: &Codec, sample: &Sample, style: TargetStyle) -> Encoded {
-    let words = codec.words(&sample.text);
-    let windows = codec.windows(&words);
+    encode_all(codec, std::slice::from_ref(sample), style).remove(0)
+}
+
+fn encode_with(codec: &Codec, words: &[Word], windows: &[Window], sample: &Sample, style: TargetStyle) -> Encoded {
     let mut losses = Vec::new();
-    let mentions = place(codec, &words, &sample.entities, &mut losses);
+    let mentions = place(codec, words, &sample.entities, &mut losses);
     let holds = |window: &Window, mention: &Placed| mention.words.iter().all(|word| window.words.contains(word));
     let owner = |mention: &Placed| {
         let index = windows.partition_point(|window| window.owned.end <= mention.words[0]);
@@ -151,7 +165,7 @@ pub fn encode(codec: &Codec, sample: &Sample, style: TargetStyle) -> Encoded {
     let held =
         |index: usize| -> Vec<&Placed> { mentions.iter().filter(|mention| holds(&windows[index], mention)).collect() };
     let example = |index: usize, write: &dyn Fn(&mut Target)| {
-        let mut target = Target { codec, words: &words, pieces: Vec::new() };
+        let mut target = Target { codec, words, pieces: Vec::with_capacity(32) };
         write(&mut target);
         target.into_example(index, &windows[index])
     };
@@ -165,7 +179,7 @@ pub fn encode(codec: &Codec, sample: &Sample, style: TargetStyle) -> Encoded {
         let last = mentions.last().and_then(|last| Some((last, owner(last)?)));
         let augmented = last.map(|(last, index)| match sample.context_word {
             Some(context) => {
-                example(index, &|target| target.write_intra(&words_touched(&words, &[context]), last, style))
+                example(index, &|target| target.write_intra(&words_touched(words, &[context]), last, style))
             }
             None => example(index, &|target| target.write_inter(&held(index), style)),
         });

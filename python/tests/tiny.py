@@ -1,6 +1,6 @@
 """Tiny random checkpoints, and transformers' own logits for them.
 
-Run as a script, it writes both kinds for the Rust test that checks the ONNX graphs.
+Run as a script, it writes each kind for the Rust tests that check the ONNX graphs.
 """
 
 import json
@@ -13,6 +13,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import T5Config, T5ForConditionalGeneration
 
 VARIANTS = ["v1.0", "flan"]
+# A Flan-T5 whose gates and residual stream pass fp16's largest number, as real ones do.
+OVERFLOWING = "overflowing"
 
 
 def write_checkpoint(folder, variant, vocab_size=64, width=48):
@@ -27,11 +29,11 @@ def write_checkpoint(folder, variant, vocab_size=64, width=48):
         num_layers=3,
         num_decoder_layers=2,
         decoder_start_token_id=0,
-        feed_forward_proj="gated-gelu" if variant == "flan" else "relu",
-        tie_word_embeddings=variant != "flan",
+        feed_forward_proj="relu" if variant == "v1.0" else "gated-gelu",
+        tie_word_embeddings=variant == "v1.0",
     )
     model = T5ForConditionalGeneration(config).eval()
-    if variant == "flan":
+    if variant != "v1.0":
         model.lm_head.weight = torch.nn.Parameter(torch.randn(vocab_size, width) / width**0.5)
     # Fresh norms are all one and fresh biases nearly zero, which would hide mistakes in both.
     for name, parameter in model.named_parameters():
@@ -39,6 +41,8 @@ def write_checkpoint(folder, variant, vocab_size=64, width=48):
             parameter.data.uniform_(0.5, 1.5)
         elif "relative_attention_bias" in name:
             parameter.data.normal_()
+        elif variant == OVERFLOWING and re.search(r"block\.1\..*\.wi_", name):
+            parameter.data *= 1000
     model.save_pretrained(folder)
     return model
 
@@ -66,7 +70,7 @@ def random_pieces(length):
 
 
 def main(root):
-    for variant in VARIANTS:
+    for variant in [*VARIANTS, OVERFLOWING]:
         model = write_checkpoint(root / variant, variant)
         cases = []
         # The longest reach past the last bucket of relative positions.

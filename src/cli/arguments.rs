@@ -192,15 +192,23 @@ pub struct Train {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Device {
+    /// A real GPU if one is usable, else the CPU
     Auto,
     Cpu,
+    /// An NVIDIA GPU
+    Cuda,
+    /// Any GPU, through Vulkan, Metal or Direct3D
+    Webgpu,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum PrecisionName {
-    /// int8 on the CPU
+    /// int8 on the CPU, fp16 on CUDA, fp32 on WebGPU
     Auto,
     Fp32,
+    /// On a GPU only
+    Fp16,
+    /// On the CPU only
     Int8,
 }
 
@@ -230,9 +238,9 @@ pub struct Extract {
     /// [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// The source pieces that each thread decodes at once
-    #[arg(long, value_name = "N", default_value_t = 2048, value_parser = value_parser!(u32).range(1..))]
-    pub batch_tokens: u32,
+    /// The source pieces that a thread or GPU decodes at once [default: 2048; on a GPU 16384]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub batch_tokens: Option<u32>,
     /// [default: the one called text, content, body or the like]
     #[arg(long, value_name = "COLUMN")]
     pub text_column: Option<String>,

@@ -14,7 +14,7 @@ use super::terminal::Terminal;
 use crate::corpus::Format;
 use crate::documents::Columns;
 use crate::error::Result;
-use crate::model::Precision;
+use crate::model::{self, Precision, gpu::Api};
 use crate::sample::Kind;
 use crate::spec::Storage;
 use crate::stage::{augment, convert, doctor, evaluate, extract, sql, tokenize, train};
@@ -141,12 +141,20 @@ fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) ->
         output: flags.output,
         model: flags.model,
         min_score: flags.min_score,
-        precision: match (flags.device, flags.precision) {
-            (_, PrecisionName::Fp32) => Precision::Fp32,
-            (Device::Auto | Device::Cpu, PrecisionName::Auto | PrecisionName::Int8) => Precision::Int8,
+        device: match flags.device {
+            Device::Auto => model::Device::Auto,
+            Device::Cpu => model::Device::Cpu,
+            Device::Cuda => model::Device::Gpu(Api::Cuda),
+            Device::Webgpu => model::Device::Gpu(Api::WebGpu),
+        },
+        precision: match flags.precision {
+            PrecisionName::Auto => None,
+            PrecisionName::Fp32 => Some(Precision::Fp32),
+            PrecisionName::Fp16 => Some(Precision::Fp16),
+            PrecisionName::Int8 => Some(Precision::Int8),
         },
         threads: flags.threads.map_or_else(|| available_parallelism().map_or(1, usize::from), usize::from),
-        batch_pieces: flags.batch_tokens as usize,
+        batch_pieces: flags.batch_tokens.map(|pieces| pieces as usize),
         columns: Columns { text: flags.text_column, id: flags.id_column, keep },
         strict: flags.strict,
         overwrite: flags.overwrite,

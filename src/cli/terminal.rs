@@ -112,7 +112,9 @@ impl Terminal {
             return task.draw();
         }
         task.next_report += task.next_report.min(LONGEST_LOG_PAUSE);
-        write_line(&format!("{}: {}", task.name, task.figures()));
+        if task.total != Some(task.done) {
+            write_line(&format!("{}: {}", task.name, task.figures()));
+        }
     }
 
     fn beside_bar<T>(&self, write: impl FnOnce() -> T) -> T {

@@ -3,23 +3,29 @@
 //! One thread cuts documents into windows, workers decode windows from any mix of documents, and
 //! the caller's thread puts each document together again. Every queue between them is bounded.
 
-mod worker;
+mod continuous;
+mod lockstep;
 
+use std::sync::PoisonError;
 use std::thread;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use crate::decode::{Decoding, Found};
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{Model, Network};
+use crate::progress::Progress;
 use crate::text::sentences::split_sentences;
 use crate::text::{CharText, Span};
-use worker::Job;
 
+/// The source pieces that a worker decodes at once, unless the user says otherwise.
+const CPU_BATCH_PIECES: usize = 2048;
+const GPU_BATCH_PIECES: usize = 16_384;
 /// Enough for a worker to fill its batch with very short sentences.
 const QUEUED_WINDOWS_PER_THREAD: usize = 512;
+const QUEUED_WINDOWS_FOR_GPU: usize = 8192;
 /// Enough for the others to stay busy while the oldest waits for its longest window.
-const OPEN_DOCUMENTS_PER_THREAD: usize = 2048;
+const OPEN_DOCUMENTS_PER_QUEUED_WINDOW: usize = 4;
 
 pub struct Document {
     pub text: String,
@@ -35,8 +41,22 @@ pub struct Annotation {
 pub struct Extractor {
     pub model: Model,
     pub threads: usize,
-    /// The source pieces that a worker decodes at once.
-    pub batch_pieces: usize,
+    pub batch_pieces: Option<usize>,
+}
+
+/// A window on its way to a worker.
+struct Job<'a> {
+    decoding: Decoding<'a>,
+    /// The window's place in its document.
+    index: usize,
+    reply: Sender<(usize, Found)>,
+}
+
+impl Job<'_> {
+    /// `false` if nobody waits for the results any more.
+    fn answer(self) -> bool {
+        self.reply.send((self.index, self.decoding.finish())).is_ok()
+    }
 }
 
 /// A document whose windows are on their way through the workers.
@@ -53,12 +73,17 @@ impl Extractor {
         &self,
         documents: impl Iterator<Item = Result<(T, Document)>> + Send,
         sink: impl FnMut(T, Annotation) -> Result<()>,
+        progress: &dyn Progress,
     ) -> Result<()> {
-        let (jobs, queue) = bounded(self.threads * QUEUED_WINDOWS_PER_THREAD);
-        let (announce, pending) = bounded(self.threads * OPEN_DOCUMENTS_PER_THREAD);
+        let (workers, queued) = match self.model.network {
+            Network::Cpu(_) => (self.threads, self.threads * QUEUED_WINDOWS_PER_THREAD),
+            Network::Gpu(_) => (1, QUEUED_WINDOWS_FOR_GPU),
+        };
+        let (jobs, queue) = bounded(queued);
+        let (announce, pending) = bounded(queued * OPEN_DOCUMENTS_PER_QUEUED_WINDOW);
         thread::scope(|scope| {
-            let start = |queue| scope.spawn(move || worker::run(&self.model.network, self.batch_pieces, &queue));
-            let workers: Vec<_> = std::iter::repeat_n(queue, self.threads).map(start).collect();
+            let start = |queue| scope.spawn(move || self.work(&queue, progress));
+            let workers: Vec<_> = std::iter::repeat_n(queue, workers).map(start).collect();
             let feeder = scope.spawn(move || self.feed(documents, &jobs, &announce));
             let collected = self.collect(pending, sink);
             // A thread's own error says more than the gap that it left.
@@ -67,6 +92,16 @@ impl Extractor {
             }
             collected
         })
+    }
+
+    fn work<'a>(&'a self, queue: &Receiver<Job<'a>>, progress: &dyn Progress) -> Result<()> {
+        match &self.model.network {
+            Network::Cpu(network) => continuous::run(network, self.batch_pieces.unwrap_or(CPU_BATCH_PIECES), queue),
+            Network::Gpu(network) => {
+                let mut network = network.lock().unwrap_or_else(PoisonError::into_inner);
+                lockstep::run(&mut *network, self.batch_pieces.unwrap_or(GPU_BATCH_PIECES), queue, progress)
+            }
+        }
     }
 
     /// Stops quietly when the other side has; that side reports why.

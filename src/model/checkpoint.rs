@@ -183,8 +183,12 @@ impl Checkpoint {
         self.matrix("shared.weight", self.config.vocab_size, self.config.d_model)
     }
 
+    pub fn has_own_head(&self) -> bool {
+        self.tensors.contains_key("lm_head.weight")
+    }
+
     pub fn head(&self) -> Result<Matrix<'_>> {
-        if self.tensors.contains_key("lm_head.weight") {
+        if self.has_own_head() {
             return self.matrix("lm_head.weight", self.config.vocab_size, self.config.d_model);
         }
         self.embeddings()

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::hub::Repository;
 use crate::error::{AtPath, Error, Result};
@@ -21,6 +22,7 @@ pub const WEIGHTS: &str = "model.safetensors";
 pub const TOKENIZER: &str = "tokenizer.json";
 pub const SPEC: &str = "gner.json";
 pub const FILES: [&str; 4] = [CONFIG, WEIGHTS, TOKENIZER, SPEC];
+const HASHED_AT_ONCE: usize = 4 << 20;
 
 static STARTER_FILES: [(&str, &[u8]); 4] = [
     (CONFIG, include_bytes!("../../models/starter/config.json")),
@@ -40,6 +42,17 @@ pub enum ModelFiles {
 pub enum Bytes {
     BuiltIn(&'static [u8]),
     Mapped(Mmap),
+}
+
+impl Bytes {
+    /// Keeps a pass over a large file from counting as this process's memory.
+    fn release(&self, start: usize, length: usize) {
+        #[cfg(unix)]
+        if let Bytes::Mapped(map) = self {
+            // SAFETY: the map is of a file and never written, so its pages come back unchanged.
+            let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length) };
+        }
+    }
 }
 
 impl Deref for Bytes {
@@ -98,6 +111,19 @@ impl ModelFiles {
             Self::Folder(folder) => crate::files::signature(folder),
             _ => self.name(),
         }
+    }
+
+    /// Changes when the content of a trained model does, and only then.
+    pub fn fingerprint(&self, progress: &dyn Progress) -> Result<String> {
+        let mut hash = Xxh3::new();
+        for file in FILES {
+            let bytes = self.read(file, progress)?;
+            for (index, chunk) in bytes.chunks(HASHED_AT_ONCE).enumerate() {
+                hash.update(chunk);
+                bytes.release(index * HASHED_AT_ONCE, chunk.len());
+            }
+        }
+        Ok(format!("{:016x}", hash.digest()))
     }
 
     fn find(&self, file: &str, progress: &dyn Progress) -> Result<Option<Bytes>> {

@@ -1,32 +1,63 @@
 //! Models: where they are, what they hold, and running them.
 
+mod bias;
 mod checkpoint;
+pub mod cpu;
+mod device;
 mod files;
-mod graph;
+pub mod gpu;
 mod hub;
-mod kernels;
 mod onnx;
-mod operators;
-mod runner;
 pub mod runtime;
+mod session;
+mod weights;
+
+use std::sync::Mutex;
 
 pub use checkpoint::Checkpoint;
+pub use device::{Device, Placement, Precision};
 pub use files::{DEFAULT_BASE, FILES, ModelFiles, SPEC, STARTER};
-pub use graph::Precision;
-pub use runner::{Network, Runner};
 
 use crate::error::{Error, Result};
+use crate::files::cache_folder;
 use crate::progress::Progress;
 use crate::source::Codec;
+use crate::spec::Spec;
+use cpu::{Arithmetic, Kernel};
+
+pub enum Network {
+    Cpu(cpu::Network),
+    /// It holds the batch's caches, so one thread drives it.
+    Gpu(Mutex<gpu::Network>),
+}
 
 /// A trained model, ready to run.
 pub struct Model {
     pub codec: Codec,
     pub network: Network,
+    pub placement: Placement,
+    /// Of the files' content, so that it is the same for a copy.
+    pub fingerprint: String,
+}
+
+fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, progress: &dyn Progress) -> Result<Codec> {
+    let vocabulary = files.vocabulary(progress)?;
+    if vocabulary.fingerprint() != spec.vocabulary || vocabulary.size() > embeddings {
+        let problem =
+            format!("its {} pieces are not those of gner.json and the {embeddings} embeddings", vocabulary.size());
+        return Err(Error::invalid(files.place(files::TOKENIZER), problem, "use the tokenizer that made the shards"));
+    }
+    Codec::new(spec, vocabulary).map_err(|fault| fault.at(files.place(SPEC)))
 }
 
 impl Model {
-    pub fn load(name: &str, precision: Precision, offline: bool, progress: &dyn Progress) -> Result<Self> {
+    pub fn load(
+        name: &str,
+        device: Device,
+        precision: Option<Precision>,
+        offline: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let files = ModelFiles::locate(name, offline)?;
         let spec = files.spec(progress)?.ok_or_else(|| {
             let remedy =
@@ -34,18 +65,30 @@ impl Model {
             Error::invalid(name, "not a gner-pipe model: it has no gner.json", remedy)
         })?;
         let checkpoint = Checkpoint::open(&files, progress)?;
-        let vocabulary = files.vocabulary(progress)?;
-        let rows = checkpoint.config.vocab_size;
-        if vocabulary.fingerprint() != spec.vocabulary || vocabulary.size() > rows {
-            let problem =
-                format!("its {} pieces are not those of gner.json and the {rows} embeddings", vocabulary.size());
-            return Err(Error::invalid(
-                files.place(files::TOKENIZER),
-                problem,
-                "use the tokenizer that made the shards",
-            ));
-        }
-        let codec = Codec::new(spec, vocabulary).map_err(|fault| fault.at(files.place(SPEC)))?;
-        Ok(Self { codec, network: Network::new(checkpoint, precision, runtime::load(offline, progress)?)? })
+        let embeddings = checkpoint.config.vocab_size;
+        // A download has a progress bar, so it must not run beside other work.
+        files.read(files::TOKENIZER, progress)?;
+        let start = || -> Result<_> {
+            let fingerprint = files.fingerprint(progress)?;
+            let runtime = runtime::load(offline, progress)?;
+            let placement = Placement::choose(device, precision, runtime, progress)?;
+            let network = if let Some(gpu) = &placement.gpu {
+                let half = placement.precision == Precision::Fp16;
+                Network::Gpu(Mutex::new(gpu::Network::new(&checkpoint, Some(gpu.api), half, runtime)?))
+            } else {
+                let is_int8 = placement.precision == Precision::Int8;
+                let arithmetic = if is_int8 { Arithmetic::Int8(Kernel::fastest()) } else { Arithmetic::Fp32 };
+                let folder = cache_folder().ok().map(|folder| folder.join("graphs"));
+                let cache = folder.as_deref().map(|folder| (folder, fingerprint.as_str()));
+                Network::Cpu(cpu::Network::new(checkpoint, arithmetic, runtime, cache)?)
+            };
+            Ok((network, placement, fingerprint))
+        };
+        let (started, codec) = rayon::join(start, || read_codec(&files, spec, embeddings, progress));
+        let (codec, (network, placement, fingerprint)) = (codec?, started?);
+        Ok(Self { codec, network, placement, fingerprint })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,9 @@
 //! Writes ONNX: the few messages of `onnx.proto` that our graphs use, and a builder over them.
 
-use prost::Message;
+use arrow::buffer::Buffer;
+use arrow::datatypes::ArrowNativeType;
+use bytes::Bytes;
+use prost::{Enumeration, Message};
 
 const IR_VERSION: i64 = 9;
 const STANDARD_OPSET: i64 = 20;
@@ -63,6 +66,8 @@ pub struct Attribute {
     i: Option<i64>,
     #[prost(string, optional, tag = 4)]
     s: Option<String>,
+    #[prost(int64, repeated, tag = 8)]
+    ints: Vec<i64>,
     #[prost(int32, tag = 20)]
     kind: i32,
 }
@@ -76,6 +81,10 @@ impl Attribute {
         Self { name: name.into(), i: Some(value as i64), kind: 2, ..Self::default() }
     }
 
+    pub fn integers(name: &str, values: &[i64]) -> Self {
+        Self { name: name.into(), ints: values.into(), kind: 7, ..Self::default() }
+    }
+
     pub fn text(name: &str, value: &str) -> Self {
         Self { name: name.into(), s: Some(value.into()), kind: 3, ..Self::default() }
     }
@@ -87,6 +96,8 @@ struct TensorProto {
     dims: Vec<i64>,
     #[prost(int32, tag = 2)]
     data_type: i32,
+    #[prost(int64, repeated, tag = 7)]
+    int64_data: Vec<i64>,
     #[prost(string, tag = 8)]
     name: String,
     #[prost(message, repeated, tag = 13)]
@@ -124,27 +135,46 @@ struct TensorType {
 }
 
 /// ONNX's numbers for element types.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Enumeration)]
 pub enum Element {
     Float = 1,
     Uint8 = 2,
     Int8 = 3,
+    Int32 = 6,
     Int64 = 7,
+    Half = 10,
 }
 
-pub enum Values {
-    Float(Vec<f32>),
-    Uint8(Vec<u8>),
-    Int8(Vec<i8>),
+pub trait Number: ArrowNativeType {
+    const ELEMENT: Element;
 }
 
+macro_rules! numbers {
+    ($($number:ty => $element:ident),*) => { $(impl Number for $number { const ELEMENT: Element = Element::$element; })* };
+}
+numbers!(f32 => Float, u8 => Uint8, i8 => Int8, i32 => Int32, half::f16 => Half);
+
+#[derive(Message, PartialEq)]
 pub struct Constant {
+    #[prost(string, tag = 1)]
     pub name: String,
+    #[prost(int64, repeated, tag = 2)]
     pub shape: Vec<i64>,
-    pub values: Values,
+    #[prost(enumeration = "Element", tag = 3)]
+    pub element: i32,
+    #[prost(bytes = "bytes", tag = 4)]
+    pub data: Bytes,
 }
 
-/// Constants stay outside the serialized graph: protobuf stops at 2 GB, and sessions share them.
+/// Constants stay outside the serialized graph: ONNX stops at 2 GB, and sessions share them.
+#[derive(Message, PartialEq)]
+pub struct Compiled {
+    #[prost(bytes = "vec", tag = 1)]
+    pub graph: Vec<u8>,
+    #[prost(message, repeated, tag = 2)]
+    pub constants: Vec<Constant>,
+}
+
 #[derive(Default)]
 pub struct Builder {
     graph: GraphProto,
@@ -161,26 +191,36 @@ impl Builder {
         name.into()
     }
 
-    pub fn output(&mut self, value: &str) {
-        self.graph.output.push(value_info(value, Element::Float));
+    pub fn output(&mut self, value: &str, element: Element) {
+        self.graph.output.push(value_info(value, element));
     }
 
-    pub fn constant(&mut self, shape: &[usize], values: Values) -> String {
-        let name = format!("constant_{}", self.constants.len());
-        let shape: Vec<i64> = shape.iter().map(|&size| size as i64).collect();
-        let element = match values {
-            Values::Float(_) => Element::Float,
-            Values::Uint8(_) => Element::Uint8,
-            Values::Int8(_) => Element::Int8,
-        };
+    pub fn constant<T: Number>(&mut self, shape: &[usize], values: Vec<T>) -> String {
+        let name = format!("constant_{}", self.graph.initializer.len());
+        let (shape, element): (Vec<i64>, _) = (shape.iter().map(|&size| size as i64).collect(), T::ELEMENT as i32);
         self.graph.initializer.push(TensorProto {
             dims: shape.clone(),
-            data_type: element as i32,
+            data_type: element,
             name: name.clone(),
             external_data: vec![Entry { key: "location".into(), value: "in_memory".into() }],
             data_location: 1,
+            ..TensorProto::default()
         });
-        self.constants.push(Constant { name: name.clone(), shape, values });
+        let data = Buffer::from_vec(values).into();
+        self.constants.push(Constant { name: name.clone(), shape, element, data });
+        name
+    }
+
+    /// A shape or an index. These stay inside the graph, where shape inference reads them.
+    pub fn integers(&mut self, values: &[i64]) -> String {
+        let name = format!("constant_{}", self.graph.initializer.len());
+        self.graph.initializer.push(TensorProto {
+            dims: vec![values.len() as i64],
+            data_type: Element::Int64 as i32,
+            name: name.clone(),
+            int64_data: values.into(),
+            ..TensorProto::default()
+        });
         name
     }
 
@@ -209,13 +249,13 @@ impl Builder {
         output
     }
 
-    pub fn finish(self, name: &str) -> (Vec<u8>, Vec<Constant>) {
+    pub fn finish(self, name: &str) -> Compiled {
         let opsets = [("", STANDARD_OPSET), (MICROSOFT_DOMAIN, 1), (OWN_DOMAIN, 1)];
         let model = ModelProto {
             ir_version: IR_VERSION,
             graph: Some(GraphProto { name: name.into(), ..self.graph }),
             opset_import: opsets.map(|(domain, version)| OperatorSet { domain: domain.into(), version }).into(),
         };
-        (model.encode_to_vec(), self.constants)
+        Compiled { graph: model.encode_to_vec(), constants: self.constants }
     }
 }

@@ -26,8 +26,6 @@ const WHEELS: [[&str; 4]; 4] = [
     ["windows", "x86_64", "win_amd64", "efe7456952c243a05a53d5b8732953625144642c2f3989094277f6217f0c0c40"],
 ];
 const REMEDY: &str = "run `pip install onnxruntime` in your Python environment, or set ORT_DYLIB_PATH to its library";
-const FIND_PACKAGE: &str =
-    "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
 
 pub struct Runtime {
     pub environment: Environment,
@@ -50,10 +48,8 @@ fn cache() -> Result<PathBuf> {
 /// Lazily, since asking Python takes a moment.
 fn candidates() -> impl Iterator<Item = PathBuf> {
     let beside = env::current_exe().ok().and_then(|program| Some(program.parent()?.to_owned()));
-    let packages =
-        python::interpreters().into_iter().take(1).filter_map(|python| python::evaluate(&python, FIND_PACKAGE));
-    let folders =
-        beside.into_iter().chain(packages.map(|package| Path::new(&package).join("capi"))).chain(cache().ok());
+    let package = std::iter::once_with(|| Some(python::package_folder("onnxruntime")?.join("capi"))).flatten();
+    let folders = beside.into_iter().chain(package).chain(cache().ok());
     folders.filter_map(|folder| library_in(&folder))
 }
 

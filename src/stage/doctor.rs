@@ -1,8 +1,10 @@
 //! What this machine has for us, and how to get what it lacks. It downloads nothing.
 
-use crate::error::Result;
+use crate::error::{Fault, Result};
 use crate::files::cache_folder;
-use crate::model::{ModelFiles, STARTER, runtime};
+use crate::model::gpu::Api;
+use crate::model::runtime::{self, Runtime};
+use crate::model::{Device, ModelFiles, Placement, STARTER};
 use crate::progress::Progress;
 use crate::python::TrainingPython;
 
@@ -23,11 +25,17 @@ fn processor() -> String {
     let features: [(&str, bool); 0] = [];
     let features: String = features.into_iter().filter_map(|(name, present)| present.then_some(name)).collect();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    format!("cpu ({cores} cores, {}{features}); this release extracts on the CPU only", std::env::consts::ARCH)
+    format!("{cores} cores, {}{features}", std::env::consts::ARCH)
 }
 
-fn onnx_runtime(offline: bool, progress: &dyn Progress) -> Result<String, String> {
-    match runtime::load(true, progress) {
+fn gpu(api: Api, runtime: Option<&Runtime>) -> Result<String, String> {
+    let runtime = runtime.ok_or("it needs ONNX Runtime first")?;
+    let gpu = api.find(runtime).map_err(|Fault { problem, remedy }| format!("{problem}; {remedy}"))?;
+    Ok(gpu.name + if gpu.is_software { ", a software adapter, which auto never picks" } else { "" })
+}
+
+fn onnx_runtime(loaded: &Result<&Runtime>, offline: bool) -> Result<String, String> {
+    match loaded {
         Ok(runtime) => Ok(format!("{}, telemetry off", runtime.library.display())),
         Err(_) if !offline && runtime::chosen_library().is_none() => Err(format!(
             "not found; the first `extract` fetches version {} with pip, or run `pip install onnxruntime`",
@@ -48,10 +56,16 @@ pub fn run(offline: bool, progress: &dyn Progress) -> Vec<Finding> {
         |subject, outcome: Result<String>| Finding { subject, outcome: outcome.map_err(|error| error.to_string()) };
     let python =
         TrainingPython::find().map(|python| format!("{} with {}", python.interpreter.display(), python.versions));
+    let loaded = runtime::load(true, progress);
+    let runtime = loaded.as_ref().ok().copied();
+    let automatic = runtime.map(|runtime| Placement::choose(Device::Auto, None, runtime, progress));
     vec![
         finding("gner-pipe", Ok(env!("CARGO_PKG_VERSION").into())),
-        finding("device", Ok(processor())),
-        Finding { subject: "ONNX Runtime", outcome: onnx_runtime(offline, progress) },
+        Finding { subject: "ONNX Runtime", outcome: onnx_runtime(&loaded, offline) },
+        finding("device cpu", Ok(processor())),
+        Finding { subject: "device cuda", outcome: gpu(Api::Cuda, runtime) },
+        Finding { subject: "device webgpu", outcome: gpu(Api::WebGpu, runtime) },
+        finding("device auto", automatic.map_or(Ok("cpu in int8".into()), |chosen| Ok(chosen?.to_string()))),
         finding("starter model", starter(progress)),
         finding("Python (training)", python),
         finding("cache", cache_folder().map(|folder| folder.display().to_string())),

@@ -11,7 +11,7 @@ use crate::documents::{Columns, DocumentBatch, Documents};
 use crate::error::{AtPath, Error, Result, quoted};
 use crate::extractor::{Annotation, Document, Extractor};
 use crate::files::atomic::refuse_replacing_input;
-use crate::model::{Model, Precision};
+use crate::model::{Device, Model, Precision};
 use crate::progress::{Progress, Tally};
 use crate::table::columns::{entity_lists, floats, span_lists, string_at, strings};
 use crate::table::print::json_lines;
@@ -24,11 +24,13 @@ pub struct Options {
     /// `None` prints JSON Lines.
     pub output: Option<PathBuf>,
     pub model: String,
-    pub precision: Precision,
+    pub device: Device,
+    /// `None` for the device's own.
+    pub precision: Option<Precision>,
     /// In place of the model's own.
     pub min_score: Option<f64>,
     pub threads: usize,
-    pub batch_pieces: usize,
+    pub batch_pieces: Option<usize>,
     pub columns: Columns,
     pub strict: bool,
     pub overwrite: bool,
@@ -102,41 +104,46 @@ pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -
         Documents::open(&options.inputs, &options.texts, options.output.as_deref(), &options.columns, &mut notes)?;
     let schema = schema::predictions(documents.passed);
     let mut writer = options.output.as_deref().map(|output| create_writer(output, options, &schema)).transpose()?;
-    let mut model = Model::load(&options.model, options.precision, options.offline, progress)?;
+    let mut model = Model::load(&options.model, options.device, options.precision, options.offline, progress)?;
+    progress.note(&format!("running on {}", model.placement));
     model.codec.spec.min_score = options.min_score.unwrap_or(model.codec.spec.min_score);
     let extractor = Extractor { model, threads: options.threads, batch_pieces: options.batch_pieces };
     std::mem::take(&mut notes).report(progress);
 
     let (mut summary, mut annotations) = (Summary::default(), Vec::new());
     progress.begin("extract", "rows", 0, Some(documents.rows));
-    extractor.run(documents.batches.flat_map(documents_of), |batch, annotation| {
-        let row = annotations.len();
-        if let Some(error) = error_of(&batch, row, &annotation) {
-            let id = quoted(string_at(&batch.ids, row).unwrap_or_default());
-            if options.strict {
-                return Err(Error::invalid(
-                    format!("row with id {id}"),
-                    error,
-                    "without --strict, the row is kept with this error",
-                ));
+    extractor.run(
+        documents.batches.flat_map(documents_of),
+        |batch, annotation| {
+            let row = annotations.len();
+            if let Some(error) = error_of(&batch, row, &annotation) {
+                let id = quoted(string_at(&batch.ids, row).unwrap_or_default());
+                if options.strict {
+                    return Err(Error::invalid(
+                        format!("row with id {id}"),
+                        error,
+                        "without --strict, the row is kept with this error",
+                    ));
+                }
+                summary.errors += 1;
+                notes.count("rows kept with an error", format_args!("{id}: {error}"));
             }
-            summary.errors += 1;
-            notes.count("rows kept with an error", format_args!("{id}: {error}"));
-        }
-        summary.rows += 1;
-        summary.sentences += annotation.sentences.len() as u64;
-        summary.mentions += annotation.found.mentions.len() as u64;
-        progress.advance(1);
-        annotations.push(annotation);
-        if annotations.len() < batch.errors.len() {
-            return Ok(());
-        }
-        let finished = encode(&schema, &batch, &std::mem::take(&mut annotations))?;
-        match &mut writer {
-            Some(writer) => writer.write(&finished),
-            None => stdout.write_all(&json_lines(&finished)?).at(Path::new("standard output")),
-        }
-    })?;
+            summary.rows += 1;
+            summary.sentences += annotation.sentences.len() as u64;
+            summary.mentions += annotation.found.mentions.len() as u64;
+            progress.advance(1);
+            annotations.push(annotation);
+            if annotations.len() < batch.errors.len() {
+                return Ok(());
+            }
+            let finished = encode(&schema, &batch, &std::mem::take(&mut annotations))?;
+            match &mut writer {
+                Some(writer) => writer.write(&finished),
+                None => stdout.write_all(&json_lines(&finished)?).at(Path::new("standard output")),
+            }
+        },
+        progress,
+    )?;
     writer.map(TableWriter::finish).transpose()?;
     notes.report(progress);
     Ok(summary)

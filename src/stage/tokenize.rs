@@ -1,21 +1,21 @@
 //! Samples, or plain entity sets, → shards.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
+use arrow::array::RecordBatch;
 
 use crate::error::{Error, Result};
 use crate::files::atomic::refuse_replacing_input;
 use crate::model::ModelFiles;
+use crate::parallel::map_in_order;
 use crate::progress::{Progress, Tally};
-use crate::sample::{Sample, originals};
+use crate::sample::originals;
 use crate::source::Codec;
-use crate::spec::{Spec, Storage};
+use crate::spec::{Spec, Storage, Structure};
 use crate::table::read::Table;
 use crate::table::write::{TableWriter, is_single_file};
 use crate::table::{entity_sets, samples, schema, shards};
-use crate::target::{Encoded, TargetStyle, encode};
+use crate::target::{TargetStyle, encode_all};
 
 pub struct Options {
     pub input: PathBuf,
@@ -32,28 +32,36 @@ pub struct Summary {
     pub spec: Spec,
 }
 
-/// Calls `visit` with each batch of samples.
-fn scan(
-    table: &Table,
-    notes: &mut Tally,
-    progress: &dyn Progress,
-    mut visit: impl FnMut(&[Sample], &mut Tally) -> Result<()>,
-) -> Result<()> {
-    if samples::is_samples(table) {
-        for batch in samples::read(table) {
-            let batch = batch?;
-            visit(&batch, notes)?;
-            progress.advance(batch.len() as u64);
-        }
-        return Ok(());
+/// One batch of the input as shards, with what it showed.
+struct Tokenized {
+    shards: RecordBatch,
+    rows_read: usize,
+    structure: Structure,
+    longest_target: usize,
+    notes: Tally,
+}
+
+/// `first` is the position of the batch's first row.
+fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style: TargetStyle) -> Result<Tokenized> {
+    let mut notes = Tally::default();
+    let samples = if samples::is_samples(table) {
+        samples::decode(batch, &table.path, first)?
+    } else {
+        entity_sets::decode(batch, &table.path, first)?.iter().flat_map(|row| originals(row, &mut notes)).collect()
+    };
+    let encoded = encode_all(codec, &samples, style);
+    let mut rows = Vec::with_capacity(samples.len());
+    for (sample, encoded) in samples.iter().zip(&encoded) {
+        encoded.losses.iter().for_each(|reason| notes.count(reason, &sample.id));
+        rows.extend(encoded.examples.iter().map(|example| (sample, example)));
     }
-    for rows in entity_sets::read(table) {
-        let rows = rows?;
-        let batch: Vec<Sample> = rows.iter().flat_map(|row| originals(row, notes)).collect();
-        visit(&batch, notes)?;
-        progress.advance(rows.len() as u64);
-    }
-    Ok(())
+    Ok(Tokenized {
+        shards: shards::encode(&rows)?,
+        rows_read: batch.num_rows(),
+        structure: encoded.iter().map(|encoded| encoded.structure).max().unwrap_or(Structure::Flat),
+        longest_target: rows.iter().map(|(_, example)| example.labels.len()).max().unwrap_or(0),
+        notes,
+    })
 }
 
 fn make_codec(options: &Options, table: &Table, progress: &dyn Progress) -> Result<Codec> {
@@ -70,15 +78,8 @@ fn make_codec(options: &Options, table: &Table, progress: &dyn Progress) -> Resu
     spec.words.number_repeats |= options.number_repeats;
     spec.limits.max_source_pieces = options.max_source_pieces;
 
-    let mut labels = BTreeSet::new();
-    progress.begin("find labels", "rows", 0, Some(table.rows));
-    scan(table, &mut Tally::default(), progress, |batch, _| {
-        let used: BTreeSet<&String> =
-            batch.iter().flat_map(|sample| &sample.entities).map(|mention| &mention.label).collect();
-        labels.extend(used.into_iter().cloned());
-        Ok(())
-    })?;
-    spec.add_labels(labels).map_err(|fault| fault.at(table.path.display()))?;
+    progress.begin("find labels", "rows", 0, None);
+    spec.add_labels(entity_sets::labels(table)?).map_err(|fault| fault.at(table.path.display()))?;
     if spec.labels.is_empty() {
         return Err(Error::invalid(table.path.display(), "no row has a mention", "give annotated data to learn from"));
     }
@@ -105,17 +106,15 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let (mut notes, mut summary) = (Tally::default(), Summary { examples: 0, spec: codec.spec.clone() });
     let mut longest_target = 0;
     progress.begin("tokenize", "rows", 0, Some(table.rows));
-    scan(&table, &mut notes, progress, |batch, notes| {
-        let encoded: Vec<Encoded> = batch.par_iter().map(|sample| encode(&codec, sample, options.style)).collect();
-        let mut rows = Vec::with_capacity(batch.len());
-        for (sample, encoded) in batch.iter().zip(&encoded) {
-            encoded.losses.iter().for_each(|reason| notes.count(reason, &sample.id));
-            summary.spec.structure = summary.spec.structure.max(encoded.structure);
-            rows.extend(encoded.examples.iter().map(|example| (sample, example)));
-        }
-        longest_target = rows.iter().map(|(_, example)| example.labels.len()).fold(longest_target, usize::max);
-        summary.examples += rows.len() as u64;
-        writer.write(&shards::encode(&rows)?)
+    let columns = if samples::is_samples(&table) { &samples::COLUMNS[..] } else { &entity_sets::COLUMNS };
+    let map = |(batch, first)| tokenize(&batch, first, &table, &codec, options.style);
+    map_in_order(table.numbered_batches(columns), map, |tokenized| {
+        notes.add(tokenized.notes);
+        summary.spec.structure = summary.spec.structure.max(tokenized.structure);
+        summary.examples += tokenized.shards.num_rows() as u64;
+        longest_target = tokenized.longest_target.max(longest_target);
+        progress.advance(tokenized.rows_read as u64);
+        writer.write(&tokenized.shards)
     })?;
 
     // Room for every piece of a window to be a mention of its own, and for any target seen here.

@@ -1,9 +1,9 @@
 //! Entity sets to and from Arrow.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use arrow::array::RecordBatch;
+use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::DataType;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -16,6 +16,8 @@ use crate::mention::{EntitySet, check_sentences, make_set};
 use crate::text::CharText;
 
 const REQUIRED: [&str; 3] = ["id", "text", "entities"];
+/// Without `words`, which no stage reads.
+pub const COLUMNS: [&str; 5] = ["id", "doc_id", "text", "sentences", "entities"];
 
 pub fn is_entity_sets(table: &Table) -> bool {
     REQUIRED.iter().all(|column| table.has(column)) && !samples::is_samples(table)
@@ -31,12 +33,30 @@ pub fn open(path: &Path) -> Result<Table> {
     Ok(table)
 }
 
-/// Checked rows, without their `words`, which no stage reads.
 pub fn read(table: &Table) -> Stream<Vec<EntitySet>> {
-    table.decoded(&["id", "doc_id", "text", "sentences", "entities"], decode)
+    let path = table.path.clone();
+    Box::new(table.numbered_batches(&COLUMNS).map(move |it| it.and_then(|(batch, first)| decode(&batch, &path, first))))
 }
 
-fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<EntitySet>> {
+/// The labels that a table's `entities` use. Nothing else is read, or checked.
+pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
+    let wanted = DataType::new_list(DataType::Struct(vec![schema::optional("label", DataType::Utf8)].into()), true);
+    let mut labels = BTreeSet::new();
+    for batch in table.leaves(|column, leaf| column == "entities" && (leaf == "label" || leaf == column)) {
+        let entities = column(&batch?, "entities", &wanted);
+        // Reading the rows says what is wrong with such a column, and in full.
+        let Ok(entities) = entities else { return read(table).try_for_each(|rows| rows.map(drop)).map(|()| labels) };
+        for label in entities.as_list::<i32>().values().as_struct().column(0).as_string::<i32>().iter().flatten() {
+            if !label.is_empty() && !labels.contains(label) {
+                labels.insert(label.to_owned());
+            }
+        }
+    }
+    Ok(labels)
+}
+
+/// Checked rows. `first` is the position of the first in its table.
+pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<EntitySet>> {
     let column = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
     let (ids, doc_ids) = (column("id", DataType::Utf8)?, column("doc_id", DataType::Utf8)?);
     let (texts, sentences) = (column("text", DataType::Utf8)?, column("sentences", schema::spans_type())?);

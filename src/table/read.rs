@@ -93,32 +93,34 @@ impl Table {
     }
 
     /// Reads the columns that `wanted` accepts.
-    pub fn batches(&self, wanted: impl Fn(&str) -> bool) -> Stream<RecordBatch> {
-        let columns: Vec<usize> =
-            (0..self.schema.fields().len()).filter(|&index| wanted(self.schema.field(index).name())).collect();
+    pub fn batches(&self, wanted: impl Fn(&str) -> bool + Send + 'static) -> Stream<RecordBatch> {
+        self.leaves(move |column, _| wanted(column))
+    }
+
+    /// Reads at least the fields that `wanted` accepts, given their column's name and their own.
+    pub fn leaves(&self, wanted: impl Fn(&str, &str) -> bool + Send + 'static) -> Stream<RecordBatch> {
         chained(self.parts.clone(), move |part| {
             let reader = open_part(&part)?;
             let groups = reader.metadata().row_groups().iter();
             let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).max().unwrap_or(1);
             let rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_BATCH_ROWS);
-            let projection = ProjectionMask::roots(reader.parquet_schema(), columns.iter().copied());
+            let leaves = reader.parquet_schema().columns().iter().enumerate();
+            let leaves =
+                leaves.filter(|(_, leaf)| wanted(&leaf.path().parts()[0], leaf.name())).map(|(index, _)| index);
+            let projection = ProjectionMask::leaves(reader.parquet_schema(), leaves);
             let reader = reader.with_projection(projection).with_batch_size(rows as usize).build();
             let batches = reader.map_err(|error| damaged(&part, error))?;
             Ok(Box::new(batches.map(move |batch| batch.map_err(|error| damaged(&part, error)))))
         })
     }
 
-    /// Turns each batch into rows. `decode` is given the path and the position of the first row.
-    pub fn decoded<T: 'static>(
-        &self,
-        columns: &[&str],
-        decode: fn(&RecordBatch, &Path, u64) -> Result<Vec<T>>,
-    ) -> Stream<Vec<T>> {
-        let (path, mut next) = (self.path.clone(), 0);
+    /// Each batch with the position of its first row.
+    pub fn numbered_batches(&self, columns: &'static [&str]) -> Stream<(RecordBatch, u64)> {
+        let mut next = 0;
         Box::new(self.batches(|name| columns.contains(&name)).map(move |batch| {
             let (batch, first) = (batch?, next);
             next += batch.num_rows() as u64;
-            decode(&batch, &path, first)
+            Ok((batch, first))
         }))
     }
 }

@@ -7,21 +7,17 @@ use arrow::datatypes::DataType;
 
 use super::columns::{entity_list_at, entity_lists, integer_at, integers, span_at, spans, string_at, strings};
 use super::conform::column;
-use super::read::{Stream, Table, null_in, row_place};
+use super::read::{Table, null_in, row_place};
 use super::schema;
 use crate::error::{Fault, Result, quoted};
 use crate::mention::check_span;
 use crate::sample::{Kind, Sample};
 use crate::text::CharText;
 
-const COLUMNS: [&str; 7] = ["id", "sentence_index", "sample_index", "kind", "text", "entities", "context_word"];
+pub const COLUMNS: [&str; 7] = ["id", "sentence_index", "sample_index", "kind", "text", "entities", "context_word"];
 
 pub fn is_samples(table: &Table) -> bool {
     COLUMNS[..6].iter().all(|column| table.has(column))
-}
-
-pub fn read(table: &Table) -> Stream<Vec<Sample>> {
-    table.decoded(&COLUMNS, decode)
 }
 
 /// The columns that say what a sample teaches, as a table or an augmentation's query gives them.
@@ -73,7 +69,7 @@ impl SampleColumns {
     }
 }
 
-fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Sample>> {
+pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Sample>> {
     let key = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
     let (ids, sentences) = (key("id", DataType::Utf8)?, key("sentence_index", DataType::Int32)?);
     let numbers = key("sample_index", DataType::Int32)?;

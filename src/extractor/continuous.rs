@@ -1,21 +1,15 @@
-//! One worker: keeps a batch of windows decoding, and refills it as they finish.
+//! A CPU worker: keeps a batch of windows decoding, and refills it as they finish.
 
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 
-use crate::decode::{Decoding, Found};
+use super::Job;
+use crate::decode::Decoding;
 use crate::error::Result;
-use crate::model::{Network, Runner};
+use crate::model::cpu::{Network, Runner};
 use crate::text::pieces::Piece;
 
 /// The encoder's products reach their full rate at about this many rows; more only leave the cache.
 const ENCODER_PIECES: usize = 512;
-
-pub struct Job<'a> {
-    pub decoding: Decoding<'a>,
-    /// The window's place in its document.
-    pub index: usize,
-    pub reply: Sender<(usize, Found)>,
-}
 
 struct Batch<'a> {
     runner: Runner<'a>,
@@ -54,11 +48,11 @@ impl<'a> Batch<'a> {
         self.jobs.iter_mut().zip(logits).for_each(|((job, _), logits)| job.decoding.choose(&logits));
         self.runner.retain(self.jobs.iter().map(|(job, _)| !job.decoding.is_finished()));
         let mut finished = self.jobs.extract_if(.., |(job, _)| job.decoding.is_finished());
-        Ok(finished.all(|(job, _)| job.reply.send((job.index, job.decoding.finish())).is_ok()))
+        Ok(finished.all(|(job, _)| job.answer()))
     }
 }
 
-pub fn run<'a>(network: &'a Network, batch_pieces: usize, queue: &Receiver<Job<'a>>) -> Result<()> {
+pub(super) fn run<'a>(network: &'a Network, batch_pieces: usize, queue: &Receiver<Job<'a>>) -> Result<()> {
     let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
     // Sessions are made only by the workers that get something to do.
     let mut idle = None;

@@ -1,48 +1,45 @@
-//! T5 as two ONNX graphs, built from a checkpoint.
+//! T5 as two ONNX graphs for the CPU.
 //!
 //! Every tensor is `[pieces, width]`, with the batch's sequences end to end and no padding. Only
 //! attention needs to know where one ends, and that is our own operator.
 
-use rayon::prelude::*;
-
-use super::checkpoint::{Checkpoint, Matrix};
-use super::onnx::{Attribute, Builder, Element, MICROSOFT_DOMAIN, OWN_DOMAIN, Values};
-use super::operators::{Attention, Quantizer};
+use super::operators::{Attention, PRODUCT, Quantizer};
+use super::product::{self, Kernel};
 use crate::error::Result;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::onnx::{Attribute, Builder, Compiled, Element, MICROSOFT_DOMAIN, OWN_DOMAIN};
+use crate::model::weights::{stacked, transposed};
 
 pub const EMBEDDED: &str = "embedded";
 pub const LAST_POSITIONS: &str = "last_positions";
 
-/// Without VNNI, x86 adds pairs of u8 × i8 products in 16 bits, which ±127 would overflow. Using
-/// this range everywhere keeps the integer products the same on every processor.
-const LARGEST_WEIGHT: f32 = 63.0;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Precision {
+pub enum Arithmetic {
     Fp32,
-    Int8,
+    Int8(Kernel),
 }
 
-/// A value in the form that the matrix products of this precision take.
+/// A value in the form that the matrix products of this arithmetic take.
 enum Operand {
     Float(String),
     /// Each row has its own scale, so that no sentence's result depends on its batch.
     Bytes {
         values: String,
         scales: String,
-        zero: String,
+        zero: u8,
+        kernel: Kernel,
     },
 }
 
 struct T5<'a> {
     graph: Builder,
     checkpoint: &'a Checkpoint,
-    precision: Precision,
+    arithmetic: Arithmetic,
 }
 
 /// From embedded pieces to one output per decoder layer: its cross-attention keys and values.
-pub fn encoder(checkpoint: &Checkpoint, precision: Precision) -> Result<Builder> {
-    let mut t5 = T5 { graph: Builder::default(), checkpoint, precision };
+pub fn encoder(checkpoint: &Checkpoint, arithmetic: Arithmetic) -> Result<Compiled> {
+    let mut t5 = T5 { graph: Builder::default(), checkpoint, arithmetic };
     let config = &checkpoint.config;
     let mut states = t5.graph.input(EMBEDDED, Element::Float);
     for layer in 0..config.num_layers {
@@ -53,14 +50,14 @@ pub fn encoder(checkpoint: &Checkpoint, precision: Precision) -> Result<Builder>
     for layer in 0..config.decoder_layers() {
         let names = ["k", "v"].map(|name| format!("decoder.block.{layer}.layer.1.EncDecAttention.{name}"));
         let keys_and_values = t5.project(&encoded, &names, config.d_model, config.inner())?;
-        t5.graph.output(&keys_and_values);
+        t5.graph.output(&keys_and_values, Element::Float);
     }
-    Ok(t5.graph)
+    Ok(t5.graph.finish("encoder"))
 }
 
 /// From the pieces that each row has not read yet, to the state at each row's last one.
-pub fn decoder(checkpoint: &Checkpoint, precision: Precision) -> Result<Builder> {
-    let mut t5 = T5 { graph: Builder::default(), checkpoint, precision };
+pub fn decoder(checkpoint: &Checkpoint, arithmetic: Arithmetic) -> Result<Compiled> {
+    let mut t5 = T5 { graph: Builder::default(), checkpoint, arithmetic };
     let layers = checkpoint.config.decoder_layers();
     let mut states = t5.graph.input(EMBEDDED, Element::Float);
     let last_positions = t5.graph.input(LAST_POSITIONS, Element::Int64);
@@ -76,8 +73,8 @@ pub fn decoder(checkpoint: &Checkpoint, precision: Precision) -> Result<Builder>
         states = t5.feed_forward(&states, &format!("decoder.block.{layer}.layer.2"))?;
     }
     let output = t5.normalize(&states, "decoder.final_layer_norm")?;
-    t5.graph.output(&output);
-    Ok(t5.graph)
+    t5.graph.output(&output, Element::Float);
+    Ok(t5.graph.finish("decoder"))
 }
 
 impl T5<'_> {
@@ -118,7 +115,7 @@ impl T5<'_> {
     fn normalize(&mut self, states: &str, name: &str) -> Result<String> {
         let config = &self.checkpoint.config;
         let weight = self.checkpoint.vector(&format!("{name}.weight"), config.d_model)?;
-        let weight = self.graph.constant(&[config.d_model], Values::Float(weight));
+        let weight = self.graph.constant(&[config.d_model], weight);
         let epsilon = Attribute::float("epsilon", config.layer_norm_epsilon);
         Ok(self.graph.apply("SimplifiedLayerNormalization", &[states, &weight], vec![epsilon]))
     }
@@ -128,75 +125,44 @@ impl T5<'_> {
         Ok(self.operand(normalized, Quantizer::Signed))
     }
 
-    /// `Quantizer::Rectified` applies ReLU in either precision.
+    /// `Quantizer::Rectified` applies ReLU in either arithmetic.
     fn operand(&mut self, value: String, quantizer: Quantizer) -> Operand {
-        match (self.precision, quantizer) {
-            (Precision::Fp32, Quantizer::Signed) => Operand::Float(value),
-            (Precision::Fp32, Quantizer::Rectified) => Operand::Float(self.graph.apply("Relu", &[&value], Vec::new())),
-            (Precision::Int8, _) => {
+        match (self.arithmetic, quantizer) {
+            (Arithmetic::Fp32, Quantizer::Signed) => Operand::Float(value),
+            (Arithmetic::Fp32, Quantizer::Rectified) => Operand::Float(self.graph.apply("Relu", &[&value], Vec::new())),
+            (Arithmetic::Int8(kernel), _) => {
                 let [values, scales] = self.graph.node(OWN_DOMAIN, quantizer.name(), &[&value], Vec::new());
-                Operand::Bytes {
-                    values,
-                    scales,
-                    zero: self.graph.constant(&[1], Values::Uint8(vec![quantizer.zero()])),
-                }
+                Operand::Bytes { values, scales, zero: quantizer.zero(), kernel }
             }
         }
     }
 
     /// One product for all of `layers`, whose outputs then lie side by side.
     fn project(&mut self, input: &Operand, layers: &[String], from: usize, to: usize) -> Result<String> {
-        let matrices = layers.iter().map(|name| self.checkpoint.matrix(&format!("{name}.weight"), to, from));
-        let rows = stacked(&matrices.collect::<Result<Vec<_>>>()?);
+        let rows = stacked(self.checkpoint, layers, from, to)?;
         let shape = [from, layers.len() * to];
-        match input {
+        let (values, scales, zero, kernel) = match input {
             Operand::Float(input) => {
-                let weight = self.graph.constant(&shape, Values::Float(transposed(&rows, from)));
-                Ok(self.graph.apply("MatMul", &[input, &weight], Vec::new()))
+                let weight = self.graph.constant(&shape, transposed(&rows, from));
+                return Ok(self.graph.apply("MatMul", &[input, &weight], Vec::new()));
             }
-            Operand::Bytes { values, scales, zero } => {
-                let (bytes, weight_scales) = quantized(&rows, from);
-                let weight = self.graph.constant(&shape, Values::Int8(transposed(&bytes, from)));
-                let weight_scales = self.graph.constant(&shape[1..], Values::Float(weight_scales));
-                let inputs = [values, &weight, scales, &weight_scales, zero].map(String::as_str);
-                let [product] = self.graph.node(MICROSOFT_DOMAIN, "MatMulIntegerToFloat", &inputs, Vec::new());
-                Ok(product)
+            Operand::Bytes { values, scales, zero, kernel } => (values, scales, *zero, kernel),
+        };
+        let (bytes, weight_scales) = product::quantize(&rows, from);
+        let (domain, operator, weight, zero) = match kernel.for_shape(from, shape[1]) {
+            Kernel::Own => {
+                let offsets = self.graph.constant(&shape[1..], product::offsets(&bytes, from, zero));
+                (OWN_DOMAIN, PRODUCT, product::pack(&bytes, from), offsets)
             }
-        }
+            Kernel::Runtime => {
+                let zero = self.graph.constant(&[1], vec![zero]);
+                (MICROSOFT_DOMAIN, "MatMulIntegerToFloat", transposed(&bytes, from), zero)
+            }
+        };
+        let (weight, weight_scales) =
+            (self.graph.constant(&shape, weight), self.graph.constant(&shape[1..], weight_scales));
+        let inputs = [values, &weight, scales, &weight_scales, &zero].map(String::as_str);
+        let [product] = self.graph.node(domain, operator, &inputs, Vec::new());
+        Ok(product)
     }
-}
-
-fn stacked(matrices: &[Matrix]) -> Vec<f32> {
-    let (rows, columns) = (matrices[0].rows, matrices[0].columns);
-    let mut values = vec![0.0; matrices.len() * rows * columns];
-    values.par_chunks_mut(columns).enumerate().for_each(|(row, into)| matrices[row / rows].read_row(row % rows, into));
-    values
-}
-
-/// The rows as integers, and a scale for each.
-fn quantized(rows: &[f32], width: usize) -> (Vec<i8>, Vec<f32>) {
-    let mut bytes = vec![0; rows.len()];
-    let scales = bytes.par_chunks_mut(width).zip(rows.par_chunks(width)).map(|(bytes, row)| {
-        let scale = super::kernels::largest_magnitude(row) / LARGEST_WEIGHT;
-        bytes.iter_mut().zip(row).for_each(|(byte, value)| *byte = super::kernels::rounded_byte(value / scale) as i8);
-        scale
-    });
-    let scales = scales.collect();
-    (bytes, scales)
-}
-
-fn transposed<T: Copy + Default + Send + Sync>(values: &[T], width: usize) -> Vec<T> {
-    // A few columns at a time, so that each cache line is read once.
-    const COLUMNS: usize = 16;
-    let height = values.len() / width;
-    let mut result = vec![T::default(); values.len()];
-    result.par_chunks_mut(COLUMNS * height).enumerate().for_each(|(block, into)| {
-        let columns = into.len() / height;
-        for (index, row) in values.chunks(width).enumerate() {
-            for (column, &value) in row[block * COLUMNS..][..columns].iter().enumerate() {
-                into[column * height + index] = value;
-            }
-        }
-    });
-    result
 }

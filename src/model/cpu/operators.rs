@@ -1,4 +1,4 @@
-//! Our ONNX Runtime operators: attention over unpadded sequences, and quantizing by row.
+//! Our ONNX Runtime operators: attention over unpadded sequences, and int8 products.
 //!
 //! Keys and values are kept here between runs and not passed through the graph, so no cache is
 //! ever copied, and a row can join or leave the batch at any step.
@@ -8,65 +8,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ort::operator::{
     BoxedKernel, ComputeContext, KernelContext, Operator, OperatorDomain, OperatorInput, OperatorOutput,
 };
-use ort::value::TensorElementType::{Float32, Uint8};
+use ort::value::TensorElementType::{Float32, Int8, Int32, Uint8};
 
-use super::checkpoint::Checkpoint;
-use super::kernels::{Memory, attend, quantize_rectified, quantize_signed};
-use super::onnx::OWN_DOMAIN;
+use super::attention::{Memory, Query, attend};
+use super::kernels::{quantize_rectified, quantize_signed};
+use super::product::{Weights, multiply};
 use crate::error::Result;
+use crate::model::bias::{PositionBias, Stack};
+use crate::model::checkpoint::Checkpoint;
+use crate::model::onnx::OWN_DOMAIN;
 
-/// T5's learned bias for each head, by a key's distance from the query.
-pub struct PositionBias {
-    heads: usize,
-    reach: usize,
-    /// `[distance + reach][head]`
-    values: Vec<f32>,
-}
+pub const PRODUCT: &str = "PackedProduct";
 
-impl PositionBias {
-    pub fn read(checkpoint: &Checkpoint, stack: &str) -> Result<Self> {
-        let config = &checkpoint.config;
-        let (heads, reach, buckets) =
-            (config.num_heads, config.relative_attention_max_distance, config.relative_attention_num_buckets);
-        let name = format!("{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
-        let learned = checkpoint.matrix(&name, buckets, heads)?;
-        let mut values = vec![0.0; (2 * reach + 1) * heads];
-        for (index, into) in values.chunks_mut(heads).enumerate() {
-            let (before, after) = (reach.saturating_sub(index), index.saturating_sub(reach));
-            let bucket = match stack {
-                "decoder" => bucket(before, buckets, reach),
-                _ if after > 0 => buckets / 2 + bucket(after, buckets / 2, reach),
-                _ => bucket(before, buckets / 2, reach),
-            };
-            learned.read_row(bucket, into);
-        }
-        Ok(Self { heads, reach, values })
-    }
-
-    fn write(&self, query: usize, keys: usize, scores: &mut Vec<f32>) {
-        scores.clear();
-        for key in 0..keys {
-            let index = (key + self.reach).saturating_sub(query).min(2 * self.reach);
-            scores.extend_from_slice(&self.values[index * self.heads..][..self.heads]);
-        }
-    }
-}
-
-/// Half the buckets are exact, and the rest grow logarithmically. The order and precision of the
-/// operations are PyTorch's, since some distances lie exactly on a boundary.
-fn bucket(distance: usize, buckets: usize, reach: usize) -> usize {
-    let exact = buckets / 2;
-    if distance < exact {
-        return distance;
-    }
-    let share = (distance as f32 / exact as f32).ln() / (reach as f64 / exact as f64).ln() as f32;
-    (exact + (share * (buckets - exact) as f32) as usize).min(buckets - 1)
-}
-
-/// One window's keys and values, `[layer][position][keys, then values]`.
+/// One window's keys and values, by layer.
 pub struct Row {
-    pub source: Vec<Vec<f32>>,
-    pub target: Vec<Vec<f32>>,
+    pub source: Vec<Memory>,
+    pub target: Vec<Memory>,
 }
 
 /// What the attention operators need to know beside their tensor.
@@ -84,7 +41,7 @@ pub struct SharedBatch(Arc<Mutex<Batch>>);
 impl SharedBatch {
     pub fn new(checkpoint: &Checkpoint) -> Result<Self> {
         let (encoder_bias, decoder_bias) =
-            (PositionBias::read(checkpoint, "encoder")?, PositionBias::read(checkpoint, "decoder")?);
+            (PositionBias::read(checkpoint, Stack::Encoder)?, PositionBias::read(checkpoint, Stack::Decoder)?);
         Ok(Self(Arc::new(Mutex::new(Batch { lengths: Vec::new(), rows: Vec::new(), encoder_bias, decoder_bias }))))
     }
 
@@ -93,7 +50,8 @@ impl SharedBatch {
     }
 
     pub fn operators(&self) -> ort::Result<OperatorDomain> {
-        let domain = OperatorDomain::new(OWN_DOMAIN)?.add(Quantizer::Signed)?.add(Quantizer::Rectified)?;
+        let domain =
+            OperatorDomain::new(OWN_DOMAIN)?.add(Quantizer::Signed)?.add(Quantizer::Rectified)?.add(Product)?;
         let kinds = [Attention::Encoder, Attention::Decoder, Attention::Cross, Attention::CrossOfLast];
         kinds.into_iter().try_fold(domain, |domain, kind| domain.add(AttentionOperator { kind, batch: self.clone() }))
     }
@@ -125,32 +83,26 @@ impl Attention {
 
     fn compute(self, batch: &mut Batch, layer: usize, mut input: &[f32], width: usize, output: &mut [f32]) {
         let (inner, heads) = (self.inner(width), batch.encoder_bias.heads);
-        let (mut outputs, mut scores) = (output.chunks_exact_mut(inner), Vec::new());
+        let (mut outputs, mut scores, mut encoded) = (output.chunks_exact_mut(inner), Vec::new(), Memory::default());
         for (index, &length) in batch.lengths.iter().enumerate() {
             let sequence;
             (sequence, input) = input.split_at(if self == Attention::CrossOfLast { width } else { length * width });
-            for (position, (row, output)) in sequence.chunks_exact(width).zip(&mut outputs).enumerate() {
-                let (query, keys_and_values) = row.split_at(inner);
-                let (rows, row_width) = match self {
-                    Attention::Encoder => {
-                        batch.encoder_bias.write(position, length, &mut scores);
-                        (sequence, width)
-                    }
+            let rows = sequence.chunks_exact(width);
+            if self == Attention::Encoder {
+                encoded.clear();
+                encoded.extend(rows.clone().map(|row| &row[inner..]), inner);
+            }
+            for (position, (row, output)) in rows.zip(&mut outputs).enumerate() {
+                let (memory, bias) = match self {
+                    Attention::Encoder => (&encoded, Some((&batch.encoder_bias, position))),
                     Attention::Decoder => {
                         let cache = &mut batch.rows[index].target[layer];
-                        cache.extend_from_slice(keys_and_values);
-                        let seen = cache.len() / (2 * inner);
-                        batch.decoder_bias.write(seen - 1, seen, &mut scores);
-                        (&cache[..], 2 * inner)
+                        cache.extend([&row[inner..]].into_iter(), inner);
+                        (&*cache, Some((&batch.decoder_bias, cache.positions() - 1)))
                     }
-                    Attention::Cross | Attention::CrossOfLast => {
-                        let source = &batch.rows[index].source[layer];
-                        scores.clear();
-                        scores.resize(source.len() / (2 * inner) * heads, 0.0);
-                        (&source[..], 2 * inner)
-                    }
+                    Attention::Cross | Attention::CrossOfLast => (&batch.rows[index].source[layer], None),
                 };
-                attend(query, Memory { rows, row_width, heads }, &mut scores, output);
+                attend(&Query { features: &row[..inner], heads, bias }, memory, &mut scores, output);
             }
         }
     }
@@ -243,6 +195,41 @@ impl Operator for Quantizer {
             let rows = input.chunks_exact(width).zip(bytes.try_extract_tensor_mut::<u8>()?.1.chunks_exact_mut(width));
             rows.zip(scales.try_extract_tensor_mut::<f32>()?.1)
                 .for_each(|((row, bytes), scale)| *scale = quantize(row, bytes));
+            Ok(())
+        }))
+    }
+}
+
+/// `MatMulIntegerToFloat` on our own kernel: packed weights, and their offsets for the zero point.
+struct Product;
+
+impl Operator for Product {
+    type Kernel<'attr> = BoxedKernel<'attr>;
+
+    fn name(&self) -> &str {
+        PRODUCT
+    }
+
+    fn inputs(&self) -> impl IntoIterator<Item = OperatorInput> {
+        [Uint8, Int8, Float32, Float32, Int32].map(OperatorInput::required)
+    }
+
+    fn outputs(&self) -> impl IntoIterator<Item = OperatorOutput> {
+        [OperatorOutput::required(Float32)]
+    }
+
+    fn create_kernel<'attr>(&self, _: &KernelContext<'attr>) -> ort::Result<Self::Kernel<'attr>> {
+        Ok(Box::new(|context: &ComputeContext| {
+            let input = |index| present(context.input(index)?);
+            let (rows, packed, row_scales, scales, offsets) = (input(0)?, input(1)?, input(2)?, input(3)?, input(4)?);
+            let weights = Weights {
+                packed: packed.try_extract_tensor()?.1,
+                scales: scales.try_extract_tensor()?.1,
+                offsets: offsets.try_extract_tensor()?.1,
+            };
+            let (shape, rows) = rows.try_extract_tensor()?;
+            let mut output = present(context.output(0, vec![shape[0], weights.scales.len() as i64])?)?;
+            multiply(rows, row_scales.try_extract_tensor()?.1, &weights, output.try_extract_tensor_mut()?.1);
             Ok(())
         }))
     }

@@ -1,0 +1,35 @@
+"""Runs CTranslate2 in int8 with no constraint, and prints what its translate call alone took."""
+
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import ctranslate2
+
+# Spares the peer the time of outputs that never end.
+MAX_OUTPUT_PIECES = 256
+
+
+def main(folder: str, task_file: str, workers: int, threads: int, batch: int) -> None:
+    task = json.loads(Path(task_file).read_text())
+    translator = ctranslate2.Translator(
+        folder, compute_type="int8", inter_threads=workers, intra_threads=threads
+    )
+    started = time.perf_counter()
+    results = translator.translate_batch(
+        task["sources"],
+        max_batch_size=batch,
+        beam_size=1,
+        end_token=task["end"],
+        return_end_token=True,
+        max_decoding_length=MAX_OUTPUT_PIECES,
+    )
+    seconds = time.perf_counter() - started
+    pieces = statistics.mean(len(result.hypotheses[0]) for result in results)
+    print(json.dumps({"seconds": seconds, "pieces": pieces}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], *map(int, sys.argv[3:]))

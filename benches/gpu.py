@@ -1,0 +1,63 @@
+"""Checks a GPU's mentions against the CPU's, and measures its speed. Fails if they disagree."""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from common import count, gner_pipe, print_table, processor
+
+# Of the sentences, at most this share may differ: from the CPU in fp32, and between batch sizes.
+ALLOWED = 0.001
+SMALL_BATCH = 512
+DIFFERING = """
+WITH ours AS (SELECT row_index, sentence_index, label, CAST(spans AS VARCHAR) FROM a_mentions),
+    theirs AS (SELECT row_index, sentence_index, label, CAST(spans AS VARCHAR) FROM b_mentions)
+SELECT count(*) AS n FROM (
+    SELECT DISTINCT row_index, sentence_index
+    FROM ((FROM ours EXCEPT FROM theirs) UNION ALL (FROM theirs EXCEPT FROM ours))
+)
+"""
+
+
+def differing(ours: Path, theirs: Path) -> int:
+    result = gner_pipe("sql", DIFFERING, "-t", f"a={ours}", "-t", f"b={theirs}", "--format=jsonl")
+    return int(json.loads(result.output)["n"])
+
+
+def main(device: str, model: str, documents: Path, work: Path) -> None:
+    def extract(name: str, *flags: object) -> tuple[Path, float]:
+        output = work / f"{name}.parquet"
+        return output, gner_pipe("extract", documents, "-m", model, "-o", output, *flags).seconds
+
+    _, cpu_seconds = extract("int8", "--device=cpu", "--precision=int8")
+    reference, _ = extract("reference", "--device=cpu", "--precision=fp32")
+    sentences, failures = count(reference, "t_sentences"), []
+
+    def rows() -> Iterator[list[object]]:
+        for precision in ["fp32", "fp16"]:
+            flags = ["--device", device, "--precision", precision]
+            found, seconds = extract("large", *flags)
+            rebatched, _ = extract("small", *flags, "--batch-tokens", SMALL_BATCH)
+            from_cpu, by_batch = differing(found, reference), differing(found, rebatched)
+            if max(by_batch, from_cpu if precision == "fp32" else 0) > ALLOWED * sentences:
+                failures.append(precision)
+            speeds = [f"{sentences / seconds:.1f}", f"{cpu_seconds / seconds:.2f}"]
+            yield [precision, *speeds, from_cpu, by_batch]
+
+    print(f"{device} beside {processor()}, {sentences:,} sentences\n")
+    speeds = ["Sentences/s", "Ratio to the CPU's int8"]
+    print_table(["Precision", *speeds, "Differ from the CPU's fp32", "Differ by batch"], rows())
+    if failures:
+        raise SystemExit(f"more than 1 sentence in 1,000 differs in {' and '.join(failures)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=["cuda", "webgpu"])
+    parser.add_argument("documents", type=Path, help="an input for `extract`")
+    parser.add_argument("--model", default="starter")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(given.device, given.model, given.documents, Path(scratch))

@@ -1,0 +1,62 @@
+"""Where extraction's time goes, by Linux's `perf`, and how far that is from the limit."""
+
+import json
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from common import RELEASE_BUILD, count, print_table
+from extraction import extract, shard_column
+
+PRODUCTS = "int8 matrix products"
+# The first whose text is in a sample's library or symbol. ONNX Runtime has no symbols, so where its
+# own kernel multiplies, the products are in its share.
+PARTS = [
+    ("cpu::product", PRODUCTS),
+    ("cpu::attention", "attention"),
+    ("cpu::operators::Attention", "attention"),
+    ("cpu::kernels", "quantizing rows"),
+    ("libonnxruntime", "ONNX Runtime: normalising, adding, running the graph"),
+    ("kernel.kallsyms", "the system: page faults, reading"),
+    ("", "the rest: loading, copying, tokenizing, the grammar, writing"),
+]
+
+
+def operations(model: Path, predictions: Path, work: Path) -> float:
+    """In the matrix products of a ReLU T5, if every piece went through every layer."""
+    config = json.loads((model / "config.json").read_text())
+    attention = config["d_model"] * config["d_kv"] * config["num_heads"]
+    feed_forward = 2 * config["d_model"] * config["d_ff"]
+    encoders, decoders = config["num_layers"], config["num_decoder_layers"]
+    per_piece = {
+        "input_ids": encoders * (4 * attention + feed_forward) + decoders * 2 * attention,
+        "labels": decoders * (6 * attention + feed_forward),
+    }
+    return 2 * sum(
+        float(cost) * sum(map(len, shard_column(predictions, model, column, work)))
+        for column, cost in per_piece.items()
+    )
+
+
+def report(model: Path, test: Path, work: Path) -> None:
+    if not shutil.which("perf"):
+        print("No profile: `perf` is not installed.\n")
+        return
+    samples, predictions = work / "perf.data", work / "profiled.parquet"
+    seconds = extract(test, model, predictions).seconds
+    command = [RELEASE_BUILD, "-q", "extract", test, "-m", model, "--device=cpu", "-o", predictions]
+    subprocess.run(["perf", "record", "-q", "-e", "cpu-clock", "-o", samples, *command], check=True)
+    listing = ["perf", "script", "-i", str(samples), "-F", "ip,sym,dso"]
+    lines = subprocess.check_output(listing, text=True, stderr=subprocess.DEVNULL).splitlines()
+    parts = Counter(next(part for sign, part in PARTS if sign in line) for line in lines)
+    shares = ([part, f"{number / len(lines):.0%}"] for part, number in parts.most_common())
+    print_table(["Part", "Share of the time"], shares)
+
+    sentences, total = count(test), operations(model, predictions, work) / 1e9
+    print(f"A sentence takes {total / sentences:.2f} G operations in products.", end=" ")
+    print(f"The whole process does {total / seconds:.0f} G a second.")
+    if alone := seconds * parts[PRODUCTS] / len(lines):
+        print(f"The products alone run at {total / alone:.0f} G a second,", end=" ")
+        print(f"a limit of {sentences / alone:.0f} sentences/s; we reach {sentences / seconds:.0f}.")
+    print()

@@ -1,0 +1,20 @@
+# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA and S3. It
+# installs a software Vulkan driver, an S3 server and ONNX Runtime's CUDA build below target/.
+services=$PWD/target/services
+if [ ! -x "$services/conda/bin/weed" ]; then
+    micromamba create --quiet --yes --prefix "$services/conda" --channel conda-forge \
+        mesa-lavapipe libvulkan-loader seaweedfs
+fi
+if [ ! -d "$services/cuda/onnxruntime" ]; then
+    "$GNER_PIPE_PYTHON" -m pip install --quiet --no-deps --no-compile --target "$services/cuda" onnxruntime-gpu==1.32.0
+fi
+# The loader alone, so that conda's other libraries stand in for none of the system's.
+mkdir -p "$services/vulkan"
+ln -sf "$services/conda/lib/libvulkan.so.1" "$services/vulkan/"
+
+export LD_LIBRARY_PATH=$services/vulkan${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export VK_DRIVER_FILES=$services/conda/share/vulkan/icd.d/lvp_icd.x86_64.json
+export ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1
+export GNER_PIPE_TEST_WEBGPU=1
+export GNER_PIPE_TEST_CUDA_RUNTIME=$services/cuda/onnxruntime/capi
+export GNER_PIPE_TEST_WEED=$services/conda/bin/weed

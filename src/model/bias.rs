@@ -1,0 +1,66 @@
+//! T5's learned attention bias, by a key's distance from the query.
+
+use super::checkpoint::Checkpoint;
+use crate::error::Result;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stack {
+    Encoder,
+    Decoder,
+}
+
+pub struct PositionBias {
+    pub heads: usize,
+    /// Beyond this distance the bias no longer changes.
+    pub reach: usize,
+    /// `[head][key - query + reach]`
+    pub values: Vec<f32>,
+}
+
+/// Where a key's bias is among one head's.
+pub fn bias_index(query: usize, key: usize, reach: usize) -> usize {
+    (key + reach).saturating_sub(query).min(2 * reach)
+}
+
+impl PositionBias {
+    pub fn read(checkpoint: &Checkpoint, stack: Stack) -> Result<Self> {
+        let config = &checkpoint.config;
+        let (heads, reach, buckets) =
+            (config.num_heads, config.relative_attention_max_distance, config.relative_attention_num_buckets);
+        let name = if stack == Stack::Encoder { "encoder" } else { "decoder" };
+        let name = format!("{name}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
+        let learned = checkpoint.matrix(&name, buckets, heads)?.to_vec();
+        let bucket_at = |index: usize| {
+            let (before, after) = (reach.saturating_sub(index), index.saturating_sub(reach));
+            match stack {
+                Stack::Decoder => bucket(before, buckets, reach),
+                Stack::Encoder if after > 0 => buckets / 2 + bucket(after, buckets / 2, reach),
+                Stack::Encoder => bucket(before, buckets / 2, reach),
+            }
+        };
+        let learned = &learned;
+        let of_head = |head| (0..=2 * reach).map(move |index| learned[bucket_at(index) * heads + head]);
+        Ok(Self { heads, reach, values: (0..heads).flat_map(of_head).collect() })
+    }
+
+    /// Fills `into` with one head's bias for the keys from 0.
+    #[inline(always)]
+    pub fn write(&self, head: usize, query: usize, into: &mut [f32]) {
+        let values = &self.values[head * (2 * self.reach + 1)..][..2 * self.reach + 1];
+        match self.reach.checked_sub(query).and_then(|first| values.get(first..first + into.len())) {
+            Some(within_reach) => into.copy_from_slice(within_reach),
+            None => (0..).zip(into).for_each(|(key, bias)| *bias = values[bias_index(query, key, self.reach)]),
+        }
+    }
+}
+
+/// Half the buckets are exact, and the rest grow logarithmically. The order and precision of the
+/// operations are PyTorch's, since some distances lie exactly on a boundary.
+fn bucket(distance: usize, buckets: usize, reach: usize) -> usize {
+    let exact = buckets / 2;
+    if distance < exact {
+        return distance;
+    }
+    let share = (distance as f32 / exact as f32).ln() / (reach as f64 / exact as f64).ln() as f32;
+    (exact + (share * (buckets - exact) as f32) as usize).min(buckets - 1)
+}

@@ -1,0 +1,165 @@
+//! int8 matrix products: how weights are quantized, and a kernel for x86 without VNNI.
+//!
+//! Without VNNI, x86 multiplies bytes into 16-bit sums, and widening those costs as much as the
+//! multiplying. Our weights are scaled so that eight products always fit in 16 bits, so our kernel
+//! widens a quarter as often as ONNX Runtime's. Every processor gets the same weights, and so the
+//! same exact sums.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
+use rayon::prelude::*;
+
+use super::kernels::{largest_magnitude, rounded_byte};
+
+/// The inputs whose products go into one pair of 16-bit sums, and the outputs made at once.
+const BLOCK: usize = 16;
+/// What the weights of one sign in a sum may add up to: 255 × 128 fits in 16 bits.
+const BUDGET: i32 = 128;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kernel {
+    /// `MatMulIntegerToFloat`, which uses VNNI, AVX-512 or Arm's dot products.
+    Runtime,
+    Own,
+}
+
+impl Kernel {
+    pub fn available() -> &'static [Kernel] {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            let wider = is_x86_feature_detected!("avx512bw") || is_x86_feature_detected!("avxvnni");
+            return if wider { &[Kernel::Runtime, Kernel::Own] } else { &[Kernel::Own, Kernel::Runtime] };
+        }
+        &[Kernel::Runtime]
+    }
+
+    pub fn fastest() -> Kernel {
+        Self::available()[0]
+    }
+
+    pub fn for_shape(self, inputs: usize, outputs: usize) -> Kernel {
+        if inputs.is_multiple_of(BLOCK) && outputs.is_multiple_of(BLOCK) { self } else { Kernel::Runtime }
+    }
+}
+
+/// The largest total of one sign in any 16-bit sum. Pairs of inputs go to the two sums in turn.
+fn heaviest_sum<T: Copy + Into<f32>>(row: &[T]) -> f32 {
+    let heaviest = |block: &[T]| {
+        let mut totals = [0.0; 4];
+        for (index, &weight) in block.iter().enumerate() {
+            totals[index & 2] += weight.into().max(0.0);
+            totals[(index & 2) + 1] -= weight.into().min(0.0);
+        }
+        totals.into_iter().fold(0.0, f32::max)
+    };
+    row.chunks(BLOCK).map(heaviest).fold(0.0, f32::max)
+}
+
+/// One output's weights as integers, and their scale. A weight that is not finite gives a scale
+/// that is not, which the check of the scores then finds.
+fn quantize_row(row: &[f32], bytes: &mut [i8]) -> f32 {
+    let (heaviest, largest) = (heaviest_sum(row), largest_magnitude(row));
+    // Rounding can take a sum past the budget, by 4 at most.
+    for budget in (BUDGET - 5..=BUDGET).rev().filter(|_| largest.is_normal()) {
+        let scale = (heaviest / budget as f32).max(largest / 127.0);
+        bytes.iter_mut().zip(row).for_each(|(byte, value)| *byte = rounded_byte(value / scale) as i8);
+        if heaviest_sum(bytes) <= BUDGET as f32 {
+            return scale;
+        }
+    }
+    bytes.fill(0);
+    largest
+}
+
+/// `[outputs][inputs]` as integers, and a scale for each output.
+pub fn quantize(rows: &[f32], inputs: usize) -> (Vec<i8>, Vec<f32>) {
+    let mut bytes = vec![0; rows.len()];
+    let pairs = rows.par_chunks(inputs).zip(bytes.par_chunks_mut(inputs));
+    let scales = pairs.map(|(row, bytes)| quantize_row(row, bytes)).collect();
+    (bytes, scales)
+}
+
+/// The order in which the kernel reads: for each 16 outputs and 4 inputs, those 64 weights.
+pub fn pack(rows: &[i8], inputs: usize) -> Vec<i8> {
+    let mut packed = vec![0; rows.len()];
+    packed.par_chunks_mut(BLOCK * inputs).zip(rows.par_chunks(BLOCK * inputs)).for_each(|(into, panel)| {
+        for (index, four) in into.chunks_exact_mut(4).enumerate() {
+            four.copy_from_slice(&panel[index % BLOCK * inputs + index / BLOCK * 4..][..4]);
+        }
+    });
+    packed
+}
+
+/// What each output's sum is when every input is the byte that stands for 0.
+pub fn offsets(rows: &[i8], inputs: usize, zero: u8) -> Vec<i32> {
+    let total = |row: &[i8]| row.iter().map(|&weight| i32::from(weight)).sum::<i32>();
+    rows.chunks(inputs).map(|row| total(row) * i32::from(zero)).collect()
+}
+
+pub struct Weights<'a> {
+    pub packed: &'a [i8],
+    pub scales: &'a [f32],
+    pub offsets: &'a [i32],
+}
+
+/// `output = rows × weights`, for `Kernel::Own`.
+pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
+    let (outputs, inputs) = (weights.scales.len(), weights.packed.len() / weights.scales.len());
+    assert!(Kernel::available().contains(&Kernel::Own) && Kernel::Own.for_shape(inputs, outputs) == Kernel::Own);
+    assert!(inputs > 0 && rows.len() == row_scales.len() * inputs && output.len() == row_scales.len() * outputs);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the processor has AVX2.
+    unsafe {
+        avx2::multiply(rows, row_scales, weights, output);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_input_can_overflow_a_sum_and_every_product_is_exact() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (count, inputs, outputs, zero) in
+            [(1, 16, 16, 0), (5, 48, 32, 128), (100, 2048, 16, 128), (100, 2048, 32, 0)]
+        {
+            // Rows of one sign, of mixed signs, and with one outlier.
+            let shaped = |index: usize, value: f32| [value, -value, value - 0.5, value.powi(99)][index / inputs % 4];
+            let weights: Vec<f32> = (0..inputs * outputs).map(|index| shaped(index, random.f32())).collect();
+            let (bytes, scales) = quantize(&weights, inputs);
+            for (index, (&byte, weight)) in bytes.iter().zip(&weights).enumerate() {
+                let scale = scales[index / inputs];
+                assert!((f32::from(byte) * scale - weight).abs() <= 0.501 * scale);
+            }
+            assert!(bytes.chunks(inputs).all(|row| heaviest_sum(row) <= 128.0));
+            if !Kernel::available().contains(&Kernel::Own) {
+                continue;
+            }
+            // After ReLU, whose zero is 0, most inputs are.
+            let mut input = || if zero == 0 && random.u8(..10) > 0 { 0 } else { random.u8(..) };
+            let rows: Vec<u8> = (0..count * inputs).map(|at| if at < inputs { 255 } else { input() }).collect();
+            let (packed, offsets) = (pack(&bytes, inputs), offsets(&bytes, inputs, zero));
+            let mut output = vec![0.0; count * outputs];
+            multiply(
+                &rows,
+                &vec![2.0; count],
+                &Weights { packed: &packed, scales: &scales, offsets: &offsets },
+                &mut output,
+            );
+            for (index, &found) in output.iter().enumerate() {
+                let (row, column) = (&rows[index / outputs * inputs..], &bytes[index % outputs * inputs..][..inputs]);
+                let sum: i32 =
+                    row.iter().zip(column).map(|(&a, &w)| (i32::from(a) - i32::from(zero)) * i32::from(w)).sum();
+                assert_eq!(found, sum as f32 * scales[index % outputs] * 2.0);
+            }
+        }
+    }
+
+    #[test]
+    fn zero_weights_stay_zero_and_a_nan_shows_in_the_scale() {
+        let (bytes, scales) = quantize(&[0.0, 0.0, 1.0, f32::NAN], 2);
+        assert!(bytes == [0; 4] && scales[0] == 0.0 && scales[1].is_nan());
+    }
+}

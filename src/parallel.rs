@@ -1,0 +1,50 @@
+//! Work on a stream of batches, spread over all cores and kept in order.
+
+use std::thread;
+
+use crossbeam_channel::bounded;
+
+use crate::error::Result;
+
+/// Reading `items`, `map` and `sink` all overlap. Only a few items per core are held at once.
+pub fn map_in_order<T: Send, U: Send>(
+    items: impl Iterator<Item = Result<T>> + Send,
+    map: impl Fn(T) -> Result<U> + Sync,
+    mut sink: impl FnMut(U) -> Result<()>,
+) -> Result<()> {
+    let (announce, promised) = bounded(2 * rayon::current_num_threads());
+    let map = &map;
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            rayon::in_place_scope(|tasks| {
+                for item in items {
+                    let (reply, result) = bounded(1);
+                    if announce.send(result).is_err() {
+                        break;
+                    }
+                    tasks.spawn(move |_| drop(reply.send(item.and_then(map))));
+                }
+            });
+        });
+        // A result goes missing only by a panic, which the scope passes on.
+        promised.into_iter().map_while(|result| result.recv().ok()).try_for_each(|result| sink(result?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+
+    #[test]
+    fn results_keep_their_order_and_the_first_error_stops_an_endless_stream() {
+        let mut seen = Vec::new();
+        let map = |number: u32| if number < 500 { Ok(number * 2) } else { Err(Error::engine("test", number)) };
+        let outcome = map_in_order((0..).map(Ok), map, |doubled| {
+            seen.push(doubled);
+            Ok(())
+        });
+        assert_eq!(outcome.unwrap_err().to_string(), "test: 500");
+        assert!(seen.into_iter().eq((0..1000).step_by(2)));
+    }
+}
