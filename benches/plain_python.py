@@ -29,7 +29,7 @@ PRONOUNS = re.compile(
     "|she|hers?|herself|its?|itself|they|them|theirs?|themselves|this|that|these|those|whom?"
     "|whose|which"
 )
-SEED, BATCH_ROWS, WINDOW_ROOM, NO_LOSS = 0, 8192, 127, -100
+SEED, BATCH_ROWS, WINDOW_ROOM, NO_LOSS = 0, 8192, 191, -100
 TOKENIZER = Tokenizer.from_file(str(Path(__file__).parents[1] / "models/starter/tokenizer.json"))
 SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 KEYS = [("id", pa.string()), ("sentence_index", pa.int32()), ("sample_index", pa.int32())]

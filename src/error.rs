@@ -17,6 +17,8 @@ pub enum Error {
     /// A failure inside a library that we drive.
     #[error("{engine}: {message}")]
     Engine { engine: &'static str, message: String },
+    #[error("interrupted")]
+    Interrupted,
 }
 
 impl Error {
@@ -26,6 +28,11 @@ impl Error {
 
     pub fn engine(engine: &'static str, message: impl Display) -> Self {
         Self::Engine { engine, message: message.to_string() }
+    }
+
+    /// Whether a store stayed away, so that nothing is known against the file itself.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::HostUnreachable)
     }
 
     pub fn is_closed_pipe(&self) -> bool {
@@ -38,6 +45,9 @@ fn describe(cause: &io::Error) -> String {
         io::ErrorKind::NotFound => "no such file or folder; check the path".into(),
         io::ErrorKind::PermissionDenied => "permission denied; check who may use it".into(),
         io::ErrorKind::StorageFull => "the disk is full; free some space and run again".into(),
+        io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            format!("{cause}; raise the limit or free some space, and run again")
+        }
         io::ErrorKind::IsADirectory => "this is a folder; name a file".into(),
         _ => cause.to_string(),
     }
@@ -50,6 +60,12 @@ pub struct Fault {
     pub remedy: String,
 }
 
+impl Display for Fault {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}; {}", self.problem, self.remedy)
+    }
+}
+
 impl Fault {
     pub fn new(problem: impl Display, remedy: impl Display) -> Self {
         Self { problem: problem.to_string(), remedy: remedy.to_string() }
@@ -57,6 +73,26 @@ impl Fault {
 
     pub fn at(self, place: impl Display) -> Error {
         Error::invalid(place, self.problem, self.remedy)
+    }
+}
+
+/// For a fault that has to pass through a reader.
+impl From<Fault> for io::Error {
+    fn from(fault: Fault) -> Self {
+        io::Error::other(fault.to_string())
+    }
+}
+
+/// Why one row cannot be processed. Summaries count rows by `reason`.
+#[derive(Debug, Clone)]
+pub struct RowError {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl RowError {
+    pub fn new(reason: &'static str, message: impl Display) -> Self {
+        Self { reason, message: message.to_string() }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::sync::{Mutex, PoisonError};
 
 pub trait Progress: Sync {
     /// Starts counting `unit`s of a task, of which `done` were finished by an earlier run.
@@ -13,10 +14,21 @@ pub trait Progress: Sync {
     fn warn(&self, text: &str);
 }
 
+static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// A warning from code that has no `Progress` at hand, such as a reader deep inside a query.
+pub fn notice(text: String) {
+    NOTICES.lock().unwrap_or_else(PoisonError::into_inner).push(text);
+}
+
+pub fn take_notices() -> Vec<String> {
+    std::mem::take(&mut NOTICES.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
 const PLACES_KEPT: usize = 3;
 
 /// What was repaired, dropped or failed: a count for each reason, with its first places.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Tally(BTreeMap<String, (u64, Vec<String>)>);
 
 impl Tally {

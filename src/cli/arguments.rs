@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{FalseyValueParser, RangedU64ValueParser};
+use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
+use super::values::{assignment, positive, probability, shard, size, window_length};
+use crate::job::Shard;
+use crate::limits::Limits;
 use crate::model::{DEFAULT_BASE, STARTER};
-use crate::spec::{DEFAULT_SOURCE_PIECES, FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES};
+use crate::spec::DEFAULT_SOURCE_PIECES;
 
 /// Finds flat, nested and discontinuous named entities, and builds the data that trains its models.
 #[derive(Parser)]
@@ -20,6 +23,35 @@ pub struct Cli {
     /// Show no progress or summaries; warnings and errors stay
     #[arg(long, short, global = true, help_heading = "Everywhere")]
     pub quiet: bool,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+pub struct LimitFlags {
+    /// The largest text of one row [default: 32MiB]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size(1 << 30), help_heading = "Limits", hide_short_help = true)]
+    max_document_size: Option<u64>,
+    /// The longest line, or record of JSON or CSV [default: 64MiB]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size(1 << 30), help_heading = "Limits", hide_short_help = true)]
+    max_line_size: Option<u64>,
+    /// How deep JSON or XML may nest [default: 32]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u32).range(1..=120), help_heading = "Limits", hide_short_help = true)]
+    max_nesting: Option<u32>,
+    /// How many times its size a compressed file may give, past 256 MiB [default: 500]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = "Limits", hide_short_help = true)]
+    max_expansion: Option<u64>,
+}
+
+impl LimitFlags {
+    pub fn over(&self, others: Limits) -> Limits {
+        Limits {
+            document_bytes: self.max_document_size.unwrap_or(others.document_bytes),
+            line_bytes: self.max_line_size.unwrap_or(others.line_bytes),
+            nesting: self.max_nesting.unwrap_or(others.nesting),
+            expansion: self.max_expansion.unwrap_or(others.expansion),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -212,12 +244,26 @@ pub enum PrecisionName {
     Int8,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DocumentFormat {
+    Parquet,
+    Arrow,
+    #[value(alias = "json")]
+    Jsonl,
+    Csv,
+    Tsv,
+    /// A document per file
+    Text,
+    /// A document per line
+    Lines,
+}
+
 #[derive(Args)]
 pub struct Extract {
-    /// Parquet, JSON Lines, CSV, TSV or text files, or folders of them
+    /// Parquet, Arrow, JSON Lines, CSV, TSV or text: files, folders, quoted patterns, s3:// URLs, or - for a pipe
     #[arg(required_unless_present = "text")]
     pub input: Vec<PathBuf>,
-    /// A .parquet file, or a folder for parts [default: JSON Lines on standard output]
+    /// A folder for parts, which resumes; a .parquet or .arrow file; or - for Arrow [default: print JSON Lines]
     #[arg(long, short)]
     pub output: Option<PathBuf>,
     /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
@@ -226,6 +272,12 @@ pub struct Extract {
     /// A document to annotate; may be repeated
     #[arg(long, allow_hyphen_values = true)]
     pub text: Vec<String>,
+    /// The format of every input, if not the one that its name or content implies
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub from: Option<DocumentFormat>,
+    /// Do share I of N, counting from 0; all shards write to one folder
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shard>,
     /// Leave out mentions with a lower score; 0 keeps all [default: the model's own]
     #[arg(long, value_parser = probability, value_name = "P")]
     pub min_score: Option<f64>,
@@ -253,9 +305,12 @@ pub struct Extract {
     /// Fail at the first row with an error, instead of keeping it with that error
     #[arg(long)]
     pub strict: bool,
-    /// Replace an earlier output folder
+    /// Replace the job in the output folder, unless it is this very job and unfinished
     #[arg(long)]
     pub overwrite: bool,
+    /// Add the inputs that are new to the job in the output folder
+    #[arg(long, conflicts_with = "overwrite")]
+    pub append: bool,
 }
 
 #[derive(Args)]
@@ -294,35 +349,16 @@ pub enum ResultFormat {
 pub struct Sql {
     /// One statement in DataFusion's SQL
     pub query: String,
-    /// Parquet (a file or folder), CSV or JSON Lines; may be repeated
+    /// Parquet, Arrow, CSV or JSON Lines: a file, folder, pattern, s3:// URL or -; may be repeated
     #[arg(long, short, value_name = "NAME=PATH", value_parser = assignment)]
     pub table: Vec<(String, String)>,
     /// [default: table, or what the output's name implies]
     #[arg(long)]
     pub format: Option<ResultFormat>,
-    /// A .parquet, .csv or .jsonl file, or a folder for Parquet parts
+    /// A .parquet, .arrow, .csv or .jsonl file, a folder for Parquet parts, or - for Arrow
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
-}
-
-fn assignment(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    parts
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or_else(|| "write a name, `=`, and its value".into())
-}
-
-fn window_length() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(FEWEST_SOURCE_PIECES as u64..=MOST_SOURCE_PIECES as u64)
-}
-
-fn positive(text: &str) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|&value: &f64| value > 0.0 && value.is_finite())
-        .ok_or_else(|| "give a number above 0".into())
-}
-
-fn probability(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|value| (0.0..1.0).contains(value)).ok_or_else(|| "give a number from 0 to below 1".into())
+    /// Past this, such as 2GB, sorts and groups spill to temporary files [default: none]
+    #[arg(long, value_name = "SIZE", value_parser = size(1 << 50))]
+    pub memory_limit: Option<u64>,
 }

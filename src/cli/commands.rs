@@ -7,13 +7,15 @@ use console::style;
 use indicatif::HumanCount;
 
 use super::arguments::{
-    self, Augmentation, Command, CorpusFormat, Device, IntraForm, PrecisionName, ResultFormat, StorageName,
+    self, Augmentation, Command, CorpusFormat, Device, DocumentFormat, IntraForm, PrecisionName, ResultFormat,
+    StorageName,
 };
 use super::scores;
 use super::terminal::Terminal;
 use crate::corpus::Format;
-use crate::documents::Columns;
+use crate::documents::{self, Columns};
 use crate::error::Result;
+use crate::job::{Shard, Summary};
 use crate::model::{self, Precision, gpu::Api};
 use crate::sample::Kind;
 use crate::spec::Storage;
@@ -138,6 +140,16 @@ fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) ->
     let options = extract::Options {
         inputs: flags.input,
         texts: flags.text,
+        format: flags.from.map(|format| match format {
+            DocumentFormat::Parquet | DocumentFormat::Arrow => documents::Format::Table,
+            DocumentFormat::Jsonl => documents::Format::Json,
+            DocumentFormat::Csv => documents::Format::Csv,
+            DocumentFormat::Tsv => documents::Format::Tsv,
+            DocumentFormat::Text => documents::Format::Text,
+            DocumentFormat::Lines => documents::Format::Lines,
+        }),
+        shard: flags.shard.unwrap_or(Shard::WHOLE),
+        append: flags.append,
         output: flags.output,
         model: flags.model,
         min_score: flags.min_score,
@@ -161,8 +173,14 @@ fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) ->
         offline,
     };
     let progress = terminal;
-    let extract::Summary { rows, sentences, mentions, errors } = extract::run(&options, &mut terminal, progress)?;
-    let errors = if errors > 0 { format!(", {} with an error", HumanCount(errors)) } else { String::new() };
+    let Summary { rows, sentences, mentions, errors, errors_by_reason, .. } =
+        extract::run(&options, &mut terminal, progress)?;
+    let reasons: Vec<_> = errors_by_reason.iter().map(|(reason, count)| format!("{reason}: {count}")).collect();
+    let errors = if errors > 0 {
+        format!(", {} with an error ({})", HumanCount(errors), reasons.join(", "))
+    } else {
+        String::new()
+    };
     let output = options.output.map(|output| format!(" → {}", output.display())).unwrap_or_default();
     Ok(format!(
         "{} in {} of {}{errors}{output}",
@@ -196,6 +214,7 @@ fn sql(flags: arguments::Sql, mut terminal: &Terminal) -> Result<Option<String>>
             ResultFormat::Jsonl => sql::Format::JsonLines,
         }),
         output: flags.output,
+        memory_limit: flags.memory_limit,
         terminal_width: terminal.width(),
     };
     let progress = terminal;

@@ -5,17 +5,21 @@ mod commands;
 mod run;
 mod scores;
 mod terminal;
+mod values;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::error::Error;
 use crate::files::atomic::discard_drafts_and_exit;
+use crate::interrupt;
+use crate::limits::Limits;
 use arguments::Cli;
 use terminal::Terminal;
 
-const INTERRUPTED: i32 = 130;
+const INTERRUPTED: u8 = 130;
 
 /// Runs `gner-pipe` with these arguments, the program's name first, and returns its exit status:
 /// 0 done, 1 failed, 2 wrong usage. It takes over the process's handling of interrupts.
@@ -28,15 +32,25 @@ pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> ExitCo
         }
     };
     // Without the handler an interrupt still leaves no partial output, only a scratch folder.
-    let _ = ctrlc::set_handler(|| discard_drafts_and_exit(INTERRUPTED));
+    let _ = ctrlc::set_handler(|| {
+        if !interrupt::request() {
+            discard_drafts_and_exit(INTERRUPTED.into())
+        }
+    });
+    cli.limits.over(Limits::DEFAULT).apply();
     let terminal = Terminal::new(cli.quiet);
     let outcome = terminal.watch(|| commands::execute(cli.command, cli.offline, &terminal));
     terminal.end_task();
     match outcome {
-        Err(error) if !error.is_closed_pipe() => {
-            terminal.error(&error.to_string());
-            ExitCode::FAILURE
+        Ok(()) => ExitCode::SUCCESS,
+        // As after `| head`: the reader has what it wanted.
+        Err(error) if error.is_closed_pipe() => {
+            terminal.done("stopped early, because standard output was closed");
+            ExitCode::SUCCESS
         }
-        _ => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal.error(&error.to_string());
+            if matches!(error, Error::Interrupted) { INTERRUPTED.into() } else { ExitCode::FAILURE }
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::arguments::{self, Cli, Command};
 use super::commands::execute;
 use super::terminal::Terminal;
 use crate::error::{Error, Result};
+use crate::limits::Limits;
 use crate::pipeline::{self, Stage};
 
 fn parse(stage: &Stage) -> Result<Cli> {
@@ -26,6 +27,7 @@ pub fn run(flags: &arguments::Run, offline: bool, terminal: &Terminal) -> Result
     let stages = pipeline::read(&flags.pipeline, &flags.set)?;
     // A slip in the last stage is found before the first one runs.
     let commands: Vec<Cli> = stages.iter().map(parse).collect::<Result<_>>()?;
+    let limits = Limits::current();
     for (number, (stage, cli)) in (1..).zip(stages.iter().zip(commands)) {
         let heading = style(format!("[{number}/{}] {} ", stages.len(), stage.command)).bold().for_stderr();
         terminal.headed(heading, stage.title.as_deref().unwrap_or_default());
@@ -33,6 +35,7 @@ pub fn run(flags: &arguments::Run, offline: bool, terminal: &Terminal) -> Result
         match stage.output().filter(|_| !flags.force && stage.is_up_to_date(&fingerprint)) {
             Some(output) => terminal.done(&format!("{} is up to date", output.display())),
             None => {
+                cli.limits.over(limits).apply();
                 execute(cli.command, offline || cli.offline, terminal)?;
                 stage.mark_done(&fingerprint)?;
             }

@@ -11,7 +11,7 @@ use console::style;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::error::{AtPath, Result};
-use crate::progress::Progress;
+use crate::progress::{Progress, take_notices};
 use crate::table::print::printable;
 
 /// Quick work shows nothing, and then no bar is in the way of its result.
@@ -98,11 +98,18 @@ impl Terminal {
             let (_running, finished) = mpsc::channel::<()>();
             scope.spawn(move || {
                 while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    self.show_notices();
                     self.report();
                 }
             });
             work()
         })
+    }
+
+    fn show_notices(&self) {
+        let mut notices = take_notices();
+        notices.dedup();
+        notices.iter().for_each(|text| self.warn(text));
     }
 
     fn report(&self) {
@@ -130,6 +137,7 @@ impl Terminal {
     }
 
     pub fn end_task(&self) {
+        self.show_notices();
         if let Some(bar) = self.task().take().and_then(|task| task.bar) {
             bar.finish_and_clear();
         }

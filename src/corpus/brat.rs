@@ -99,7 +99,7 @@ impl TextBound {
 }
 
 pub fn recognises(files: &[InputFile]) -> bool {
-    files.iter().any(|file| file.extension() == "ann" || (file.is_named && annotations_beside(file).is_some()))
+    files.iter().any(|file| file.extension() == "ann" || (file.is_named() && annotations_beside(file).is_some()))
 }
 
 fn annotations_beside(file: &InputFile) -> Option<PathBuf> {
@@ -108,7 +108,7 @@ fn annotations_beside(file: &InputFile) -> Option<PathBuf> {
 
 pub fn read(input: &Path, files: &[InputFile], notes: &mut Tally, sink: &mut Sink) -> Result<()> {
     let annotations: Vec<PathBuf> = match files {
-        [file] if file.is_named => vec![annotations_beside(file).unwrap_or_else(|| file.path.clone())],
+        [file] if file.is_named() => vec![annotations_beside(file).unwrap_or_else(|| file.path.clone())],
         _ => files.iter().filter(|file| file.extension() == "ann").map(|file| file.path.clone()).collect(),
     };
     if annotations.is_empty() {
@@ -122,7 +122,7 @@ pub fn read(input: &Path, files: &[InputFile], notes: &mut Tally, sink: &mut Sin
     for file in files.iter().filter(|file| file.extension() == "txt" && !annotated.contains(&file.path.file_stem())) {
         notes.count("texts passed over because they have no .ann file", file.path.display());
     }
-    for file in files.iter().filter(|file| !file.is_named && !["ann", "txt", "conf"].contains(&&*file.extension())) {
+    for file in files.iter().filter(|file| !file.is_named() && !["ann", "txt", "conf"].contains(&&*file.extension())) {
         notes.count("files passed over because the folder is read as brat", file.path.display());
     }
     annotations.iter().try_for_each(|path| sink(read_document(path, notes)?, notes))
@@ -146,7 +146,7 @@ fn text_path(annotations: &Path) -> Result<PathBuf> {
 
 fn read_bounds(path: &Path, notes: &mut Tally) -> Result<Vec<TextBound>> {
     let mut bounds = Vec::new();
-    for line in text::numbered_lines(text::open(path, notes)?, path) {
+    for line in text::TextFile::open(path, notes)?.lines()? {
         let (number, line) = line?;
         if line.trim().is_empty() || (line.starts_with(OTHER_LINES) && line.contains('\t')) {
             continue;

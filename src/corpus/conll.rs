@@ -132,13 +132,13 @@ impl Sentence {
                 None => notes.count(BLANK_MENTION, place(run.start)),
             }
         }
-        let id = self.id.unwrap_or_else(|| format!("{}#{position}", file.name));
+        let id = self.id.unwrap_or_else(|| format!("{}#{position}", file.plain_name()));
         Ok(EntitySet { entities, ..tokens.into_row(id) })
     }
 }
 
 pub fn read(file: &InputFile, notes: &mut Tally, sink: &mut Sink) -> Result<()> {
-    let mut lines = text::numbered_lines(text::open(&file.path, notes)?, &file.path);
+    let mut lines = text::TextFile::open(&file.path, notes)?.lines()?;
     let head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
     let layout = Layout::of(head.iter().map(|(_, line)| line.as_str())).ok_or_else(|| {
         let (number, line) =
@@ -168,7 +168,7 @@ pub fn read(file: &InputFile, notes: &mut Tally, sink: &mut Sink) -> Result<()> 
             }
             if starts_document {
                 documents += 1;
-                doc_id = Some(format!("{}#doc{documents}", file.name));
+                doc_id = Some(format!("{}#doc{documents}", file.plain_name()));
             }
             continue;
         }

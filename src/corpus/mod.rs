@@ -5,16 +5,14 @@ mod conll;
 mod tags;
 mod w2ner;
 
-use std::io::Read;
 use std::path::Path;
 
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::{self, InputFile};
 use crate::mention::EntitySet;
 use crate::progress::Tally;
 use crate::text::Span;
 
-const DETECTION_BYTES: u64 = 1 << 16;
 pub const BLANK_MENTION: &str = "mentions left out because they cover only white space";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +33,7 @@ pub fn read(input: &Path, format: Option<Format>, notes: &mut Tally, sink: &mut 
     }
     let mut found = false;
     for file in &files {
-        let format = match (file.is_named, format) {
+        let format = match (file.is_named(), format) {
             (true, Some(format)) => Some(format),
             (true, None) => detect(file)?,
             (false, _) => detect(file)?.filter(|&detected| format.is_none_or(|format| format == detected)),
@@ -47,7 +45,7 @@ pub fn read(input: &Path, format: Option<Format>, notes: &mut Tally, sink: &mut 
         }
         found |= format.is_some();
     }
-    if files.iter().all(|file| file.path.metadata().is_ok_and(|metadata| metadata.len() == 0)) {
+    if files.iter().all(|file| file.size == 0) {
         return Err(Error::invalid(input.display(), "it is empty", "check the step that made it"));
     }
     if !found {
@@ -59,9 +57,7 @@ pub fn read(input: &Path, format: Option<Format>, notes: &mut Tally, sink: &mut 
 }
 
 fn detect(file: &InputFile) -> Result<Option<Format>> {
-    let mut head = Vec::new();
-    files::text::open(&file.path, &mut Tally::default())?.take(DETECTION_BYTES).read_to_end(&mut head).at(&file.path)?;
-    let head = String::from_utf8_lossy(&head);
+    let head = files::text::TextFile::open(&file.path, &mut Tally::default())?.head()?;
     Ok(w2ner::recognises(&head).then_some(Format::W2ner).or_else(|| conll::recognises(&head).then_some(Format::Conll)))
 }
 

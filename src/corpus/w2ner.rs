@@ -62,7 +62,7 @@ fn to_row(record: Record, file: &InputFile, position: usize, notes: &mut Tally) 
             None => notes.count(BLANK_MENTION, place()),
         }
     }
-    Ok(EntitySet { entities, ..tokens.into_row(format!("{}#{position}", file.name)) })
+    Ok(EntitySet { entities, ..tokens.into_row(format!("{}#{position}", file.plain_name())) })
 }
 
 /// Hands over each record as it is parsed, so that the array is never held. `false` stops it.
@@ -86,7 +86,7 @@ impl<'de, F: FnMut(Record) -> bool> Visitor<'de> for EachRecord<F> {
 }
 
 pub fn read(file: &InputFile, notes: &mut Tally, sink: &mut Sink) -> Result<()> {
-    let mut parser = serde_json::Deserializer::from_reader(text::open(&file.path, notes)?);
+    let mut parser = serde_json::Deserializer::from_reader(text::TextFile::open(&file.path, notes)?.reader()?);
     let (mut position, mut handled) = (0, Ok(()));
     let parsed = parser.deserialize_seq(EachRecord(|record| {
         position += 1;

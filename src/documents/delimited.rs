@@ -1,167 +1,101 @@
-//! CSV and TSV. Every column is read as text, so `007` and `1e5` pass through as they are.
+//! CSV and TSV as columns. Documents' are all text, so `007` and `1e5` pass through as they are.
 
-use std::cmp::Reverse;
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
-use csv::{ReaderBuilder, StringRecord};
 
 use super::{Columns, RawBatch, Source, batched};
-use crate::error::{AtPath, Error, Result};
-use crate::files::{InputFile, text};
+use crate::error::{Error, Result, RowError};
+use crate::files::InputFile;
+use crate::files::delimited::{Dialect, Row};
+use crate::files::text::{TextFile, not_utf8};
 use crate::progress::Tally;
 use crate::table::columns::strings;
+use crate::table::conform::cast;
 use crate::table::schema::optional;
 
-const HEAD_BYTES: u64 = 1 << 16;
-/// How far down a header may stand, below titles and notes.
-const HEADER_ROWS: usize = 10;
-/// Follows the last line, where a quote that was never closed swallows it.
-const END_MARK: &str = "\u{1}end of file\u{1}";
+/// A float holds this many digits.
+const FLOAT_DIGITS: usize = 15;
 
-#[derive(Clone, Copy)]
-struct Dialect {
-    delimiter: u8,
-    quoting: bool,
-    crlf: bool,
-    /// Rows above the header.
-    skipped: usize,
-}
-
-impl Dialect {
-    fn parse<R: Read>(self, reader: R) -> csv::StringRecordsIntoIter<R> {
-        ReaderBuilder::new()
-            .delimiter(self.delimiter)
-            .quoting(self.quoting)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(reader)
-            .into_records()
-    }
-
-    /// The first and widest row that names a text column. A title above it must be narrower, or a
-    /// cell that says "review" would make a header of its row.
-    fn detect(file: &InputFile, columns: &Columns) -> Result<Self> {
-        let mut head = Vec::new();
-        text::open(&file.path, &mut Tally::default())?.take(HEAD_BYTES).read_to_end(&mut head).at(&file.path)?;
-        let crlf = head.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
-        let usual = Dialect {
-            delimiter: if file.extension() == "tsv" { b'\t' } else { b',' },
-            quoting: true,
-            crlf,
-            skipped: 0,
-        };
-        let mut candidates = Vec::new();
-        for delimiter in [usual.delimiter, b',', b';', b'\t', b'|'] {
-            let (dialect, mut widest_above) = (Dialect { delimiter, ..usual }, 0);
-            for (skipped, row) in dialect.parse(&head[..]).take(HEADER_ROWS).map_while(Result::ok).enumerate() {
-                let filled: Vec<&str> = row.iter().filter(|field| !field.trim().is_empty()).collect();
-                let is_header = filled.len() > widest_above && columns.find_text(&filled).is_some();
-                if is_header || skipped == 0 {
-                    candidates.push(((!is_header, skipped, Reverse(row.len())), Dialect { skipped, ..dialect }));
-                }
-                widest_above = widest_above.max(filled.len());
-            }
-        }
-        Ok(candidates.into_iter().min_by_key(|&(rank, _)| rank).map_or(usual, |(_, dialect)| dialect))
-    }
-
-    /// The header, then the rows. Under several columns, a blank row is spacing and no document.
-    fn records(
-        self,
-        path: &Path,
-        notes: &mut Tally,
-    ) -> Result<impl Iterator<Item = Result<StringRecord>> + Send + use<>> {
-        let reader = text::open(path, notes)?.chain(std::io::Cursor::new(format!("\n{END_MARK}")));
-        let (path, mut width) = (path.to_owned(), None);
-        Ok(self.parse(reader).skip(self.skipped).filter_map(move |record| match record {
-            Err(error) => Some(Err(Error::invalid(path.display(), error, "check that the file is CSV"))),
-            Ok(record) if record.iter().eq([END_MARK]) => None,
-            Ok(record) if record.as_slice().ends_with(END_MARK) => {
-                let remedy = "close it, and double any quote inside a field";
-                Some(Err(Error::invalid(
-                    self.place(&path, &record),
-                    "a quote opens in this row and never closes",
-                    remedy,
-                )))
-            }
-            Ok(record) if *width.get_or_insert(record.len()) > 1 && record.as_slice().trim().is_empty() => None,
-            Ok(record) => Some(Ok(record)),
-        }))
-    }
-
-    fn place(self, path: &Path, record: &StringRecord) -> String {
-        // The parser ends a record at its CR, so the next one seems to start on the same line.
-        let line = record.position().map_or(0, |start| start.line() + u64::from(self.crlf && start.byte() > 0));
-        format!("{}:{line}", path.display())
-    }
-
-    /// Fields past the header's have no column, so the message keeps them.
-    fn surplus_error(self, path: &Path, record: &StringRecord, width: usize) -> Option<String> {
-        let surplus: Vec<&str> = record.iter().skip(width).collect();
-        surplus.iter().any(|field| !field.is_empty()).then(|| {
-            let problem = format!("the row has fields past the header's {width}: {surplus:?}");
-            Error::invalid(self.place(path, record), problem, "put quotes around a field that holds the delimiter")
-                .to_string()
-        })
+/// The narrowest type that loses nothing of `value`, or of those that made the column `so_far`.
+fn widened(so_far: &DataType, value: &str) -> DataType {
+    let digits = value.trim_start_matches('-').as_bytes();
+    let is_padded = digits.len() > 1 && digits[0] == b'0' && digits[1].is_ascii_digit();
+    let is_number = !is_padded && digits.first().is_some_and(u8::is_ascii_digit) && value.parse::<f64>().is_ok();
+    let is_fraction = value.contains('.') || value.contains("e-");
+    match so_far {
+        _ if value.is_empty() => so_far.clone(),
+        DataType::Null | DataType::Boolean if matches!(value, "true" | "false" | "True" | "False") => DataType::Boolean,
+        DataType::Null | DataType::Int64 if is_number && value.parse::<i64>().is_ok() => DataType::Int64,
+        DataType::Null | DataType::Int64 | DataType::Float64 if is_number && is_fraction => DataType::Float64,
+        DataType::Float64 if is_number && digits.len() <= FLOAT_DIGITS => DataType::Float64,
+        _ => DataType::Utf8,
     }
 }
 
-/// Most TSV is written with no quoting, so a text there may well begin with a quote. It is quoted
-/// only if every field that opens one closes it right at its end.
-fn is_quoted_tsv(path: &Path) -> Result<bool> {
-    let mut open = false;
-    for line in text::numbered_lines(text::open(path, &mut Tally::default())?, path) {
-        for field in line?.1.split('\t') {
-            let Some(inside) = (if open { Some(field) } else { field.strip_prefix('"') }) else { continue };
-            let unescaped = inside.replace("\"\"", "");
-            open = !unescaped.ends_with('"');
-            if unescaped.trim_end_matches('"').contains('"') {
-                return Ok(false);
-            }
-        }
+fn error_of(row: &Row, width: usize, file: &TextFile) -> Option<RowError> {
+    if let Some(byte) = row.damage {
+        return Some(RowError::new("not UTF-8", not_utf8(byte).at(file.place(row.line))));
     }
-    Ok(!open)
+    // Fields past the header's have no column, so the message keeps them.
+    let surplus: Vec<&str> = row.fields.iter().skip(width).collect();
+    surplus.iter().any(|field| !field.trim().is_empty()).then(|| {
+        let problem = format!("the row has fields past the header's {width}: {surplus:?}");
+        let remedy = "put quotes around a field that holds the delimiter";
+        RowError::new("too many fields", Error::invalid(file.place(row.line), problem, remedy))
+    })
 }
 
-pub fn open(file: InputFile, columns: &Columns, notes: &mut Tally) -> Result<Source> {
-    let mut dialect = Dialect::detect(&file, columns)?;
-    dialect.quoting = dialect.delimiter != b'\t' || is_quoted_tsv(&file.path)?;
+/// The header, then the rows. Under several columns, a blank row is spacing and no document.
+fn rows(dialect: Dialect, file: &TextFile) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
+    let mut width = None;
+    let mut is_spacing =
+        move |row: &Row| *width.get_or_insert(row.fields.len()) > 1 && row.fields.as_slice().trim().is_empty();
+    Ok(dialect.rows(file)?.filter(move |row| !row.as_ref().is_ok_and(&mut is_spacing)))
+}
+
+/// With no `columns` to look for, it is a table for SQL, whose numbers are numbers.
+pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, notes: &mut Tally) -> Result<Source> {
+    let text = TextFile::open_damaged(&file.path, notes)?;
+    let is_header = |names: &[&str]| columns.map_or(names.len() > 1, |columns| columns.find_text(names).is_some());
+    let dialect = Dialect::detect(&text, usual_delimiter, is_header)?;
     if dialect.skipped > 0 {
         notes.count("files whose rows above the header were passed over", file.path.display());
     }
-    let mut records = dialect.records(&file.path, notes)?;
-    let header = records.next().transpose()?.unwrap_or_default();
+    let mut scanned = rows(dialect, &text)?;
+    let header = scanned.next().transpose()?.map(|row| row.fields).unwrap_or_default();
     // A delimiter at the end of each line makes a column with no name and no values.
-    let used = |record: &StringRecord| {
-        (0..record.len()).rfind(|&index| !record[index].trim().is_empty()).map_or(0, |last| last + 1)
+    let used = |fields: &csv::StringRecord| {
+        (0..fields.len()).rfind(|&index| !fields[index].trim().is_empty()).map_or(0, |last| last + 1)
     };
-    let (mut rows, mut width) = (0, used(&header));
-    for record in records {
-        (rows, width) = (rows + 1, width.max(used(&record?)));
+    let (mut count, mut width) = (0, used(&header));
+    let mut types = vec![if columns.is_some() { DataType::Utf8 } else { DataType::Null }; header.len()];
+    for row in scanned {
+        let Row { fields, .. } = row?;
+        (count, width) = (count + 1, width.max(used(&fields)));
+        let open = types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != DataType::Utf8);
+        open.for_each(|(so_far, value)| *so_far = widened(so_far, value));
     }
-    let field = |(index, name): (usize, &str)| match name.trim() {
-        "" => optional(&format!("column_{}", index + 1), DataType::Utf8),
-        name => optional(name, DataType::Utf8),
+    let field = |((number, name), data_type): ((usize, &str), DataType)| {
+        let name = Some(name.trim()).filter(|name| !name.is_empty()).map_or(format!("column_{number}"), str::to_owned);
+        optional(&name, if data_type.is_null() { DataType::Utf8 } else { data_type })
     };
-    let schema = Arc::new(Schema::new(header.iter().take(width).enumerate().map(field).collect::<Vec<_>>()));
+    let schema = Arc::new(Schema::new((1..).zip(&header).zip(types).take(width).map(field).collect::<Vec<_>>()));
 
-    let (path, batch_schema) = (file.path.clone(), schema.clone());
-    let read = move || {
-        let records = dialect.records(&path, &mut Tally::default())?.skip(1);
-        Ok(batched(
-            records,
-            |record| record.as_slice().len(),
-            move |records| {
-                let width = batch_schema.fields().len();
-                let columns = (0..width).map(|index| strings(records.iter().map(|record| record.get(index)))).collect();
-                let errors = records.iter().map(|record| dialect.surplus_error(&path, record, width)).collect();
-                Ok(RawBatch { columns: RecordBatch::try_new(batch_schema.clone(), columns)?, errors })
-            },
-        ))
+    let (batch_schema, keeps_empty) = (schema.clone(), columns.is_some());
+    let read = move |skipped: u64| {
+        let (schema, file) = (batch_schema.clone(), text.clone());
+        let build = move |rows: Vec<Row>| {
+            let columns = schema.fields().iter().enumerate().map(|(index, field)| {
+                let cells = rows.iter().map(|row| row.fields.get(index).filter(|cell| keeps_empty || !cell.is_empty()));
+                cast(&strings(cells), field.data_type())
+            });
+            let columns = RecordBatch::try_new(schema.clone(), columns.collect::<Result<_, _>>()?)?;
+            let errors = rows.iter().map(|row| error_of(row, schema.fields().len(), &file)).collect();
+            Ok(RawBatch { columns, errors, notes: Tally::default() })
+        };
+        Ok(batched(rows(dialect, &text)?.skip(1 + skipped as usize), |row| row.fields.as_slice().len(), build))
     };
-    Ok(Source { file, schema, rows, read: Box::new(read) })
+    Ok(Source { file, schema, rows: count, sizes: None, read: Box::new(read) })
 }

@@ -1,36 +1,46 @@
 //! `extract`'s inputs: files of any supported kind as one stream of rows with one schema.
 
 mod delimited;
-mod json_lines;
+mod find;
+mod json;
 mod plain;
 mod roles;
+mod shares;
 
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, SchemaRef};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, RowError};
+use crate::files::text::TextFile;
 use crate::files::{self, InputFile};
 use crate::progress::Tally;
-use crate::table::read::{Stream, Table, chained};
+use crate::table::columns::string_at;
+use crate::table::part::Part;
+use crate::table::read::{Stream, Table, chained, is_part};
 use crate::table::schema::describe;
+use crate::table::spill::Spill;
+pub use find::{Format, Input, find, is_binary_table};
 use roles::Roles;
 pub use roles::{Columns, DocumentBatch};
+use shares::Shares;
 
 const BATCH_ROWS: usize = 512;
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Rows as a file has them. One that could not be read is null, and `errors` says why.
+/// Rows as a file has them. Where one could not be read in full, `errors` says why.
 struct RawBatch {
     columns: RecordBatch,
-    errors: Vec<Option<String>>,
+    errors: Vec<Option<RowError>>,
+    notes: Tally,
 }
 
 impl RawBatch {
     fn whole(columns: RecordBatch) -> Self {
-        Self { errors: vec![None; columns.num_rows()], columns }
+        Self { errors: vec![None; columns.num_rows()], columns, notes: Tally::default() }
     }
 }
 
@@ -39,7 +49,10 @@ struct Source {
     file: InputFile,
     schema: SchemaRef,
     rows: u64,
-    read: Box<dyn FnOnce() -> Result<Stream<RawBatch>> + Send>,
+    /// Each row's size, where that is known without reading it.
+    sizes: Option<Vec<u64>>,
+    /// Gives the rows after so many.
+    read: Box<dyn Fn(u64) -> Result<Stream<RawBatch>> + Send + Sync>,
 }
 
 /// Groups `rows` into batches of bounded count and bytes.
@@ -64,107 +77,172 @@ fn batched<T: 'static>(
     }))
 }
 
-fn parquet(file: InputFile) -> Result<Source> {
-    let table = Table::open(&file.path)?;
-    let (schema, rows) = (table.schema.clone(), table.rows);
-    let read = move || -> Result<Stream<RawBatch>> {
-        Ok(Box::new(table.batches(|_| true).map(|batch| batch.map(RawBatch::whole))))
+fn table(file: InputFile) -> Result<Source> {
+    let part = Part::open(&file.path)?;
+    let (schema, rows) = (part.schema.clone(), part.rows);
+    let read = move |skipped| -> Result<Stream<RawBatch>> {
+        Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
     };
-    Ok(Source { file, schema, rows, read: Box::new(read) })
+    Ok(Source { file, schema, rows, sizes: None, read: Box::new(read) })
 }
 
-fn find_sources(input: &Path, output: Option<&Path>, columns: &Columns, notes: &mut Tally) -> Result<Vec<Source>> {
-    let output = output.and_then(|output| output.canonicalize().ok());
-    let is_output = |file: &InputFile| {
-        output.as_ref().is_some_and(|output| file.path.canonicalize().is_ok_and(|path| path.starts_with(output)))
+fn open_sources(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Result<Vec<Source>> {
+    let open = |group: &[Input]| match (group[0].file.clone(), &group[0].format) {
+        (file, Format::Table) => table(file),
+        (file, Format::Json) => json::open(file, notes),
+        (file, Format::Csv) => delimited::open(file, b',', Some(columns), notes),
+        (file, Format::Tsv) => delimited::open(file, b'\t', Some(columns), notes),
+        (file, Format::Lines) => plain::lines(file, notes),
+        (file, Format::Given(texts)) => Ok(plain::given(file, texts)),
+        (_, Format::Text) => plain::files(group.iter().map(|input| input.file.clone()).collect()),
     };
-    let (mut sources, mut texts) = (Vec::new(), Vec::new());
-    for file in files::list(input)?.into_iter().filter(|file| !is_output(file)) {
-        let source = match file.extension().as_str() {
-            "parquet" | "parq" | "pq" => parquet(file)?,
-            "jsonl" | "ndjson" | "json" => json_lines::open(file, notes)?,
-            "csv" | "tsv" => delimited::open(file, columns, notes)?,
-            other if file.is_named || ["txt", "text", "md"].contains(&other) => {
-                plain::check(&file, notes)?;
-                texts.push(file);
-                continue;
-            }
-            _ => {
-                notes.count(
-                    "files passed over because of their extension (name one to read it as text)",
-                    file.path.display(),
-                );
-                continue;
-            }
+    inputs.chunk_by(|a, b| a.format == Format::Text && b.format == Format::Text).map(open).collect()
+}
+
+/// A table for SQL: Parquet or Arrow as it is, and CSV, TSV or JSON by way of a temporary file.
+pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
+    let mut listed = files::list(path)?;
+    let has_parts = listed.iter().any(is_part);
+    listed.retain(|file| match find::by_extension(file) {
+        Some(Format::Json | Format::Csv | Format::Tsv) if !has_parts => true,
+        _ => file.is_named() || is_part(file),
+    });
+    let open = |file: InputFile| {
+        if is_part(&file) || file.size == 0 || is_binary_table(&file)? {
+            return Part::open(&file.path);
+        }
+        let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
+        let source = match find::by_extension(&file) {
+            Some(Format::Json) => json::open(file, notes)?,
+            Some(Format::Tsv) => delimited::open(file, b'\t', None, notes)?,
+            None | Some(Format::Text) if files::json::looks_like_json(&head) => json::open(file, notes)?,
+            _ => delimited::open(file, b',', None, notes)?,
         };
-        sources.extend(plain::open(std::mem::take(&mut texts)).into_iter().chain([source]));
-    }
-    sources.extend(plain::open(texts));
-    if sources.is_empty() {
-        let remedy = "give .parquet, .jsonl, .csv, .tsv, .txt or .md files";
-        return Err(Error::invalid(input.display(), "the folder has no documents", remedy));
-    }
-    Ok(sources)
+        let mut spill = Spill::new(&source.schema)?;
+        for batch in (source.read)(0)? {
+            let RawBatch { columns, errors, notes: more } = batch?;
+            errors.into_iter().flatten().try_for_each(|error| Err(Error::engine("table", error.message)))?;
+            notes.add(more);
+            spill.write(&columns)?;
+        }
+        Ok(spill.into_table(&source.file.path)?.parts.remove(0))
+    };
+    Table::of_parts(path, listed.into_iter().map(open))
 }
 
 pub struct Documents {
     /// The columns that pass through: those of all inputs together.
-    pub passed: Vec<Field>,
+    pub passed: Arc<[Field]>,
     pub rows: u64,
-    pub batches: Stream<DocumentBatch>,
+    sources: Vec<Arc<(Source, Roles)>>,
 }
 
 impl Documents {
-    /// `texts` come first, a document each. An earlier `output` inside an input folder is not read.
-    pub fn open(
-        inputs: &[PathBuf],
-        texts: &[String],
-        output: Option<&Path>,
-        columns: &Columns,
-        notes: &mut Tally,
-    ) -> Result<Self> {
-        let mut sources = Vec::from_iter(plain::literal(texts)?);
-        for input in inputs {
-            sources.extend(find_sources(input, output, columns, notes)?);
+    /// `fixed` are the only columns that may pass through, when rows are added to a table.
+    pub fn open(inputs: &[Input], columns: &Columns, fixed: Option<Vec<Field>>, notes: &mut Tally) -> Result<Self> {
+        let mut sources = Vec::new();
+        for source in open_sources(inputs, columns, notes)? {
+            // An empty file has no columns to find.
+            if source.rows > 0 || !source.schema.fields().is_empty() {
+                let roles = Roles::assign(&source.schema, columns);
+                let roles = roles.map_err(|fault| fault.at(source.file.path.display()))?;
+                sources.push(Arc::new((source, roles)));
+            }
         }
-        // An empty file has no columns to find.
-        sources.retain(|source| source.rows > 0 || !source.schema.fields().is_empty());
-        let roles = sources
-            .iter()
-            .map(|source| Roles::assign(&source.schema, columns).map_err(|fault| fault.at(source.file.path.display())));
-        let roles: Vec<Roles> = roles.collect::<Result<_>>()?;
-        columns.check_kept(sources.iter().map(|source| &*source.schema))?;
-        let passed = united(&sources, &roles)?;
+        if fixed.is_none() {
+            columns.check_kept(sources.iter().map(|source| &*source.0.schema))?;
+        }
+        let passed = united(&sources, fixed)?.into();
+        Ok(Self { passed, rows: sources.iter().map(|source| source.0.rows).sum(), sources })
+    }
 
-        let rows = sources.iter().map(|source| source.rows).sum();
-        let fields = Arc::new(passed.clone());
-        let batches = chained(sources.into_iter().zip(roles).collect(), move |(source, roles): (Source, Roles)| {
-            let (fields, mut position) = (fields.clone(), 0);
-            Ok(Box::new((source.read)()?.map(move |raw| {
-                let (raw, first) = (raw?, position);
-                position += raw.errors.len();
-                roles.apply(raw, &source.file, first, &fields)
-            })))
-        });
-        Ok(Self { passed, rows, batches })
+    /// The rows at these positions among all the inputs' rows.
+    pub fn read(&self, ranges: &[Range<u64>]) -> Stream<DocumentBatch> {
+        let mut pieces = Vec::new();
+        for range in ranges {
+            let mut first = 0;
+            for source in &self.sources {
+                let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(source.0.rows);
+                pieces.extend((!inside.is_empty()).then(|| (source.clone(), first, inside)));
+                first += source.0.rows;
+            }
+        }
+        let passed = self.passed.clone();
+        chained(pieces, move |(source, first, rows)| read_rows(source, first, rows, passed.clone()))
+    }
+
+    /// The positions at which `count` runs of rows with equal amounts of text start, then the end.
+    pub fn boundaries(&self, count: u32) -> Result<Vec<u64>> {
+        let (mut shares, mut first) = (Shares::default(), 0);
+        for (source, _) in self.sources.iter().map(Arc::as_ref).filter(|_| count > 1) {
+            let rows = first..first + source.rows;
+            first = rows.end;
+            if let Some(sizes) = &source.sizes {
+                sizes.iter().for_each(|&size| shares.add(size));
+                continue;
+            }
+            for batch in self.read(&[rows]) {
+                let DocumentBatch { texts, errors, .. } = batch?;
+                let size = |row: usize| string_at(&texts, row).filter(|_| errors[row].is_none()).map_or(0, str::len);
+                (0..errors.len()).for_each(|row| shares.add(size(row) as u64));
+            }
+        }
+        Ok(shares.starts(count).chain([self.rows]).collect())
     }
 }
 
-fn united(sources: &[Source], roles: &[Roles]) -> Result<Vec<Field>> {
-    let mut united: Vec<Field> = Vec::new();
-    for (source, roles) in sources.iter().zip(roles) {
-        for (_, field) in &roles.passed {
-            match united.iter_mut().find(|known| known.name() == field.name()) {
-                None => united.push(field.clone()),
-                Some(known) if known.data_type().is_null() => *known = field.clone(),
-                Some(known) if roles::fits(field.data_type(), known.data_type()) => {}
-                Some(known) => {
-                    let (here, before) = (describe(field.data_type()), describe(known.data_type()));
-                    let problem = format!("column `{}` is {here}, but {before} in an earlier input", field.name());
-                    let remedy = "leave it out with --keep-columns, or extract these inputs separately";
-                    return Err(Error::invalid(source.file.path.display(), problem, remedy));
-                }
+/// `first` is the position of the file's first row among all.
+fn read_rows(
+    source: Arc<(Source, Roles)>,
+    first: u64,
+    mut rows: Range<u64>,
+    passed: Arc<[Field]>,
+) -> Result<Stream<DocumentBatch>> {
+    let mut batches = (source.0.read)(rows.start)?;
+    let next = move || {
+        if rows.is_empty() {
+            return None;
+        }
+        let (Source { file, sizes, .. }, roles) = &*source;
+        let ended = || Err(Error::invalid(file.path.display(), "it has fewer rows than it had", "run again"));
+        let batch = batches.next().unwrap_or_else(ended).and_then(|mut raw| {
+            // Text files are read whole, so each row is of one version of its file.
+            if sizes.is_none() {
+                file.check_unchanged()?;
             }
+            raw.errors.truncate((rows.end - rows.start) as usize);
+            raw.columns = raw.columns.slice(0, raw.errors.len());
+            Ok(DocumentBatch { position: first + rows.start, ..roles.apply(raw, file, rows.start, &passed)? })
+        });
+        rows.start = batch.as_ref().map_or(rows.end, |batch| rows.start + batch.errors.len() as u64);
+        Some(batch)
+    };
+    Ok(Box::new(std::iter::from_fn(next)))
+}
+
+fn united(sources: &[Arc<(Source, Roles)>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
+    let (is_open, mut united) = (fixed.is_none(), fixed.unwrap_or_default());
+    for (source, roles) in sources.iter().map(Arc::as_ref) {
+        for (_, field) in &roles.passed {
+            let before = match united.iter_mut().find(|known| known.name() == field.name()) {
+                Some(known) if roles::fits(field.data_type(), known.data_type()) => continue,
+                Some(known) if is_open && known.data_type().is_null() => {
+                    *known = field.clone();
+                    continue;
+                }
+                None if is_open => {
+                    united.push(field.clone());
+                    continue;
+                }
+                known => known.map_or("absent".into(), |known| describe(known.data_type())),
+            };
+            let (name, here) = (field.name(), describe(field.data_type()));
+            let remedy = match is_open {
+                true => "leave it out with --keep-columns, or extract these inputs separately",
+                false => "the parts of a folder have the same columns, so extract this input into a new one",
+            };
+            let problem = format!("column `{name}` is {here}, but {before} in an earlier input");
+            return Err(Error::invalid(source.file.path.display(), problem, remedy));
         }
     }
     Ok(united)

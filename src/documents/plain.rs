@@ -1,67 +1,98 @@
-//! Text files and `--text`: a document each.
+//! Plain text: a document for each file, each line, or each `--text`.
 
-use std::fs::File;
-use std::io::Read;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 
 use super::{RawBatch, Source, batched};
-use crate::error::{AtPath, Error, Result};
-use crate::files::{InputFile, text};
+use crate::error::{AtPath, Result, RowError};
+use crate::files::InputFile;
+use crate::files::lines::Lines;
+use crate::files::text::{self, TextFile, not_utf8};
 use crate::progress::Tally;
 use crate::table::columns::strings;
+use crate::table::schema::optional;
 
-const NOT_TEXT: [(&[u8], &str); 4] =
-    [(b"PAR1", "Parquet"), (b"%PDF-", "PDF"), (b"ARROW1", "Arrow"), (b"\xd0\xcf\x11\xe0", "Office")];
-
-fn batch(ids: &[&str], texts: &[Option<&str>]) -> Result<RecordBatch> {
-    let columns = [("id", strings(ids.iter().copied()), true), ("text", strings(texts.iter().copied()), true)];
-    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+struct Row {
+    id: Option<String>,
+    text: Result<String, RowError>,
+    notes: Tally,
 }
 
-/// Notes how a file will be decoded. One that the user named must be readable; one of many in a
-/// folder need not be, and becomes a row with an error.
-pub fn check(file: &InputFile, notes: &mut Tally) -> Result<()> {
-    let opened = text::open(&file.path, notes);
-    if !file.is_named {
-        return Ok(());
-    }
-    let mut head = Vec::new();
-    File::open(&file.path).and_then(|file| file.take(8).read_to_end(&mut head)).at(&file.path)?;
-    if let Some((_, format)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
-        let remedy = "give text, or a table whose name ends in .parquet, .jsonl or .csv";
-        return Err(Error::invalid(file.path.display(), format!("this is a {format} file, not text"), remedy));
-    }
-    opened.map(drop)
+fn schema() -> SchemaRef {
+    Arc::new(Schema::new(["id", "text"].map(|name| optional(name, DataType::Utf8)).to_vec()))
 }
 
-pub fn open(files: Vec<InputFile>) -> Option<Source> {
-    let (file, rows) = (files.first()?.clone(), files.len() as u64);
-    let documents = files.into_iter().map(|file| {
-        let text = text::read(&file.path, &mut Tally::default());
-        Ok((file.name, text))
-    });
-    let build = |rows: Vec<(String, Result<String>)>| {
-        let (ids, texts): (Vec<&str>, Vec<Option<&str>>) =
-            rows.iter().map(|(id, text)| (id.as_str(), text.as_deref().ok())).unzip();
-        let errors = rows.iter().map(|(_, text)| text.as_ref().err().map(Error::to_string)).collect();
-        Ok(RawBatch { columns: batch(&ids, &texts)?, errors })
+fn build(rows: Vec<Row>) -> Result<RawBatch> {
+    let (ids, texts) = (rows.iter().map(|row| row.id.as_deref()), rows.iter().map(|row| row.text.as_deref().ok()));
+    let mut batch = RawBatch::whole(RecordBatch::try_new(schema(), vec![strings(ids), strings(texts)])?);
+    for (row, error) in rows.into_iter().zip(&mut batch.errors) {
+        *error = row.text.err();
+        batch.notes.add(row.notes);
+    }
+    Ok(batch)
+}
+
+fn source<R: Iterator<Item = Result<Row>> + Send + 'static>(
+    file: InputFile,
+    count: usize,
+    rows_after: impl Fn(usize) -> Result<R> + Send + Sync + 'static,
+) -> Source {
+    let size = |row: &Row| row.text.as_ref().map_or(0, String::len);
+    let read = move |skipped| Ok(batched(rows_after(skipped as usize)?, size, build));
+    Source { file, schema: schema(), rows: count as u64, sizes: None, read: Box::new(read) }
+}
+
+fn read_file(file: &InputFile) -> Result<Row> {
+    let mut notes = Tally::default();
+    let text = match text::read_bytes(&file.path) {
+        Ok(Ok(bytes)) => text::decode(&file.path, bytes, &mut notes).map_err(|error| RowError::new("not text", error)),
+        Ok(Err(fault)) => Err(RowError::new(super::roles::TOO_LARGE, fault.at(file.path.display()))),
+        // The fault is the store's, and the row must wait for it.
+        Err(error) if error.is_outage() => return Err(error),
+        Err(error) => Err(RowError::new("unreadable file", error)),
     };
-    let schema = batch(&[], &[]).expect("the columns are of one length").schema();
-    Some(Source {
-        file,
-        schema,
-        rows,
-        read: Box::new(move || Ok(batched(documents, |(_, text)| text.as_ref().map_or(0, String::len), build))),
-    })
+    Ok(Row { id: Some(file.plain_name().to_owned()), text, notes })
 }
 
-pub fn literal(texts: &[String]) -> Result<Option<Source>> {
-    let columns = RecordBatch::try_from_iter([("text", strings(texts.iter().map(String::as_str)))])?;
-    Ok((!texts.is_empty()).then(|| Source {
-        file: InputFile { path: "--text".into(), name: "text".into(), is_named: true },
-        schema: columns.schema(),
-        rows: texts.len() as u64,
-        read: Box::new(move || Ok(Box::new([Ok(RawBatch::whole(columns))].into_iter()))),
+/// A lone file that the user named must be readable. One of many becomes a row with an error.
+pub fn files(files: Vec<InputFile>) -> Result<Source> {
+    if let [file] = &files[..]
+        && file.is_named()
+        && let Ok(bytes) = text::read_bytes(&file.path)?
+    {
+        text::decode(&file.path, bytes, &mut Tally::default())?;
+    }
+    let (sizes, files) = (files.iter().map(|file| file.size).collect(), Arc::new(files));
+    let (first, count) = (files[0].clone(), files.len());
+    let rows_after = move |skipped| {
+        let files = files.clone();
+        Ok((skipped..count).map(move |index| read_file(&files[index])))
+    };
+    Ok(Source { sizes: Some(sizes), ..source(first, count, rows_after) })
+}
+
+/// Blank lines are rows too, so that a row's number is its line's.
+pub fn lines(file: InputFile, notes: &mut Tally) -> Result<Source> {
+    let text = TextFile::open_damaged(&file.path, notes)?;
+    let count = Lines::new(text.reader()?).try_fold(0, |count, line| line.map(|_| count + 1)).at(&file.path)?;
+    Ok(source(file, count, move |skipped| {
+        let file = text.clone();
+        Ok(Lines::new(file.reader()?).skip(skipped).map(move |line| {
+            let (number, bytes) = line.at(&file.path)?;
+            let text = bytes.map_err(|fault| ("line too long", fault)).and_then(|bytes| {
+                String::from_utf8(bytes)
+                    .map_err(|bad| ("not UTF-8", not_utf8(bad.as_bytes()[bad.utf8_error().valid_up_to()])))
+            });
+            let text = text.map_err(|(reason, fault)| RowError::new(reason, fault.at(file.place(number))));
+            Ok(Row { id: None, text, notes: Tally::default() })
+        }))
     }))
+}
+
+pub fn given(file: InputFile, texts: &[String]) -> Source {
+    let texts = texts.to_vec();
+    let row = |text| Ok(Row { id: None, text: Ok(text), notes: Tally::default() });
+    source(file, texts.len(), move |skipped| Ok(texts.clone().into_iter().skip(skipped).map(row)))
 }

@@ -4,14 +4,17 @@ use arrow::array::{ArrayRef, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema};
 
 use super::RawBatch;
-use crate::error::{Error, Fault, Result};
+use crate::error::{Error, Fault, Result, RowError};
 use crate::files::InputFile;
+use crate::limits::Limits;
 use crate::mention::{check_sentences, check_span};
+use crate::progress::Tally;
 use crate::table::columns::{span_list_at, string_at, strings};
 use crate::table::conform::{can_conform, cast, conform, is_string};
 use crate::table::schema::{self, column_names, describe, entities_type, spans_type};
 use crate::text::{CharText, Span};
 
+pub(super) const TOO_LARGE: &str = "document too large";
 /// In order of preference.
 const TEXT_NAMES: [&str; 11] = [
     "text", "content", "contents", "body", "document", "sentence", "article", "abstract", "message", "review", "tweet",
@@ -68,14 +71,17 @@ pub(super) struct Roles {
 }
 
 pub struct DocumentBatch {
+    /// Of the first row, among those of all inputs.
+    pub position: u64,
     pub ids: ArrayRef,
     pub doc_ids: ArrayRef,
     pub texts: ArrayRef,
     pub words: Vec<Option<Vec<Span>>>,
     pub sentences: Vec<Option<Vec<Span>>>,
     /// Why a row cannot be processed.
-    pub errors: Vec<Option<String>>,
+    pub errors: Vec<Option<RowError>>,
     pub passed: Vec<ArrayRef>,
+    pub notes: Tally,
 }
 
 impl Roles {
@@ -153,8 +159,8 @@ impl Roles {
     }
 
     /// `first` is the position of the batch's first row in its file.
-    pub fn apply(&self, raw: RawBatch, file: &InputFile, first: usize, output: &[Field]) -> Result<DocumentBatch> {
-        let RawBatch { columns, mut errors } = raw;
+    pub fn apply(&self, raw: RawBatch, file: &InputFile, first: u64, output: &[Field]) -> Result<DocumentBatch> {
+        let RawBatch { columns, mut errors, notes } = raw;
         let failed = |error| Error::invalid(file.path.display(), error, "correct the column's type");
         let column = |index: Option<usize>, to: &DataType| match index {
             Some(index) if to.is_nested() => conform(columns.column(index), to).map_err(failed),
@@ -162,15 +168,14 @@ impl Roles {
             None => Ok(new_null_array(to, columns.num_rows())),
         };
         let (given_ids, texts) = (column(self.id, &DataType::Utf8)?, column(Some(self.text), &DataType::Utf8)?);
-        let made_up = |row: usize| format!("{}#{}", file.name, first + row + 1);
+        let made_up = |row: usize| format!("{}#{}", file.plain_name(), first + row as u64 + 1);
         let ids: Vec<String> = (0..errors.len())
             .map(|row| string_at(&given_ids, row).map_or_else(|| made_up(row), str::to_owned))
             .collect();
 
         let (given_words, given_sentences) =
             (column(self.words, &spans_type())?, column(self.sentences, &spans_type())?);
-        let spans_of = |row: usize| {
-            let text = string_at(&texts, row).ok_or_else(|| Fault::new("the text is null", "give the row a text"))?;
+        let spans_of = |row: usize, text: &str| -> Result<_, Fault> {
             let (words, sentences) = (span_list_at(&given_words, row)?, span_list_at(&given_sentences, row)?);
             if words.is_some() || sentences.is_some() {
                 let text = CharText::new(text);
@@ -179,9 +184,16 @@ impl Roles {
             }
             Ok((words, sentences))
         };
+        let limits = Limits::current();
+        let check = |row: usize| {
+            let null = || RowError::new("null text", Fault::new("the text is null", "give the row a text"));
+            let text = string_at(&texts, row).ok_or_else(null)?;
+            limits.check_document(text.len() as u64).map_err(|fault| RowError::new(TOO_LARGE, fault))?;
+            spans_of(row, text).map_err(|fault| RowError::new("unusable spans", fault))
+        };
         let checked = errors.iter_mut().enumerate().map(|(row, error)| {
-            spans_of(row).unwrap_or_else(|Fault { problem, remedy }| {
-                error.get_or_insert(format!("{problem}; {remedy}"));
+            check(row).unwrap_or_else(|found| {
+                error.get_or_insert(found);
                 (None, None)
             })
         });
@@ -194,6 +206,8 @@ impl Roles {
             _ => column(None, wanted.data_type()),
         };
         Ok(DocumentBatch {
+            position: first,
+            notes,
             ids: strings(ids.iter().map(String::as_str)),
             doc_ids: column(self.doc_id, &DataType::Utf8)?,
             passed: output.iter().map(pass).collect::<Result<_>>()?,

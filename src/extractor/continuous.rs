@@ -1,8 +1,10 @@
 //! A CPU worker: keeps a batch of windows decoding, and refills it as they finish.
 
+use std::time::Instant;
+
 use crossbeam_channel::Receiver;
 
-use super::Job;
+use super::{Job, Pace};
 use crate::decode::Decoding;
 use crate::error::Result;
 use crate::model::cpu::{Network, Runner};
@@ -13,13 +15,15 @@ const ENCODER_PIECES: usize = 512;
 
 struct Batch<'a> {
     runner: Runner<'a>,
-    /// In step with the runner's rows, each with its cost in source pieces.
-    jobs: Vec<(Job<'a>, usize)>,
+    /// In step with the runner's rows, each with the time at which it joined.
+    jobs: Vec<(Job<'a>, Instant)>,
+    /// The source pieces of all of them.
+    cost: usize,
 }
 
 impl<'a> Batch<'a> {
-    fn cost(&self) -> usize {
-        self.jobs.iter().map(|(_, cost)| cost).sum()
+    fn is_overdue(&self, pace: Option<Pace>) -> bool {
+        pace.zip(self.jobs.first()).is_some_and(|(pace, (_, joined))| joined.elapsed() > pace.patience())
     }
 
     /// Takes windows until they have `pieces` source pieces; the last may go over.
@@ -30,9 +34,10 @@ impl<'a> Batch<'a> {
         {
             let source = job.decoding.source();
             taken += source.len();
-            self.jobs.push((job, source.len()));
+            self.jobs.push((job, Instant::now()));
             sources.push(source);
         }
+        self.cost += taken;
         if taken > 0 {
             self.runner.admit(&sources.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         }
@@ -48,19 +53,30 @@ impl<'a> Batch<'a> {
         self.jobs.iter_mut().zip(logits).for_each(|((job, _), logits)| job.decoding.choose(&logits));
         self.runner.retain(self.jobs.iter().map(|(job, _)| !job.decoding.is_finished()));
         let mut finished = self.jobs.extract_if(.., |(job, _)| job.decoding.is_finished());
-        Ok(finished.all(|(job, _)| job.answer()))
+        Ok(finished.all(|(job, _)| {
+            self.cost -= job.decoding.source_length();
+            job.answer()
+        }))
     }
 }
 
-pub(super) fn run<'a>(network: &'a Network, batch_pieces: usize, queue: &Receiver<Job<'a>>) -> Result<()> {
+pub(super) fn run<'a>(
+    network: &'a Network,
+    batch_pieces: usize,
+    pace: Option<Pace>,
+    queue: &Receiver<Job<'a>>,
+) -> Result<()> {
     let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
     // Sessions are made only by the workers that get something to do.
     let mut idle = None;
     while let Ok(first) = queue.recv() {
-        let mut batch = Batch { runner: idle.take().map_or_else(|| network.runner(), Ok)?, jobs: Vec::new() };
+        let mut batch = Batch { runner: idle.take().map_or_else(|| network.runner(), Ok)?, jobs: Vec::new(), cost: 0 };
         batch.admit([first].into_iter().chain(queue.try_iter()), group)?;
         while !batch.jobs.is_empty() {
-            while batch.cost() + group <= batch_pieces && batch.admit(queue.try_iter(), group)? {}
+            while batch.cost + group <= batch_pieces
+                && !batch.is_overdue(pace)
+                && batch.admit(queue.try_iter(), group)?
+            {}
             if !batch.step()? {
                 return Ok(());
             }

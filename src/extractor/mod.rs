@@ -5,11 +5,13 @@
 
 mod continuous;
 mod lockstep;
+mod pace;
 
 use std::sync::PoisonError;
 use std::thread;
+use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
 use crate::decode::{Decoding, Found};
 use crate::error::{Error, Result};
@@ -17,6 +19,7 @@ use crate::model::{Model, Network};
 use crate::progress::Progress;
 use crate::text::sentences::split_sentences;
 use crate::text::{CharText, Span};
+pub use pace::Pace;
 
 /// The source pieces that a worker decodes at once, unless the user says otherwise.
 const CPU_BATCH_PIECES: usize = 2048;
@@ -26,11 +29,16 @@ const QUEUED_WINDOWS_PER_THREAD: usize = 512;
 const QUEUED_WINDOWS_FOR_GPU: usize = 8192;
 /// Enough for the others to stay busy while the oldest waits for its longest window.
 const OPEN_DOCUMENTS_PER_QUEUED_WINDOW: usize = 4;
+/// A heavier document counts as several, which bounds the memory of those that are open.
+const BYTES_PER_OPEN_DOCUMENT: usize = 16 << 10;
+const TICK: Duration = Duration::from_millis(50);
 
 pub struct Document {
     pub text: String,
     /// Checked against the text; `None` to have them found.
     pub sentences: Option<Vec<Span>>,
+    /// The memory that its tag keeps in use.
+    pub bytes: usize,
 }
 
 pub struct Annotation {
@@ -42,6 +50,8 @@ pub struct Extractor {
     pub model: Model,
     pub threads: usize,
     pub batch_pieces: Option<usize>,
+    /// Set if finished rows are saved as they come.
+    pub pace: Option<Pace>,
 }
 
 /// A window on its way to a worker.
@@ -68,11 +78,12 @@ struct Pending<T> {
 }
 
 impl Extractor {
-    /// Calls `sink` once for each document, in order, with the tag that came with it.
+    /// Calls `sink` once for each document, in order, with the tag that came with it, and with
+    /// `None` while it waits.
     pub fn run<T: Send>(
         &self,
         documents: impl Iterator<Item = Result<(T, Document)>> + Send,
-        sink: impl FnMut(T, Annotation) -> Result<()>,
+        sink: impl FnMut(Option<(T, Annotation)>) -> Result<()>,
         progress: &dyn Progress,
     ) -> Result<()> {
         let (workers, queued) = match self.model.network {
@@ -96,7 +107,9 @@ impl Extractor {
 
     fn work<'a>(&'a self, queue: &Receiver<Job<'a>>, progress: &dyn Progress) -> Result<()> {
         match &self.model.network {
-            Network::Cpu(network) => continuous::run(network, self.batch_pieces.unwrap_or(CPU_BATCH_PIECES), queue),
+            Network::Cpu(network) => {
+                continuous::run(network, self.batch_pieces.unwrap_or(CPU_BATCH_PIECES), self.pace, queue)
+            }
             Network::Gpu(network) => {
                 let mut network = network.lock().unwrap_or_else(PoisonError::into_inner);
                 lockstep::run(&mut *network, self.batch_pieces.unwrap_or(GPU_BATCH_PIECES), queue, progress)
@@ -109,10 +122,10 @@ impl Extractor {
         &'a self,
         documents: impl Iterator<Item = Result<(T, Document)>>,
         jobs: &Sender<Job<'a>>,
-        announce: &Sender<Pending<T>>,
+        announce: &Sender<Option<Pending<T>>>,
     ) -> Result<()> {
         for document in documents {
-            let (tag, Document { text, sentences }) = document?;
+            let (tag, Document { text, sentences, bytes }) = document?;
             let sentences = sentences.unwrap_or_else(|| split_sentences(&text));
             let text = CharText::new(&text);
             let (reply, results) = unbounded();
@@ -126,7 +139,9 @@ impl Extractor {
                 }
                 windows += 1;
             }
-            if announce.send(Pending { tag, sentences, windows, results }).is_err() {
+            let ballast = (0..bytes / BYTES_PER_OPEN_DOCUMENT).map(|_| None);
+            let mut messages = [Some(Pending { tag, sentences, windows, results })].into_iter().chain(ballast);
+            if messages.any(|message| announce.send(message).is_err()) {
                 break;
             }
         }
@@ -135,17 +150,29 @@ impl Extractor {
 
     fn collect<T>(
         &self,
-        pending: Receiver<Pending<T>>,
-        mut sink: impl FnMut(T, Annotation) -> Result<()>,
+        pending: Receiver<Option<Pending<T>>>,
+        mut sink: impl FnMut(Option<(T, Annotation)>) -> Result<()>,
     ) -> Result<()> {
-        for Pending { tag, sentences, windows, results } in pending {
+        while let Some(next) = wait(&pending, || sink(None))? {
+            let Some(Pending { tag, sentences, windows, results }) = next else { continue };
             let mut found = vec![Found::default(); windows];
             for _ in 0..windows {
-                let (index, window) = results.recv().map_err(|_| Error::engine("extraction", "a worker stopped"))?;
+                let result = wait(&results, || sink(None))?;
+                let (index, window) = result.ok_or_else(|| Error::engine("extraction", "a worker stopped"))?;
                 found[index] = window;
             }
-            sink(tag, Annotation { sentences, found: Found::merge(found, self.model.codec.spec.structure) })?;
+            sink(Some((tag, Annotation { sentences, found: Found::merge(found, self.model.codec.spec.structure) })))?;
         }
         Ok(())
+    }
+}
+
+/// The next message, or `None` at the channel's end. Until then, `tick` is called now and again.
+fn wait<T>(channel: &Receiver<T>, mut tick: impl FnMut() -> Result<()>) -> Result<Option<T>> {
+    loop {
+        match channel.recv_timeout(TICK) {
+            Err(RecvTimeoutError::Timeout) => tick()?,
+            message => return Ok(message.ok()),
+        }
     }
 }

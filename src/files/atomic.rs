@@ -7,6 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
+use super::s3::Location;
+use super::{SUCCESS, UPLOADING, store};
 use crate::error::{AtPath, Error, Result};
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -26,6 +28,7 @@ pub fn discard_drafts_and_exit(status: i32) -> ! {
 }
 
 /// A file or folder that is written beside its destination, and vanishes unless it is published.
+/// For a destination in S3 it is written among the temporary files.
 pub struct Draft {
     scratch: TempDir,
     destination: PathBuf,
@@ -33,14 +36,23 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(destination: &Path) -> Result<Self> {
-        super::refuse_url(destination)?;
+        store::refuse_other_urls(destination)?;
+        if let Some(location) = Location::of(destination)? {
+            // A wrong address shows now, and not after the work.
+            location.names()?;
+            return Self::inside(&std::env::temp_dir(), destination.to_owned());
+        }
         // Through a link, it is the target that the user means.
         let destination = destination.canonicalize().or_else(|_| std::path::absolute(destination)).at(destination)?;
         if destination.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
             return Err(Error::invalid(destination.display(), "this is a pipe or device", "name a file"));
         }
-        let parent = destination.parent().unwrap_or(&destination);
-        fs::create_dir_all(parent).at(parent)?;
+        let parent = destination.parent().unwrap_or(&destination).to_owned();
+        fs::create_dir_all(&parent).at(&parent)?;
+        Self::inside(&parent, destination)
+    }
+
+    fn inside(parent: &Path, destination: PathBuf) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("_gner-pipe-").suffix(".tmp").tempdir_in(parent).at(parent)?;
         unfinished().push(scratch.path().to_owned());
         Ok(Self { scratch, destination })
@@ -48,17 +60,33 @@ impl Draft {
 
     /// Where to create the file or folder.
     pub fn path(&self) -> PathBuf {
-        self.scratch.path().join("draft")
+        self.scratch.path().join("_draft")
     }
 
     /// A draft folder replaces a folder at the destination: check first that it may.
     pub fn publish(self) -> Result<()> {
+        if store::is_remote(&self.destination) {
+            return upload(&self.path(), &self.destination);
+        }
         let _not_interrupted = unfinished();
         if self.path().is_dir() && self.destination.is_dir() {
             fs::rename(&self.destination, self.scratch.path().join("replaced")).at(&self.destination)?;
         }
         fs::rename(self.path(), &self.destination).at(&self.destination)
     }
+}
+
+fn upload(local: &Path, destination: &Path) -> Result<()> {
+    if local.is_file() {
+        return Location::of(destination)?.map_or(Ok(()), |location| location.upload(local));
+    }
+    store::put(&destination.join(UPLOADING), b"")?;
+    let (mut old, mut new) = (store::names(destination)?, store::names(local)?);
+    old.sort_by_key(|name| name != SUCCESS);
+    new.sort_by_key(|name| name == SUCCESS);
+    old.iter().filter(|&name| name != UPLOADING).try_for_each(|name| store::remove(&destination.join(name)))?;
+    new.iter().try_for_each(|name| upload(&local.join(name), &destination.join(name)))?;
+    store::remove(&destination.join(UPLOADING))
 }
 
 impl Drop for Draft {
@@ -81,9 +109,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes).at(path))
 }
 
+/// The one spelling of a path, if it exists. That of a pattern is its folder's.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    if store::is_remote(path) {
+        return Some(path.to_owned());
+    }
+    let is_pattern = |path: &&Path| !path.exists() && path.to_string_lossy().contains(['*', '?', '[']);
+    path.ancestors().find(|path| !is_pattern(path)).filter(|path| !store::is_standard(path))?.canonicalize().ok()
+}
+
 pub fn refuse_replacing_input(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
-    let Ok(real) = output.canonicalize() else { return Ok(()) };
-    if inputs.iter().filter_map(|input| input.as_ref().canonicalize().ok()).any(|input| input.starts_with(&real)) {
+    let Some(output_itself) = real_path(output) else { return Ok(()) };
+    if inputs.iter().filter_map(|input| real_path(input.as_ref())).any(|input| input.starts_with(&output_itself)) {
         return Err(Error::invalid(output.display(), "the output would replace an input", "give -o another name"));
     }
     Ok(())
@@ -91,19 +128,10 @@ pub fn refuse_replacing_input(output: &Path, inputs: &[impl AsRef<Path>]) -> Res
 
 /// Refuses `folder` unless it is absent or holds nothing but names that `is_ours` accepts.
 pub fn check_replaceable(folder: &Path, is_ours: impl Fn(&str) -> bool) -> Result<()> {
-    if folder.is_file() {
-        let problem = "this is a file, but the output is a folder";
-        return Err(Error::invalid(folder.display(), problem, "remove it, or give -o another name"));
-    }
-    if !folder.exists() {
-        return Ok(());
-    }
-    for entry in fs::read_dir(folder).at(folder)? {
-        let name = entry.at(folder)?.file_name().to_string_lossy().into_owned();
-        if !is_ours(&name) {
-            let problem = format!("the folder holds {name:?}, which this command did not write");
-            return Err(Error::invalid(folder.display(), problem, "give -o a new or empty folder"));
-        }
-    }
-    Ok(())
+    store::names(folder)?.iter().find(|name| !is_ours(name)).map_or(Ok(()), |name| Err(not_ours(folder, name)))
+}
+
+pub fn not_ours(folder: &Path, name: &str) -> Error {
+    let problem = format!("the folder holds {name:?}, which this command did not write");
+    Error::invalid(folder.display(), problem, "give -o a new or empty folder")
 }

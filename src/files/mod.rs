@@ -1,9 +1,16 @@
-//! Finding, decoding and atomically writing local files.
+//! Finding, decoding and atomically writing files.
 
 pub mod atomic;
+pub mod blob;
+pub mod compression;
+pub mod delimited;
+pub mod json;
+pub mod lines;
+mod list;
+mod s3;
+pub mod store;
 pub mod text;
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -11,68 +18,35 @@ use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{AtPath, Error, Result};
+pub use list::{InputFile, Origin, list, list_except};
 
-#[derive(Debug, Clone)]
-pub struct InputFile {
-    pub path: PathBuf,
-    /// The path below the folder that the user gave, or the file's name. Ids are made from it.
-    pub name: String,
-    /// Whether the user named this very file.
-    pub is_named: bool,
-}
-
-impl InputFile {
-    pub fn extension(&self) -> String {
-        extension(&self.path)
-    }
-}
+/// Appears last in a folder of parts.
+pub const SUCCESS: &str = "_SUCCESS";
+/// Tells our folders from Spark's, whose names are alike.
+pub const SUCCESS_TEXT: &str = "gner-pipe\n";
+/// Appears first in a folder that `extract` fills part by part.
+pub const JOB: &str = "_job.json";
+/// Stands in a folder in S3 while it is replaced, which cannot be done in one step.
+pub const UPLOADING: &str = "_UPLOADING";
 
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// `input` itself, or the files below it in the order of their names. Names that start with `.` or
-/// `_` are passed over, as Spark and pyarrow do.
-pub fn list(input: &Path) -> Result<Vec<InputFile>> {
-    refuse_url(input)?;
-    let metadata = input.metadata().at(input)?;
-    if metadata.is_file() {
-        let name = input.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        return Ok(vec![InputFile { path: input.to_owned(), name, is_named: true }]);
-    }
-    if !metadata.is_dir() {
-        return Err(Error::invalid(
-            input.display(),
-            "a pipe or device cannot be read twice",
-            "save it to a file first",
-        ));
-    }
-    let walk = WalkDir::new(input).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
-    let mut files = Vec::new();
-    for entry in walk.filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_'])) {
-        let entry = entry.map_err(|error| Error::Io {
-            place: error.path().unwrap_or(input).display().to_string(),
-            cause: error.into(),
-        })?;
-        if entry.file_type().is_file() {
-            let below = entry.path().strip_prefix(input).unwrap_or(entry.path());
-            let name = below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-            files.push(InputFile { path: entry.into_path(), name, is_named: false });
-        }
-    }
-    Ok(files)
+pub fn is_finished_folder(folder: &Path) -> Result<bool> {
+    Ok(store::read(&folder.join(SUCCESS))?.is_some_and(|text| text == SUCCESS_TEXT.as_bytes()))
 }
 
-pub fn refuse_url(path: &Path) -> Result<()> {
-    if path.to_string_lossy().contains("://") {
-        return Err(Error::invalid(path.display(), "this release does not open URLs", "use a local path"));
-    }
-    Ok(())
-}
-
-/// Changes when any file at or below `path` does, judged by sizes and times.
+/// Changes when any file that `path` stands for does, judged by sizes and times.
 pub fn signature(path: &Path) -> String {
     let mut hash = Xxh3::new();
+    if store::is_pipe(path) {
+        return format!("{:?}", std::time::SystemTime::now());
+    }
+    // A pattern, or a path in S3.
+    for file in Some(path).filter(|path| !path.exists()).and_then(|path| list(path).ok()).unwrap_or_default() {
+        hash.update(format!("{:?} {} {}", file.name, file.size, file.stamp).as_bytes());
+    }
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten() {
         if let Some(metadata) = entry.metadata().ok().filter(|metadata| metadata.is_file()) {
             let name = entry.path().strip_prefix(path).unwrap_or(entry.path());
@@ -83,10 +57,10 @@ pub fn signature(path: &Path) -> String {
 }
 
 /// Changes only when the content does, so that files may be copied or made again.
-pub fn content_hash(files: &[PathBuf]) -> Result<String> {
-    let (mut hash, mut buffer) = (Xxh3::new(), vec![0; 1 << 20]);
+pub fn content_hash<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
+    let (mut hash, mut buffer) = (Xxh3::new(), vec![0; 1 << 16]);
     for path in files {
-        let mut file = File::open(path).at(path)?;
+        let mut file = store::open(path)?;
         while let count @ 1.. = file.read(&mut buffer).at(path)? {
             hash.update(&buffer[..count]);
         }

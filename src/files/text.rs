@@ -1,83 +1,199 @@
 //! Text files as UTF-8, whatever they were saved as.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::{AtPath, Error, Result};
+use super::blob::Blob;
+use super::lines::Lines;
+use super::{compression, store};
+use crate::error::{AtPath, Error, Fault, Result};
+use crate::limits::Limits;
 use crate::progress::Tally;
 
-const COMPRESSED: [&[u8]; 3] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"];
+const BUFFER_BYTES: usize = 1 << 16;
+const NOT_TEXT: [(&[u8], &str); 6] = [
+    (b"PAR1\x15", "a Parquet"),
+    (b"%PDF-", "a PDF"),
+    (b"ARROW1\0", "an Arrow"),
+    (b"\xd0\xcf\x11\xe0", "an Office"),
+    (b"\x89PNG", "a PNG"),
+    (b"\xff\xd8\xff", "a JPEG"),
+];
 
 pub type TextReader = Box<dyn BufRead + Send>;
 
-/// The file's text, without a byte-order mark and with its line ends untouched.
-pub fn open(path: &Path, notes: &mut Tally) -> Result<TextReader> {
-    let mut file = File::open(path).at(path)?;
-    let encoding = detect(&mut file, path)?;
-    if encoding == WINDOWS_1252 {
-        notes.count("files read as Windows-1252 because they are not UTF-8", path.display());
-    }
-    file.rewind().at(path)?;
-    let decoder = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(file);
-    Ok(Box::new(BufReader::with_capacity(1 << 16, decoder)))
+pub fn not_utf8(byte: u8) -> Fault {
+    let problem = format!("byte {byte:#04x} is not UTF-8, though the rest of the file is");
+    Fault::new(problem, "repair that line, or save the file again as UTF-8")
 }
 
-pub fn read(path: &Path, notes: &mut Tally) -> Result<String> {
+/// A file whose encoding is known. It is not held open, so there may be any number.
+#[derive(Clone)]
+pub struct TextFile {
+    pub path: PathBuf,
+    /// In place of what is at `path`.
+    content: Option<Blob>,
+    encoding: &'static Encoding,
+    /// The first line and byte that are not UTF-8, in a file that otherwise is.
+    damage: Option<(usize, u8)>,
+}
+
+impl TextFile {
+    /// Refuses a file with damaged bytes.
+    pub fn open(path: &Path, notes: &mut Tally) -> Result<Self> {
+        Self::open_damaged(path, notes)?.undamaged()
+    }
+
+    /// For readers that keep a damaged row with its error: they get its bytes as they are.
+    pub fn open_damaged(path: &Path, notes: &mut Tally) -> Result<Self> {
+        Self::detect(path, None, notes)
+    }
+
+    pub fn in_memory(path: &Path, bytes: Vec<u8>, notes: &mut Tally) -> Result<Self> {
+        let size = bytes.len() as u64;
+        Self::detect(path, Some(Blob::new(bytes, size)), notes)?.undamaged()
+    }
+
+    fn undamaged(self) -> Result<Self> {
+        self.damage.map_or(Ok(()), |(line, byte)| Err(not_utf8(byte).at(self.place(line))))?;
+        Ok(self)
+    }
+
+    fn detect(path: &Path, content: Option<Blob>, notes: &mut Tally) -> Result<Self> {
+        let mut file = Self { path: path.to_owned(), content, encoding: UTF_8, damage: None };
+        let (mut bytes, mut head) = (file.bytes()?, Vec::new());
+        bytes.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut head).at(path)?;
+        if let Some((_, format)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
+            return Err(Error::invalid(path.display(), format!("this is {format} file, not text"), "give its text"));
+        }
+        if head.get(257..262) == Some(b"ustar") && head[262..].contains(&0) {
+            return Err(Error::invalid(path.display(), "this is a tar archive", "unpack it, and give the folder"));
+        }
+        if head.starts_with(b"\xff\xfe\0\0") || head.starts_with(b"\0\0\xfe\xff") {
+            return Err(Error::invalid(path.display(), "the file is in UTF-32", "save it as UTF-8"));
+        }
+        if let Some(encoding) = utf16(&head) {
+            file.encoding = encoding;
+            return Ok(file);
+        }
+        let census = Census::of(head, bytes).at(path)?;
+        if census.invalid > census.accented {
+            notes.count("files read as Windows-1252 because they are not UTF-8", path.display());
+            file.encoding = WINDOWS_1252;
+        } else {
+            file.damage = census.first_invalid;
+        }
+        Ok(file)
+    }
+
+    fn bytes(&self) -> Result<compression::Bytes> {
+        compression::stream(&self.content.clone().map_or_else(|| store::open(&self.path), Ok)?, &self.path)
+    }
+
+    /// The text, without a byte-order mark and with its line ends untouched.
+    pub fn reader(&self) -> Result<TextReader> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(Some(self.encoding).filter(|&encoding| encoding != UTF_8)).utf8_passthru(true).strip_bom(true);
+        Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, decoder.build(self.bytes()?))))
+    }
+
+    /// Enough of the text to tell its format by. It may end inside a line.
+    pub fn head(&self) -> Result<String> {
+        let mut head = Vec::new();
+        self.reader()?.take(BUFFER_BYTES as u64).read_to_end(&mut head).at(&self.path)?;
+        Ok(String::from_utf8_lossy(&head).into_owned())
+    }
+
+    /// Lines with their numbers, from 1.
+    pub fn lines(&self) -> Result<impl Iterator<Item = Result<(usize, String)>> + Send + use<>> {
+        let file = self.clone();
+        Ok(Lines::new(self.reader()?).map(move |line| {
+            let (number, bytes) = line.at(&file.path)?;
+            let bytes = bytes.map_err(|fault| fault.at(file.place(number)))?;
+            Ok((number, String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())))
+        }))
+    }
+
+    pub fn place(&self, line: usize) -> String {
+        format!("{}:{line}", self.path.display())
+    }
+}
+
+/// The content of a file that is one document, or why it is too large to be.
+pub fn read_bytes(path: &Path) -> Result<Result<Vec<u8>, Fault>> {
+    let limits = Limits::current();
+    let bytes = compression::head(&store::open(path)?, path, limits.document_bytes + 1)?;
+    Ok(limits.check_document(bytes.len() as u64).map(|()| bytes))
+}
+
+pub fn decode(path: &Path, bytes: Vec<u8>, notes: &mut Tally) -> Result<String> {
     let mut text = String::new();
-    open(path, notes)?.read_to_string(&mut text).at(path)?;
+    TextFile::in_memory(path, bytes, notes)?.reader()?.read_to_string(&mut text).at(path)?;
     Ok(text)
 }
 
-/// Lines with their numbers, from 1. LF, CRLF and a lone CR each end one.
-pub fn numbered_lines(reader: TextReader, path: &Path) -> impl Iterator<Item = Result<(usize, String)>> + use<> {
-    let path = path.to_owned();
-    let lines = reader.lines().flat_map(|line| match line {
-        Ok(line) if line.contains('\r') => {
-            line.trim_end_matches('\r').split('\r').map(|part| Ok(part.to_owned())).collect()
-        }
-        other => vec![other],
-    });
-    (1..).zip(lines).map(move |(number, line)| Ok((number, line.at(&path)?)))
+pub fn read(path: &Path, notes: &mut Tally) -> Result<String> {
+    decode(path, read_bytes(path)?.map_err(|fault| fault.at(path.display()))?, notes)
 }
 
-fn detect(file: &mut File, path: &Path) -> Result<&'static Encoding> {
-    let mut reader = BufReader::with_capacity(1 << 16, file);
-    let head = reader.fill_buf().at(path)?;
-    if COMPRESSED.iter().any(|magic| head.starts_with(magic)) {
-        return Err(Error::invalid(path.display(), "the file is compressed", "decompress it first"));
-    }
-    if let Some(encoding) = Encoding::for_bom(head).map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8)
-    {
-        return Ok(encoding);
-    }
-    // Latin text in UTF-16 has a zero in every other byte.
-    for (first, encoding) in [(1, UTF_16LE), (0, UTF_16BE)] {
-        if head.len() >= 8 && head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count() > head.len() / 3 {
-            return Ok(encoding);
+fn utf16(head: &[u8]) -> Option<&'static Encoding> {
+    let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8);
+    // Latin text in UTF-16 has a zero in every other byte, and nearly none in the rest.
+    let zeros = |first| head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count();
+    let is_likely =
+        |first: usize| head.len() >= 8 && zeros(first) > head.len() / 3 && zeros(1 - first) < head.len() / 8;
+    marked.or_else(|| [(1, UTF_16LE), (0, UTF_16BE)].into_iter().find(|&(first, _)| is_likely(first)).map(|it| it.1))
+}
+
+/// How much of a file speaks for UTF-8, and how much against.
+#[derive(Default)]
+struct Census {
+    accented: usize,
+    invalid: usize,
+    first_invalid: Option<(usize, u8)>,
+    line_ends: usize,
+}
+
+impl Census {
+    fn of(mut buffer: Vec<u8>, mut rest: impl Read) -> std::io::Result<Self> {
+        let mut census = Self::default();
+        loop {
+            let has_ended = rest.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut buffer)? == 0;
+            // The last character may go on in the next buffer.
+            let open = buffer.iter().rev().take(3).position(|&byte| byte >= 0xC0).map_or(0, |back| back + 1);
+            let whole = buffer.len() - if has_ended { 0 } else { open };
+            census.add(&buffer[..whole]);
+            if has_ended {
+                return Ok(census);
+            }
+            buffer.drain(..whole);
         }
     }
 
-    let (mut accented, mut invalid, mut first_invalid) = (0, 0, None);
-    for (number, line) in (1..).zip(reader.split(b'\n')) {
-        for chunk in line.at(path)?.utf8_chunks() {
-            accented += chunk.valid().bytes().filter(|&byte| byte >= 0xC0).count();
+    fn add(&mut self, bytes: &[u8]) {
+        for chunk in bytes.utf8_chunks() {
+            self.accented += chunk.valid().bytes().filter(|&byte| byte >= 0xC0).count();
+            self.line_ends += memchr::memchr_iter(b'\n', chunk.valid().as_bytes()).count();
             if let Some(&byte) = chunk.invalid().first() {
-                invalid += 1;
-                first_invalid.get_or_insert((number, byte));
+                self.invalid += 1;
+                self.first_invalid.get_or_insert((self.line_ends + 1, byte));
             }
         }
     }
-    match first_invalid {
-        None => Ok(UTF_8),
-        Some(_) if invalid > accented => Ok(WINDOWS_1252),
-        Some((number, byte)) => Err(Error::invalid(
-            format!("{}:{number}", path.display()),
-            format!("byte {byte:#04x} is not UTF-8, though the rest of the file is"),
-            "repair that line, or save the file again as UTF-8",
-        )),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_character_across_the_end_of_a_buffer_is_no_damage() {
+        for padding in 0..4 {
+            let text = format!("{}{}", "a".repeat(padding), "🙂".repeat(BUFFER_BYTES));
+            assert!(decode(Path::new("a"), text.clone().into_bytes(), &mut Tally::default()).unwrap() == text);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! DataFusion, with our views and functions, behind a blocking interface.
 
 mod functions;
+mod scan;
 mod views;
 
 use std::collections::HashMap;
@@ -10,22 +11,24 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::{DataFusionError, ScalarValue, TableReference};
+use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::prelude::{
-    CsvReadOptions, DataFrame, JsonReadOptions, ParquetReadOptions, SessionConfig, SessionContext, col,
-};
+use datafusion::prelude::{DataFrame, ParquetReadOptions, SessionConfig, SessionContext, col};
 use futures::StreamExt;
 use tokio::runtime::Runtime;
 
 use crate::error::{AtPath, Error, Result};
-use crate::files;
+use crate::table::conform::with_schema;
 use crate::table::entity_sets::is_entity_sets;
+use crate::table::part::Part;
 use crate::table::read::{Stream, Table};
 use crate::table::schema::column_names;
 pub use views::View;
 
 /// Past this, the sort behind an augmentation spills to disk.
 const ORDERED_MEMORY_BYTES: usize = 2 << 30;
+const PARTITION_BYTES: usize = 256 << 20;
+const LIMITED_BATCH_ROWS: usize = 1024;
 /// The planner recurses, and is built without optimisation.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -40,18 +43,17 @@ pub struct Rows {
     pub batches: Stream<RecordBatch>,
 }
 
-/// Carries one of our errors through DataFusion.
-fn external(error: Error) -> DataFusionError {
-    DataFusionError::External(Box::new(error))
-}
-
 fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
-    if let DataFusionError::External(inner) = error.find_root()
-        && let Some(Error::Invalid { place, problem, remedy }) = inner.downcast_ref()
-    {
-        return Error::invalid(place, problem, remedy);
-    }
     let problem = match error.find_root() {
+        DataFusionError::External(inner) => match inner.downcast_ref() {
+            Some(Error::Invalid { place, problem, remedy }) => return Error::invalid(place, problem, remedy),
+            Some(other) => return Error::engine("reading", other),
+            None => inner.to_string(),
+        },
+        DataFusionError::ResourcesExhausted(detail) => {
+            let remedy = "raise --memory-limit; sorts and groups spill to disk, but a join holds its smaller side";
+            return Error::invalid(place, format!("the query needs more memory ({detail})"), remedy);
+        }
         DataFusionError::SQL(syntax, _) => syntax.to_string(),
         other => other.strip_backtrace(),
     };
@@ -59,9 +61,20 @@ fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
 }
 
 impl Engine {
-    /// Spreads each query over all cores.
-    pub fn parallel() -> Result<Self> {
-        Self::new(SessionConfig::new(), RuntimeEnvBuilder::new())
+    /// Spreads each query over all cores. Past `memory_limit`, sorts and groups spill to disk.
+    pub fn parallel(memory_limit: Option<u64>) -> Result<Self> {
+        let (mut config, mut environment) = (SessionConfig::new(), RuntimeEnvBuilder::new());
+        if let Some(bytes) = memory_limit.map(|bytes| bytes as usize) {
+            // Each partition needs room to merge what it has spilled.
+            let partitions = config.target_partitions().min(bytes / PARTITION_BYTES).max(1);
+            config = config
+                .with_target_partitions(partitions)
+                .with_batch_size(LIMITED_BATCH_ROWS)
+                .with_sort_spill_reservation_bytes(bytes / partitions / 8)
+                .with_spill_compression(datafusion::config::SpillCompression::Lz4Frame);
+            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(bytes)));
+        }
+        Self::new(config, environment)
     }
 
     /// Keeps each query in one partition, where rows that are read in order need no sort.
@@ -73,7 +86,10 @@ impl Engine {
     fn new(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<Self> {
         // Only this dialect has lambdas, which editing a list of entities needs.
         let config = config.with_information_schema(true).set_str("datafusion.sql_parser.dialect", "duckdb");
-        let environment = environment.build_arc().map_err(|error| Error::engine("DataFusion", error))?;
+        let environment = environment
+            .with_max_temp_directory_size(u64::MAX)
+            .build_arc()
+            .map_err(|error| Error::engine("DataFusion", error))?;
         let context = SessionContext::new_with_config_rt(config, environment);
         functions::all().into_iter().for_each(|function| context.register_udf(function));
         let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).build();
@@ -84,31 +100,29 @@ impl Engine {
         })
     }
 
-    /// Registers Parquet, CSV or JSON Lines. Entity sets bring their two views.
-    pub fn register(&mut self, name: &str, path: &Path) -> Result<()> {
-        let extension = files::extension(path);
-        let frame = match extension.as_str() {
-            "csv" | "tsv" => {
-                let delimiter = if extension == "tsv" { b'\t' } else { b',' };
-                let options = CsvReadOptions::new().file_extension("").delimiter(delimiter).newlines_in_values(true);
-                self.runtime.block_on(self.context.read_csv(url(path)?, options))
-            }
-            "jsonl" | "ndjson" => {
-                self.runtime.block_on(self.context.read_json(url(path)?, JsonReadOptions::default().file_extension("")))
-            }
-            _ => {
-                let table = Table::open(path)?;
-                if is_entity_sets(&table) {
-                    self.register_view(&format!("{name}_sentences"), View::Sentences, &table)?;
-                    self.register_view(&format!("{name}_mentions"), View::Mentions, &table)?;
-                }
-                let urls: Vec<_> = table.parts.iter().map(|part| url(part)).collect::<Result<_>>()?;
-                self.runtime.block_on(self.context.read_parquet(urls, ParquetReadOptions::new().file_extension("")))
-            }
-        };
-        let frame = frame
-            .map_err(|error| failure(&path.display().to_string(), "give a Parquet, CSV or JSON Lines table", &error))?;
-        self.add(name, frame.into_view())
+    /// Entity sets bring their two views.
+    pub fn register(&mut self, name: &str, table: &Table) -> Result<()> {
+        if is_entity_sets(table) {
+            self.register_view(&format!("{name}_sentences"), View::Sentences, table)?;
+            self.register_view(&format!("{name}_mentions"), View::Mentions, table)?;
+        }
+        // DataFusion's own reader passes over the columns and row groups that a query does not need.
+        if table.parts.iter().all(Part::is_local_parquet) {
+            let urls: Vec<_> = table.part_paths().map(|part| url(part)).collect::<Result<_>>()?;
+            let frame = self.context.read_parquet(urls, ParquetReadOptions::new().file_extension(""));
+            let unreadable = |error| failure(&table.path.display().to_string(), "give one Parquet table", &error);
+            return self.add(name, self.runtime.block_on(frame).map_err(unreadable)?.into_view());
+        }
+        let (table, schema) = (table.clone(), table.common_schema());
+        let provider = scan::streamed(schema.clone(), move || {
+            let (schema, path) = (schema.clone(), table.path.clone());
+            Box::new(
+                table
+                    .batches(|_| true)
+                    .map(move |batch| with_schema(&batch?, &schema).map_err(|fault| fault.at(path.display()))),
+            )
+        })?;
+        self.add(name, Arc::new(provider))
     }
 
     pub fn register_view(&mut self, name: &str, view: View, table: &Table) -> Result<()> {
@@ -178,7 +192,6 @@ impl Engine {
 
 /// Given a plain path, DataFusion would read `[` and `*` in it as a pattern.
 fn url(path: &Path) -> Result<String> {
-    files::refuse_url(path)?;
     let real = path.canonicalize().at(path)?;
     let url = url::Url::from_file_path(&real)
         .map_err(|()| Error::invalid(path.display(), "not a usable path", "rename it"))?;

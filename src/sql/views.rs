@@ -5,16 +5,11 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch};
-use arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
-use datafusion::catalog::streaming::StreamingTable;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
-use datafusion::physical_plan::streaming::PartitionStream;
 use datafusion::prelude::col;
 
-use super::external;
-use crate::error::{Error, Result};
+use super::scan::streamed;
+use crate::error::Result;
 use crate::mention::{EntitySet, Mention, Nesting, nesting};
 use crate::table::columns::{entities, entity_lists, integers, strings};
 use crate::table::entity_sets;
@@ -33,11 +28,16 @@ pub enum View {
 
 impl View {
     pub(super) fn over(self, table: &Table) -> Result<Arc<dyn TableProvider>> {
-        let schema = self.batch(&[], 0)?.schema();
-        let scan = Scan { view: self, table: table.clone(), schema: schema.clone() };
+        let table = table.clone();
+        let provider = streamed(self.batch(&[], 0)?.schema(), move || {
+            let mut next = 0;
+            Box::new(entity_sets::read(&table).map(move |rows| {
+                let (rows, first) = (rows?, next);
+                next += rows.len() as i64;
+                self.batch(&rows, first)
+            }))
+        })?;
         let order = ["row_index", "sentence_index"].map(|name| col(name).sort(true, false));
-        let provider = StreamingTable::try_new(schema, vec![Arc::new(scan)])
-            .map_err(|error| Error::engine("DataFusion", error))?;
         Ok(Arc::new(provider.with_sort_order(order.into())))
     }
 
@@ -51,36 +51,6 @@ impl View {
         Ok(RecordBatch::try_from_iter_with_nullable(
             columns.into_iter().map(|(name, array)| (name, array, nullable(name))),
         )?)
-    }
-}
-
-#[derive(Debug)]
-struct Scan {
-    view: View,
-    table: Table,
-    schema: SchemaRef,
-}
-
-impl PartitionStream for Scan {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 2);
-        let (sender, view, batches) = (stream.tx(), self.view, entity_sets::read(&self.table));
-        stream.spawn_blocking(move || {
-            let mut first = 0;
-            for rows in batches {
-                let rows = rows.map_err(external)?;
-                if sender.blocking_send(Ok(view.batch(&rows, first).map_err(external)?)).is_err() {
-                    break;
-                }
-                first += rows.len() as i64;
-            }
-            Ok(())
-        });
-        stream.build()
     }
 }
 

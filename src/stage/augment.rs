@@ -12,11 +12,12 @@ use crate::progress::{Progress, Tally};
 use crate::sample::{Kind, Sample, originals};
 use crate::sql::{Engine, View};
 use crate::table::conform::column;
-use crate::table::entity_sets::{self, SeenIds};
+use crate::table::entity_sets;
 use crate::table::read::{Stream, Table, row_place};
 use crate::table::samples::{self, SampleColumns};
 use crate::table::schema;
-use crate::table::write::TableWriter;
+use crate::table::seen_ids::SeenIds;
+use crate::table::write::{TableWriter, is_single_file};
 
 const BUILT_IN: [(Kind, &str, &str); 2] = [
     (Kind::Intra, "pipelines/intra.sql", include_str!("../../pipelines/intra.sql")),
@@ -35,8 +36,11 @@ pub struct Options {
 }
 
 pub fn default_output(input: &Path) -> PathBuf {
-    let mut name = input.components().collect::<PathBuf>();
-    if files::extension(&name) == "parquet" {
+    if files::store::is_standard(input) {
+        return input.to_owned();
+    }
+    let mut name = input.components().as_path().to_owned();
+    if is_single_file(&name) {
         name.set_extension("");
     }
     name.as_mut_os_string().push(".augmented.parquet");
@@ -116,7 +120,7 @@ fn start_queries(options: &Options, table: &Table, notes: &mut Tally) -> Result<
     let mut engine = Engine::ordered()?;
     engine.register_view("sentences", View::Sentences, table)?;
     engine.register_view("mentions", View::MentionsInSentences, table)?;
-    engine.register("entity_sets", &table.path)?;
+    engine.register("entity_sets", table)?;
     let start = |(name, sql): (String, String)| {
         let batches = engine.ordered_query(&sql, &name, options.seed, &QUERY_COLUMNS)?.batches;
         Ok(Query { name, batches, current: None })

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use crate::corpus::{self, Format};
 use crate::error::{Error, Result, quoted};
 use crate::files::{self, atomic::refuse_replacing_input};
+use crate::limits::Limits;
 use crate::mention::{EntitySet, make_set};
 use crate::progress::{Progress, Tally};
-use crate::table::entity_sets::{self, SeenIds};
+use crate::table::entity_sets;
 use crate::table::schema;
+use crate::table::seen_ids::SeenIds;
 use crate::table::write::TableWriter;
 
+const SUFFIXES_KEPT: usize = 100_000;
 const BATCH_ROWS: usize = 2048;
 const BATCH_TEXT_BYTES: usize = 4 << 20;
 
@@ -103,19 +106,24 @@ struct UniqueIds {
 }
 
 impl UniqueIds {
-    fn make_unique(&mut self, id: &mut String, notes: &mut Tally) {
-        if self.seen.insert(id) {
-            return;
+    fn make_unique(&mut self, id: &mut String, notes: &mut Tally) -> Result<()> {
+        if self.seen.insert(id)? {
+            return Ok(());
+        }
+        // They only spare a search from ~2 up.
+        if self.last_suffixes.len() >= SUFFIXES_KEPT {
+            self.last_suffixes.retain(|_, suffix| *suffix > 100);
         }
         notes.count("repeated ids that were given a suffix such as ~2", &id);
         let suffix = self.last_suffixes.entry(id.clone()).or_insert(1);
         *id = loop {
             *suffix += 1;
             let candidate = format!("{id}~{suffix}");
-            if self.seen.insert(&candidate) {
+            if self.seen.insert(&candidate)? {
                 break candidate;
             }
         };
+        Ok(())
     }
 }
 
@@ -132,7 +140,8 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         if !selection.keep(&mut row) {
             return Ok(());
         }
-        ids.make_unique(&mut row.id, notes);
+        Limits::current().check_document(row.text.len() as u64).map_err(|fault| fault.at(&row.id))?;
+        ids.make_unique(&mut row.id, notes)?;
         (0..make_set(&mut row.entities)).for_each(|_| notes.count("repeated mentions that were kept once", &row.id));
         summary.rows += 1;
         summary.mentions += row.entities.len() as u64;

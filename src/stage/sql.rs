@@ -7,12 +7,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 
+use crate::documents::open_as_table;
 use crate::error::{AtPath, Result};
 use crate::files::{self, atomic};
-use crate::progress::Progress;
+use crate::progress::{Progress, Tally};
 use crate::sql::{Engine, Rows};
 use crate::table::print::{grid, json_lines, text_rows, write_csv};
-use crate::table::write::TableWriter;
+use crate::table::write::{TableWriter, is_single_file};
 
 /// A grid is laid out in memory and read by a person; the other formats stream every row.
 const MOST_GRID_ROWS: usize = 1000;
@@ -30,13 +31,15 @@ pub struct Options {
     /// If absent, the output's name decides.
     pub format: Option<Format>,
     pub output: Option<PathBuf>,
+    pub memory_limit: Option<u64>,
     pub terminal_width: Option<u16>,
 }
 
 /// Returns how many rows the result had.
 pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<u64> {
-    let mut engine = Engine::parallel()?;
-    options.tables.iter().try_for_each(|(name, path)| engine.register(name, path))?;
+    let (mut engine, mut notes) = (Engine::parallel(options.memory_limit)?, Tally::default());
+    options.tables.iter().try_for_each(|(name, path)| engine.register(name, &open_as_table(path, &mut notes)?))?;
+    notes.report(progress);
     progress.begin("sql", "rows", 0, None);
     let Rows { schema, batches } = engine.query(&options.query, "SQL")?;
     let mut rows = 0;
@@ -46,14 +49,15 @@ pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -
         progress.advance(count);
     });
 
-    let Some(output) = &options.output else {
+    let is_printed = |output: &&PathBuf| options.format.is_some() && files::store::is_standard(output);
+    let Some(output) = options.output.as_ref().filter(|output| !is_printed(output)) else {
         let format = options.format.unwrap_or(Format::Table);
         print(format, &schema, batches, stdout, Path::new("standard output"), options.terminal_width)?;
         return Ok(rows);
     };
     atomic::refuse_replacing_input(output, &options.tables.iter().map(|(_, path)| path).collect::<Vec<_>>())?;
     let format = match files::extension(output).as_str() {
-        "parquet" => None,
+        _ if is_single_file(output) => None,
         "csv" => options.format.or(Some(Format::Csv)),
         "jsonl" | "ndjson" | "json" => options.format.or(Some(Format::JsonLines)),
         _ => options.format,

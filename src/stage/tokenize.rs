@@ -92,7 +92,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         return Err(Error::invalid(
             options.output.display(),
             "shards are a folder, not one file",
-            "give -o a name without .parquet",
+            "give -o the name of a folder",
         ));
     }
     let table = Table::open(&options.input)?;

@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use crate::error::{AtPath, Error, Result};
 use crate::files::atomic::{self, Draft};
-use crate::files::content_hash;
+use crate::files::{content_hash, store};
 use crate::model::{self, ModelFiles};
 use crate::progress::Progress;
 use crate::python::TrainingPython;
 use crate::spec::{Spec, Storage};
-use crate::table::entity_sets::{self, SeenIds};
-use crate::table::shards;
+use crate::table::seen_ids::SeenIds;
+use crate::table::{entity_sets, shards};
 
 /// The options that change the result, and so must stay the same for a run to resume.
 #[derive(Serialize)]
@@ -90,7 +90,7 @@ fn check_base(options: &Options, base: &ModelFiles, spec: &Spec, progress: &dyn 
 fn check_dev(dev: &Path) -> Result<String> {
     let (table, mut ids) = (entity_sets::open(dev)?, SeenIds::default());
     entity_sets::read(&table).try_for_each(|rows| rows?.iter().try_for_each(|row| ids.require_new(&row.id, dev)))?;
-    content_hash(&table.parts)
+    content_hash(table.part_paths())
 }
 
 /// `MODEL.training`: the state of an unfinished run, locked by the process that continues it.
@@ -142,6 +142,10 @@ fn with_settings(mut object: Value, settings: &Settings) -> Value {
 }
 
 pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
+    let mut paths = [&options.output].into_iter().chain(&options.dev);
+    if let Some(path) = paths.find(|path| store::is_remote(path) || store::is_pipe(path)) {
+        return Err(Error::invalid(path.display(), "training reads and writes local files only", "give a local path"));
+    }
     let (table, mut spec) = shards::open(&options.shards)?;
     (spec.storage, spec.min_score) = (options.storage, options.min_score);
     spec.limits.max_source_pieces = options.max_source_pieces.unwrap_or(spec.limits.max_source_pieces);
@@ -165,7 +169,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     model::Checkpoint::open(&base, progress)?;
 
     let run = json!({
-        "shards": content_hash(&[&table.parts[..], &[options.shards.join(shards::SPEC_FILE)]].concat())?,
+        "shards": content_hash(table.part_paths().chain([&options.shards.join(shards::SPEC_FILE)]))?,
         "base": base.signature(),
         "dev": dev_hash,
         "storage": options.storage,
@@ -175,7 +179,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let workplace = Workplace::open(options, &with_settings(run, &options.settings))?;
     let text = |path: &Path| std::path::absolute(path).at(path).map(|path| path.to_string_lossy().into_owned());
     let job = json!({
-        "parts": table.parts.iter().map(|part| text(part)).collect::<Result<Vec<_>>>()?,
+        "parts": table.part_paths().map(|part| text(part)).collect::<Result<Vec<_>>>()?,
         "base": text(&base.as_folder(&workplace.folder.join("base"))?)?,
         "work": text(&workplace.folder)?,
         "spec": spec,

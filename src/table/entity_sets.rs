@@ -1,11 +1,10 @@
 //! Entity sets to and from Arrow.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::DataType;
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::columns::{entity_list_at, entity_lists, span_list_at, span_lists, string_at, strings};
 use super::conform::column;
@@ -89,22 +88,4 @@ pub fn encode(rows: &[EntitySet]) -> Result<RecordBatch> {
         entity_lists(rows.iter().map(|row| (row.text.as_str(), &row.entities[..]))),
     ];
     Ok(RecordBatch::try_new(schema::entity_sets([]), columns)?)
-}
-
-/// The ids seen so far, at 16 bytes each however long they are.
-#[derive(Default)]
-pub struct SeenIds(HashSet<u128>);
-
-impl SeenIds {
-    /// Whether `id` is new.
-    pub fn insert(&mut self, id: &str) -> bool {
-        self.0.insert(xxh3_128(id.as_bytes()))
-    }
-
-    pub fn require_new(&mut self, id: &str, path: &Path) -> Result<()> {
-        if self.insert(id) {
-            return Ok(());
-        }
-        Err(Error::invalid(row_place(path, id), "this id is repeated", "give each row its own id"))
-    }
 }

@@ -1,13 +1,17 @@
-//! Our tables: their schemas, and reading and writing them as Parquet.
+//! Our tables: their schemas, and reading and writing them as Parquet or Arrow.
 
 pub mod columns;
 pub mod conform;
 pub mod entity_sets;
+pub mod join;
+pub mod part;
 pub mod print;
 pub mod read;
 pub mod samples;
 pub mod schema;
+pub mod seen_ids;
 pub mod shards;
+pub mod spill;
 pub mod write;
 
 use arrow::error::ArrowError;

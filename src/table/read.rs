@@ -1,21 +1,14 @@
-//! Streams a Parquet file, or a folder of them, in order.
+//! Streams a table, which is a file or a folder of them, in order.
 
-use std::fmt::Display;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 
-use super::schema::{FORMAT_VERSION, VERSION_KEY, column_names};
-use crate::error::{AtPath, Error, Result};
-use crate::files;
-
-const MOST_BATCH_ROWS: i64 = 2048;
-/// Rows may be whole books, so batches are sized by their bytes too.
-const BATCH_BYTES: i64 = 4 << 20;
+use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
+use super::schema::{column_names, optional};
+use crate::error::{Error, Result};
+use crate::files::{self, InputFile};
 
 pub type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
 
@@ -34,50 +27,63 @@ pub fn chained<S: Send + 'static, T: Send + 'static>(
 #[derive(Debug, Clone)]
 pub struct Table {
     pub path: PathBuf,
-    pub parts: Vec<PathBuf>,
+    pub parts: Vec<Part>,
     /// The first part's.
     pub schema: SchemaRef,
     pub rows: u64,
 }
 
-fn damaged(part: &Path, error: impl Display) -> Error {
-    let remedy = "give a whole Parquet file; `gner-pipe convert` makes one from a corpus";
-    Error::invalid(part.display(), format!("not readable as Parquet ({error})"), remedy)
-}
-
-fn open_part(part: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    let reader =
-        ParquetRecordBatchReaderBuilder::try_new(File::open(part).at(part)?).map_err(|error| damaged(part, error))?;
-    match reader.schema().metadata().get(VERSION_KEY) {
-        Some(version) if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) => Err(Error::invalid(
-            part.display(),
-            format!("format version {version} is newer than this release"),
-            "upgrade gner-pipe",
-        )),
-        _ => Ok(reader),
-    }
+pub fn is_part(file: &InputFile) -> bool {
+    PARQUET_EXTENSIONS.iter().chain(&ARROW_EXTENSIONS).any(|&extension| extension == file.extension())
 }
 
 impl Table {
     pub fn open(path: &Path) -> Result<Self> {
-        let found = files::list(path)?.into_iter().filter(|file| file.is_named || file.extension() == "parquet");
-        let parts: Vec<PathBuf> = found.map(|file| file.path).collect();
-        let Some(first) = parts.first() else {
-            let remedy = "give a table; `gner-pipe convert` makes one from a corpus";
-            return Err(Error::invalid(path.display(), "the folder has no .parquet files", remedy));
-        };
-        let schema = open_part(first)?.schema().clone();
-        let mut rows = 0;
-        for part in &parts {
-            let reader = open_part(part)?;
-            if column_names(reader.schema()) != column_names(&schema) {
-                let problem =
-                    format!("its columns ({}) differ from those of {}", column_names(reader.schema()), first.display());
-                return Err(Error::invalid(part.display(), problem, "keep one table in a folder"));
+        let found = files::list(path)?.into_iter().filter(|file| file.is_named() || is_part(file));
+        Self::of_parts(path, found.map(|file| Part::open(&file.path)))
+    }
+
+    pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>) -> Result<Self> {
+        let mut parts: Vec<Part> = Vec::new();
+        for part in opened {
+            let mut part = part?;
+            if let Some(first) = parts.first() {
+                let names = column_names(&part.schema);
+                if names != column_names(&first.schema) {
+                    let problem = format!("its columns ({names}) differ from those of {}", first.path.display());
+                    return Err(Error::invalid(part.path.display(), problem, "keep one table in a folder"));
+                }
+                // A large job has a great many parts, which need no schema each.
+                if part.schema.fields() == first.schema.fields() {
+                    part.schema = first.schema.clone();
+                }
             }
-            rows += reader.metadata().file_metadata().num_rows() as u64;
+            parts.push(part);
         }
+        let remedy = "give a table; `gner-pipe convert` makes one from a corpus";
+        let first = parts.first().ok_or_else(|| Error::invalid(path.display(), "it has no .parquet files", remedy))?;
+        let (schema, rows) = (first.schema.clone(), parts.iter().map(|part| part.rows).sum());
         Ok(Self { path: path.to_owned(), parts, schema, rows })
+    }
+
+    /// Columns that every part's can be cast to: files of text are each typed on their own.
+    pub fn common_schema(&self) -> SchemaRef {
+        let field = |(index, first): (usize, &FieldRef)| {
+            let types = self.parts.iter().map(|part| part.schema.field(index).data_type());
+            let common = types.fold(DataType::Null, |common, next| match (common, next) {
+                (DataType::Null, next) => next.clone(),
+                (common, next) if next.is_null() || common == *next || common.is_nested() => common,
+                (common, next) if common.is_integer() && next.is_integer() => DataType::Int64,
+                (common, next) if common.is_numeric() && next.is_numeric() => DataType::Float64,
+                _ => DataType::Utf8,
+            });
+            optional(first.name(), common)
+        };
+        Schema::new(self.schema.fields().iter().enumerate().map(field).collect::<Vec<_>>()).into()
+    }
+
+    pub fn part_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.parts.iter().map(|part| &part.path)
     }
 
     pub fn has(&self, column: &str) -> bool {
@@ -99,19 +105,7 @@ impl Table {
 
     /// Reads at least the fields that `wanted` accepts, given their column's name and their own.
     pub fn leaves(&self, wanted: impl Fn(&str, &str) -> bool + Send + 'static) -> Stream<RecordBatch> {
-        chained(self.parts.clone(), move |part| {
-            let reader = open_part(&part)?;
-            let groups = reader.metadata().row_groups().iter();
-            let row_bytes = groups.map(|group| group.total_byte_size() / group.num_rows().max(1)).max().unwrap_or(1);
-            let rows = (BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_BATCH_ROWS);
-            let leaves = reader.parquet_schema().columns().iter().enumerate();
-            let leaves =
-                leaves.filter(|(_, leaf)| wanted(&leaf.path().parts()[0], leaf.name())).map(|(index, _)| index);
-            let projection = ProjectionMask::leaves(reader.parquet_schema(), leaves);
-            let reader = reader.with_projection(projection).with_batch_size(rows as usize).build();
-            let batches = reader.map_err(|error| damaged(&part, error))?;
-            Ok(Box::new(batches.map(move |batch| batch.map_err(|error| damaged(&part, error)))))
-        })
+        chained(self.parts.clone(), move |part| part.read(0, &wanted))
     }
 
     /// Each batch with the position of its first row.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Int32Array, RecordBatch};
 
 use super::columns::{integers, lists, strings};
+use super::part::Part;
 use super::read::Table;
 use super::{samples, schema};
 use crate::error::{AtPath, Error, Result};
@@ -20,6 +21,9 @@ pub fn open(folder: &Path) -> Result<(Table, Spec)> {
     let remedy = "give a folder that `gner-pipe tokenize` wrote";
     table.require(&["input_ids", "decoder_input_ids", "labels", "id", "sentence_index"], "shards", remedy)?;
     let path = folder.join(SPEC_FILE);
+    if !table.parts.iter().all(Part::is_local_parquet) {
+        return Err(Error::invalid(folder.display(), "training reads local Parquet only", "copy the shards here"));
+    }
     if !path.is_file() {
         return Err(Error::invalid(folder.display(), format!("there is no {SPEC_FILE} here"), remedy));
     }

@@ -1,17 +1,18 @@
-//! JSON Lines. A first pass over all lines finds column types that lose no value: Arrow's own
+//! JSON records as columns. A first pass over all finds column types that lose no value: Arrow's own
 //! inference fails on mixed values, and rounds large integers.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Fields, Schema};
+use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::json::ReaderBuilder;
 use serde_json::{Map, Value};
 
 use super::{RawBatch, Source, batched};
-use crate::error::{Error, Result, quoted};
-use crate::files::{InputFile, text};
+use crate::error::{Error, Result, RowError};
+use crate::files::InputFile;
+use crate::files::json::{self, Parsed, Record};
+use crate::files::text::TextFile;
 use crate::progress::Tally;
 use crate::table::schema::optional;
 
@@ -19,6 +20,9 @@ use crate::table::schema::optional;
 const EXACT_IN_FLOAT: u64 = 1 << 53;
 /// An object with more keys than this is a map from data to data, and is kept as JSON text.
 const MOST_FIELDS: usize = 256;
+const MOST_COLUMNS: usize = 4096;
+/// Readers of Parquet give up on deeper types, so what lies deeper is kept as JSON text.
+const DEEPEST_TYPE: usize = 16;
 
 enum Shape {
     Null,
@@ -33,13 +37,13 @@ enum Shape {
     Object(Vec<(String, Shape)>),
 }
 
-fn widen_fields(fields: &mut Vec<(String, Shape)>, object: &Map<String, Value>) {
-    for (key, value) in object {
+fn widen_fields(fields: &mut Vec<(String, Shape)>, object: &Map<String, Value>, depth: usize) {
+    for (key, value) in object.iter().take(MOST_COLUMNS + 1) {
         let index = fields.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
             fields.push((key.clone(), Shape::Null));
             fields.len() - 1
         });
-        fields[index].1.widen(value);
+        fields[index].1.widen(value, depth + 1);
     }
 }
 
@@ -48,13 +52,14 @@ fn arrow_fields(fields: &[(String, Shape)]) -> Fields {
 }
 
 impl Shape {
-    fn widen(&mut self, value: &Value) {
+    fn widen(&mut self, value: &Value, depth: usize) {
         if let Shape::Null = self {
             *self = match value {
                 Value::Null => Shape::Null,
                 Value::Bool(_) => Shape::Boolean,
                 Value::Number(_) => Shape::Integer { fits_float: true },
                 Value::String(_) => Shape::Text,
+                _ if depth > DEEPEST_TYPE => Shape::Text,
                 Value::Array(_) => Shape::List(Box::new(Shape::Null)),
                 Value::Object(_) => Shape::Object(Vec::new()),
             };
@@ -64,9 +69,9 @@ impl Shape {
             (_, Value::Null) | (Shape::Boolean, Value::Bool(_)) => {}
             (Shape::Integer { fits_float }, _) if value.is_i64() => *fits_float &= small,
             (Shape::Integer { fits_float: true } | Shape::Float, _) if small || value.is_f64() => *self = Shape::Float,
-            (Shape::List(item), Value::Array(items)) => items.iter().for_each(|value| item.widen(value)),
+            (Shape::List(item), Value::Array(items)) => items.iter().for_each(|value| item.widen(value, depth + 1)),
             (Shape::Object(fields), Value::Object(object)) if fields.len().max(object.len()) <= MOST_FIELDS => {
-                widen_fields(fields, object)
+                widen_fields(fields, object, depth)
             }
             _ => *self = Shape::Text,
         }
@@ -105,77 +110,51 @@ fn fit_fields(object: &mut Map<String, Value>, fields: &Fields) {
     }
 }
 
-/// Python writes `NaN` and `Infinity`, which JSON lacks, and pandas means a missing value by them.
-fn without_nan(mut line: &str) -> String {
-    let (mut mended, mut in_string, mut escaped) = (String::new(), false, false);
-    while let Some(c) = line.chars().next() {
-        let after_word = ["NaN", "-Infinity", "Infinity"].iter().find_map(|word| line.strip_prefix(word));
-        if let Some(rest) = after_word.filter(|_| !in_string) {
-            mended.push_str("null");
-            line = rest;
-            continue;
-        }
-        in_string ^= c == '"' && !escaped;
-        escaped = c == '\\' && !escaped;
-        mended.push(c);
-        line = &line[c.len_utf8()..];
-    }
-    mended
-}
-
-/// A line's object, or why it is none.
-type Line = Result<Map<String, Value>>;
-
-/// The lines that are not blank, each with its size.
-fn lines(path: &Path, notes: &mut Tally) -> Result<impl Iterator<Item = Result<(Line, usize)>> + Send + use<>> {
-    let lines = text::numbered_lines(text::open(path, notes)?, path);
-    let place = path.display().to_string();
-    let parse = move |(number, line): (usize, String)| {
-        let object =
-            serde_json::from_str(&line).or_else(|error| serde_json::from_str(&without_nan(&line)).map_err(|_| error));
-        let object = object.map_err(|error| {
-            let problem = format!("{} is not a JSON object (see column {})", quoted(&line), error.column());
-            Error::invalid(
-                format!("{place}:{number}"),
-                problem,
-                r#"write one object on each line, such as {"text": "…"}"#,
-            )
-        });
-        (object, line.len())
-    };
-    Ok(lines
-        .filter(|line| !line.as_ref().is_ok_and(|(_, line)| line.trim().is_empty()))
-        .map(move |line| line.map(&parse)))
-}
-
 pub fn open(file: InputFile, notes: &mut Tally) -> Result<Source> {
+    let text = TextFile::open_damaged(&file.path, notes)?;
     let (mut fields, mut rows, mut broken, mut first_error) = (Vec::new(), 0, 0, None);
-    for line in lines(&file.path, notes)? {
+    for record in json::records(&text)? {
+        let record = record?;
+        let Parsed { object, fault, .. } = record.parse();
         rows += 1;
-        match line?.0 {
-            Ok(object) => widen_fields(&mut fields, &object),
-            Err(error) => {
-                broken += 1;
-                first_error.get_or_insert(error);
-            }
+        widen_fields(&mut fields, &object, 0);
+        if fields.len() > MOST_COLUMNS {
+            let problem = format!("the records so far have more than {MOST_COLUMNS} different keys");
+            return Err(Error::invalid(text.place(record.line), problem, "put keys that vary inside one object"));
+        }
+        if let Some((_, fault)) = fault.filter(|_| object.is_empty()) {
+            broken += 1;
+            first_error.get_or_insert_with(|| fault.at(text.place(record.line)));
         }
     }
-    // A few broken lines become rows with an error. Mostly broken, it is not JSON Lines at all.
-    if let Some(error) = first_error.filter(|_| broken * 2 > rows) {
+    // Broken lines become rows with an error, but with no other line it is not JSON at all.
+    if let Some(error) = first_error.filter(|_| broken == rows) {
         return Err(error);
     }
     let schema = Arc::new(Schema::new(arrow_fields(&fields)));
 
-    let (path, batch_schema) = (file.path.clone(), schema.clone());
-    let build = move |lines: Vec<(Line, usize)>| {
-        let errors = lines.iter().map(|(line, _)| line.as_ref().err().map(Error::to_string)).collect();
-        let mut objects: Vec<_> = lines.into_iter().map(|(line, _)| line.unwrap_or_default()).collect();
-        objects.iter_mut().for_each(|object| fit_fields(object, batch_schema.fields()));
-        let mut decoder = ReaderBuilder::new(batch_schema.clone()).with_batch_size(objects.len()).build_decoder()?;
-        decoder.serialize(&objects)?;
-        let columns = decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(batch_schema.clone()));
-        Ok(RawBatch { columns, errors })
+    let batch_schema = schema.clone();
+    let read = move |skipped: u64| {
+        let (schema, file) = (batch_schema.clone(), text.clone());
+        let size = |record: &Record| record.bytes.as_ref().map_or(0, Vec::len);
+        Ok(batched(json::records(&text)?.skip(skipped as usize), size, move |records| build(&records, &schema, &file)))
     };
-    let read = move || Ok(batched(lines(&path, &mut Tally::default())?, |&(_, size)| size, build));
-    Ok(Source { file, schema, rows, read: Box::new(read) })
+    Ok(Source { file, schema, rows, sizes: None, read: Box::new(read) })
+}
+
+fn build(records: &[Record], schema: &SchemaRef, file: &TextFile) -> Result<RawBatch> {
+    let (mut objects, mut errors, mut notes) = (Vec::new(), Vec::new(), Tally::default());
+    for record in records {
+        let Parsed { mut object, fault, had_lone_surrogate } = record.parse();
+        if had_lone_surrogate {
+            notes.count(json::SURROGATE_REPAIR, file.place(record.line));
+        }
+        fit_fields(&mut object, schema.fields());
+        objects.push(object);
+        errors.push(fault.map(|(reason, fault)| RowError::new(reason, fault.at(file.place(record.line)))));
+    }
+    let mut decoder = ReaderBuilder::new(schema.clone()).with_batch_size(objects.len()).build_decoder()?;
+    decoder.serialize(&objects)?;
+    let columns = decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(schema.clone()));
+    Ok(RawBatch { columns, errors, notes })
 }

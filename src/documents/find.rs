@@ -1,0 +1,117 @@
+//! Which files the inputs stand for, and what each of them is.
+
+use std::path::{Path, PathBuf};
+
+use super::Columns;
+use crate::error::{Error, Result};
+use crate::files::atomic::real_path;
+use crate::files::delimited::Dialect;
+use crate::files::text::TextFile;
+use crate::files::{self, InputFile, Origin, compression, json, store};
+use crate::progress::Tally;
+use crate::table::part::Container;
+use crate::table::read::is_part;
+
+const TEXT_EXTENSIONS: [&str; 3] = ["txt", "text", "md"];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Format {
+    /// Parquet or Arrow.
+    Table,
+    Json,
+    Csv,
+    Tsv,
+    /// A document per file.
+    Text,
+    /// A document per line.
+    Lines,
+    /// The values of `--text`.
+    Given(Vec<String>),
+}
+
+#[derive(Clone)]
+pub struct Input {
+    pub file: InputFile,
+    pub format: Format,
+}
+
+impl Input {
+    pub fn given(texts: &[String]) -> Option<Self> {
+        let file = InputFile::unlisted(Path::new("--text"), "text", texts.concat().len() as u64);
+        (!texts.is_empty()).then(|| Self { file, format: Format::Given(texts.to_vec()) })
+    }
+
+    /// Changes when the content does. An object's ETag spares its download.
+    pub fn fingerprint(&self) -> String {
+        match &self.format {
+            Format::Given(texts) => format!("{:016x}", xxhash_rust::xxh3::xxh3_64(format!("{texts:?}").as_bytes())),
+            _ if store::is_remote(&self.file.path) => self.file.stamp.clone(),
+            // Its reader will say why.
+            _ => files::content_hash([&self.file.path]).unwrap_or_else(|_| "unreadable".into()),
+        }
+    }
+}
+
+pub fn by_extension(file: &InputFile) -> Option<Format> {
+    match file.extension().as_str() {
+        "jsonl" | "ndjson" | "jsonlines" | "json" => Some(Format::Json),
+        "csv" => Some(Format::Csv),
+        "tsv" => Some(Format::Tsv),
+        other if TEXT_EXTENSIONS.contains(&other) => Some(Format::Text),
+        _ => is_part(file).then_some(Format::Table),
+    }
+}
+
+pub fn is_binary_table(file: &InputFile) -> Result<bool> {
+    Ok(Container::of(&compression::head(&store::open(&file.path)?, &file.path, 8)?).is_some())
+}
+
+fn by_content(file: &InputFile, columns: &Columns, notes: &mut Tally) -> Result<Format> {
+    if is_binary_table(file)? {
+        return Ok(Format::Table);
+    }
+    let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
+    // Prose has commas too, but is neither this terse nor led by a line that is just "text".
+    let is_header = |names: &[&str]| names.iter().all(|name| name.len() < 40) && columns.find_text(names).is_some();
+    let dialect = Dialect::of_head(&head, b',', is_header);
+    if json::looks_like_json(&head) {
+        return Ok(Format::Json);
+    }
+    if dialect.is_recognised && dialect.skipped == 0 {
+        return Ok(if dialect.delimiter == b'\t' { Format::Tsv } else { Format::Csv });
+    }
+    if head.trim().contains('\n') {
+        notes.count("inputs read as one document each (--from names another format)", &file.name);
+    }
+    Ok(Format::Text)
+}
+
+/// An earlier `output` inside an input folder is not read.
+pub fn find(
+    paths: &[PathBuf],
+    format: Option<&Format>,
+    output: Option<&Path>,
+    columns: &Columns,
+    notes: &mut Tally,
+) -> Result<Vec<Input>> {
+    let (output, mut inputs) = (output.and_then(real_path), Vec::new());
+    for path in paths {
+        let before = inputs.len();
+        for file in files::list_except(path, output.as_deref())? {
+            let format = match format.cloned().or_else(|| by_extension(&file)) {
+                Some(format) => format,
+                None if file.origin == Origin::InFolder => {
+                    notes.count("files passed over because of their extension (see --from)", file.path.display());
+                    continue;
+                }
+                None => by_content(&file, columns, notes)?,
+            };
+            inputs.push(Input { file, format });
+        }
+        if inputs.len() == before {
+            let remedy = "give .parquet, .arrow, .jsonl, .csv, .tsv, .txt or .md files, or name the format with --from";
+            return Err(Error::invalid(path.display(), "the folder has no documents", remedy));
+        }
+    }
+    Ok(inputs)
+}

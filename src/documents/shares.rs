@@ -1,0 +1,57 @@
+//! Cuts a run of rows into shares of equal work.
+
+/// Rows are weighed in blocks, which double in length to stay below this many.
+const MOST_BLOCKS: usize = 1 << 18;
+/// What a row costs beside its text, in bytes of text.
+const ROW_BYTES: u64 = 16;
+
+#[derive(Default)]
+pub struct Shares {
+    weights: Vec<u64>,
+    doublings: u32,
+    rows: u64,
+}
+
+impl Shares {
+    pub fn add(&mut self, text_bytes: u64) {
+        if (self.rows >> self.doublings) as usize == MOST_BLOCKS {
+            self.weights = self.weights.chunks(2).map(|pair| pair.iter().sum()).collect();
+            self.doublings += 1;
+        }
+        let block = (self.rows >> self.doublings) as usize;
+        self.weights.resize(block + 1, 0);
+        self.weights[block] += text_bytes + ROW_BYTES;
+        self.rows += 1;
+    }
+
+    /// The first row of each share. A block goes to the share in which its middle lies.
+    pub fn starts(&self, count: u32) -> impl Iterator<Item = u64> {
+        let total: u64 = self.weights.iter().sum();
+        let (mut block, mut before) = (0, 0);
+        (0..count).map(move |share| {
+            let target = (u128::from(total) * u128::from(share) / u128::from(count)) as u64;
+            while let Some(weight) = self.weights.get(block).filter(|&weight| before + weight / 2 < target) {
+                (block, before) = (block + 1, before + weight);
+            }
+            self.rows.min((block as u64) << self.doublings)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn starts(sizes: impl IntoIterator<Item = u64>, count: u32) -> Vec<u64> {
+        let mut shares = Shares::default();
+        sizes.into_iter().for_each(|size| shares.add(size));
+        shares.starts(count).collect()
+    }
+
+    #[test]
+    fn shares_are_equal_in_text_and_not_in_rows() {
+        assert_eq!(starts([384, 84, 84, 84, 84], 2), [0, 1]);
+        assert_eq!(starts([5], 3), [0, 0, 1]);
+        assert_eq!(starts(std::iter::repeat_n(9, 1_200_000), 3), [0, 400_000, 800_000]);
+    }
+}

@@ -1,0 +1,96 @@
+//! A file's bytes, wherever they are, for any number of readers at once.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::error::{AtPath, Result};
+
+pub trait ReadAt: Send + Sync {
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<usize>;
+}
+
+impl ReadAt for Mutex<File> {
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(offset))?;
+        file.read(into)
+    }
+}
+
+impl ReadAt for Vec<u8> {
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<usize> {
+        self.get(offset as usize..).unwrap_or_default().read(into)
+    }
+}
+
+/// A clone has a position of its own.
+#[derive(Clone)]
+pub struct Blob {
+    source: Arc<dyn ReadAt>,
+    pub size: u64,
+    position: u64,
+}
+
+impl std::fmt::Debug for Blob {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} bytes", self.size)
+    }
+}
+
+/// Where temporary files are, for messages.
+pub fn temporary_place() -> PathBuf {
+    format!("a temporary file in {} (TMPDIR moves it)", std::env::temp_dir().display()).into()
+}
+
+/// It has no name, so even a kill leaves nothing behind.
+pub fn temporary_file() -> Result<File> {
+    tempfile::tempfile().at(&temporary_place())
+}
+
+impl Blob {
+    pub fn new(source: impl ReadAt + 'static, size: u64) -> Self {
+        Self { source: Arc::new(source), size, position: 0 }
+    }
+
+    pub fn of_file(file: File) -> io::Result<Self> {
+        let size = file.metadata()?.len();
+        Ok(Self::new(Mutex::new(file), size))
+    }
+
+    pub fn starting_at(&self, position: u64) -> Self {
+        Self { position, ..self.clone() }
+    }
+
+    /// Fewer than `length` only at the end.
+    pub fn bytes_at(&self, start: u64, length: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length.min(self.size.saturating_sub(start)) as usize];
+        self.starting_at(start).read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Read for Blob {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.size.saturating_sub(self.position).min(into.len() as u64) as usize;
+        let count = if wanted == 0 { 0 } else { self.source.read_at(self.position, &mut into[..wanted])? };
+        if count == 0 && wanted > 0 {
+            return Err(io::Error::other("the file shrank while it was read; run again once it is whole"));
+        }
+        self.position += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Blob {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(by) => self.size.checked_add_signed(by),
+            SeekFrom::Current(by) => self.position.checked_add_signed(by),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}

@@ -1,0 +1,78 @@
+//! gzip and zstd, known by their first bytes.
+
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use super::blob::Blob;
+use super::store;
+use crate::error::{AtPath, Error, Fault, Result};
+use crate::limits::Limits;
+
+pub const EXTENSIONS: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
+const OTHERS: [(&[u8], &str); 5] = [
+    (b"PK\x03\x04", "a zip or Office"),
+    (b"BZh91AY", "a bzip2"),
+    (b"\xfd7zXZ\0", "an xz"),
+    (b"7z\xbc\xaf", "a 7z"),
+    (b"\x04\x22\x4d\x18", "an LZ4"),
+];
+
+pub type Bytes = Box<dyn Read + Send>;
+
+struct Expanding {
+    decoder: Bytes,
+    format: &'static str,
+    compressed: u64,
+    expanded: u64,
+    limits: Limits,
+}
+
+impl Read for Expanding {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let count = self.decoder.read(into).map_err(|error| {
+            let problem = match error.kind() {
+                io::ErrorKind::UnexpectedEof => format!("the {} file is cut short", self.format),
+                io::ErrorKind::HostUnreachable => return error,
+                _ => format!("the {} file cannot be read to its end ({error})", self.format),
+            };
+            Fault::new(problem, "copy or make it again").into()
+        })?;
+        self.expanded += count as u64;
+        self.limits.check_expansion(self.compressed, self.expanded)?;
+        Ok(count)
+    }
+}
+
+fn decoder(blob: &Blob, path: &Path) -> Result<Option<Bytes>> {
+    let (head, source) = (blob.bytes_at(0, 8).at(path)?, blob.starting_at(0));
+    if let Some((_, format)) = OTHERS.iter().find(|(magic, _)| head.starts_with(magic)) {
+        let remedy = "unpack it, or save it as CSV; gzip and zstd are read as they are";
+        return Err(Error::invalid(path.display(), format!("this is {format} file"), remedy));
+    }
+    let (decoder, format): (Bytes, _) = match head[..] {
+        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::new(source))), "gzip"),
+        // Parallel zstd starts with a frame that is to be skipped.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
+            (Box::new(zstd::Decoder::new(source).at(path)?), "zstd")
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(Box::new(Expanding { decoder, format, compressed: blob.size, expanded: 0, limits: Limits::current() })))
+}
+
+/// The file's content, from its start.
+pub fn stream(blob: &Blob, path: &Path) -> Result<Bytes> {
+    Ok(decoder(blob, path)?.unwrap_or_else(|| Box::new(blob.starting_at(0))))
+}
+
+/// The first bytes of the file's content.
+pub fn head(blob: &Blob, path: &Path, length: u64) -> Result<Vec<u8>> {
+    let mut head = Vec::new();
+    stream(blob, path)?.take(length).read_to_end(&mut head).at(path)?;
+    Ok(head)
+}
+
+/// The content in a temporary file, for readers that seek. `None` if the file is not compressed.
+pub fn expanded(blob: &Blob, path: &Path) -> Result<Option<Blob>> {
+    decoder(blob, path)?.map(|content| store::spool(content, path)).transpose()
+}

@@ -1,0 +1,205 @@
+//! JSON records one at a time, from lines, from one array, or from indented values in a row.
+
+use std::io::{self, BufRead};
+
+use serde_json::{Map, Value};
+
+use super::lines::{Line, Lines};
+use super::text::{TextFile, TextReader, not_utf8};
+use crate::error::{AtPath, Fault, Result, quoted};
+use crate::limits::Limits;
+
+pub type Object = Map<String, Value>;
+pub const SURROGATE_REPAIR: &str = "records in which half of a surrogate pair was replaced by U+FFFD";
+
+/// Follows brackets outside strings.
+#[derive(Default)]
+struct Brackets {
+    depth: u32,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Brackets {
+    fn feed(&mut self, byte: u8) {
+        match byte {
+            b'"' if !self.escaped => self.in_string = !self.in_string,
+            b'{' | b'[' if !self.in_string => self.depth += 1,
+            b'}' | b']' if !self.in_string => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        self.escaped = self.in_string && byte == b'\\' && !self.escaped;
+    }
+}
+
+/// Cuts out each value at the top, or in an array at the top, with the line on which it starts.
+struct Values {
+    reader: TextReader,
+    limits: Limits,
+    line: usize,
+    in_array: bool,
+    has_failed: bool,
+}
+
+impl Values {
+    fn broken(&self, line: usize, problem: &str) -> io::Error {
+        Fault::new(format!("line {line}: {problem}"), "check that the file is whole, and is JSON").into()
+    }
+
+    /// Whether there is another value.
+    fn skip_to_value(&mut self) -> io::Result<bool> {
+        loop {
+            match self.reader.fill_buf()?.first().copied() {
+                None if self.in_array => return Err(self.broken(self.line, "the file ends inside its array")),
+                None => return Ok(false),
+                Some(b'{') => return Ok(true),
+                Some(b'[') if !self.in_array => self.in_array = true,
+                Some(b']') if self.in_array => self.in_array = false,
+                Some(b'\n') => self.line += 1,
+                Some(b' ' | b'\t' | b'\r' | b',' | 0x1a) => {}
+                Some(other) => {
+                    return Err(self.broken(self.line, &format!("{:?} stands where an object should", other as char)));
+                }
+            }
+            self.reader.consume(1);
+        }
+    }
+
+    fn read(&mut self) -> io::Result<Option<Line>> {
+        if !self.skip_to_value()? {
+            return Ok(None);
+        }
+        let (line, mut brackets, mut bytes) = (self.line, Brackets::default(), Vec::new());
+        while bytes.is_empty() || brackets.depth > 0 {
+            let buffer = self.reader.fill_buf()?;
+            let closes = |&byte: &u8| {
+                brackets.feed(byte);
+                brackets.depth == 0
+            };
+            let length = buffer.iter().position(closes).map_or(buffer.len(), |last| last + 1);
+            bytes.extend_from_slice(&buffer[..length]);
+            self.reader.consume(length);
+            if length == 0 {
+                return Err(self.broken(line, "the object that starts here never closes"));
+            }
+            if bytes.len() as u64 > self.limits.line_bytes {
+                return Err(io::Error::other(format!("line {line}: {}", self.limits.long_line())));
+            }
+        }
+        self.line += memchr::memchr_iter(b'\n', &bytes).count();
+        Ok(Some((line, Ok(bytes))))
+    }
+}
+
+impl Iterator for Values {
+    type Item = io::Result<Line>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = if self.has_failed { None } else { self.read().transpose() };
+        self.has_failed |= matches!(next, Some(Err(_)));
+        next
+    }
+}
+
+pub fn looks_like_json(head: &str) -> bool {
+    let head = head.trim_start();
+    let (is_array, inside) = head.strip_prefix('[').map_or((false, head), |rest| (true, rest.trim_start()));
+    inside.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']))
+        || (is_array && inside.trim_end() == "]")
+}
+
+/// Where each line is a record, a broken one harms no other.
+fn is_line_per_record(head: &str) -> bool {
+    let mut lines = head.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+    let (first, second) = (lines.next().unwrap_or_default().trim(), lines.next().unwrap_or_default());
+    let is_array = first.starts_with('[') && looks_like_json(head);
+    let goes_on = first.ends_with(['{', '[', ',']) && (second.starts_with([' ', '\t']) || second.starts_with('"'));
+    !(is_array || (first.starts_with('{') && goes_on))
+}
+
+/// Not yet parsed, so that passing over one costs little.
+pub struct Record {
+    pub line: usize,
+    pub bytes: Result<Vec<u8>, Fault>,
+}
+
+pub fn records(file: &TextFile) -> Result<impl Iterator<Item = Result<Record>> + Send + use<>> {
+    let (reader, path) = (file.reader()?, file.path.clone());
+    let cut: Box<dyn Iterator<Item = io::Result<Line>> + Send> = match is_line_per_record(&file.head()?) {
+        true => Box::new(Lines::new(reader)),
+        false => Box::new(Values { reader, limits: Limits::current(), line: 1, in_array: false, has_failed: false }),
+    };
+    let is_blank = |bytes: &[u8]| bytes.iter().all(|byte| byte.is_ascii_whitespace() || *byte == 0x1a);
+    let cut = cut.filter(move |record| !matches!(record, Ok((_, Ok(bytes))) if is_blank(bytes)));
+    Ok(cut.map(move |record| record.at(&path).map(|(line, bytes)| Record { line, bytes })))
+}
+
+#[derive(Default)]
+pub struct Parsed {
+    /// As much as could be read.
+    pub object: Object,
+    /// With the reason under which it is counted.
+    pub fault: Option<(&'static str, Fault)>,
+    pub had_lone_surrogate: bool,
+}
+
+impl Record {
+    pub fn parse(&self) -> Parsed {
+        let failed = |reason, fault| Parsed { fault: Some((reason, fault)), ..Parsed::default() };
+        let bytes = match &self.bytes {
+            Ok(bytes) => bytes,
+            Err(fault) => return failed("line too long", fault.clone()),
+        };
+        let (limits, mut brackets) = (Limits::current(), Brackets::default());
+        if memchr::memchr2_iter(b'{', b'[', bytes).count() > limits.nesting as usize {
+            let depths = bytes.iter().map(|&byte| {
+                brackets.feed(byte);
+                brackets.depth
+            });
+            if let Err(fault) = limits.check_nesting(depths.max().unwrap_or(0)) {
+                return failed("nested too deep", fault);
+            }
+        }
+        let damage = std::str::from_utf8(bytes).err().map(|error| ("not UTF-8", not_utf8(bytes[error.valid_up_to()])));
+        // Files that were joined end to end bring their byte-order marks.
+        let text = String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+        let mut had_lone_surrogate = false;
+        let parsed = serde_json::from_str(&text)
+            .or_else(|error| serde_json::from_str(&mended(&text, &mut had_lone_surrogate)).map_err(|_| error));
+        match parsed {
+            Ok(object) => Parsed { object, fault: damage, had_lone_surrogate },
+            Err(error) => {
+                let problem = format!("{} is not a JSON object ({error} of the record)", quoted(&text));
+                failed("broken JSON", Fault::new(problem, r#"write one object on each line, such as {"text": "…"}"#))
+            }
+        }
+    }
+}
+
+fn escaped_unit(text: &str) -> Option<u16> {
+    u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok()
+}
+
+/// What Python writes and JSON lacks. pandas means a missing value by `NaN`; half of a surrogate
+/// pair is one code point there, as its replacement is, so offsets still agree.
+fn mended(mut text: &str, had_lone_surrogate: &mut bool) -> String {
+    let (mut mended, mut state) = (String::new(), Brackets::default());
+    while let Some(c) = text.chars().next() {
+        let word = ["NaN", "-Infinity", "Infinity"].into_iter().find(|word| !state.in_string && text.starts_with(word));
+        let (written, length) = match (word, escaped_unit(text).filter(|_| !state.escaped)) {
+            (Some(word), _) => ("null", word.len()),
+            (_, Some(0xD800..=0xDBFF)) if matches!(escaped_unit(&text[6..]), Some(0xDC00..=0xDFFF)) => {
+                (&text[..12], 12)
+            }
+            (_, Some(0xD800..=0xDFFF)) => {
+                *had_lone_surrogate = true;
+                ("\u{fffd}", 6)
+            }
+            _ => (&text[..c.len_utf8()], c.len_utf8()),
+        };
+        written.bytes().for_each(|byte| state.feed(byte));
+        mended.push_str(written);
+        text = &text[length..];
+    }
+    mended
+}

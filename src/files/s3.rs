@@ -1,0 +1,263 @@
+//! `s3://` paths behind a blocking interface that waits out a store's absence.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::{Error as StoreError, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use tokio::runtime::Runtime;
+
+use super::blob::{Blob, ReadAt};
+use crate::error::{AtPath, Error, Fault, Result};
+use crate::interrupt;
+use crate::progress::notice;
+
+const BLOCK_BYTES: u64 = 2 << 20;
+/// Parquet reads all its columns side by side, each from a block of its own.
+const CACHED_BLOCKS: usize = 32;
+const UPLOAD_BYTES: u64 = 16 << 20;
+const MOST_UPLOAD_PARTS: u64 = 10_000;
+const PATIENCE_VARIABLE: &str = "GNER_PIPE_S3_PATIENCE";
+const PATIENCE_SECONDS: u64 = 600;
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+struct Bucket {
+    name: String,
+    store: AmazonS3,
+    runtime: Runtime,
+    /// Until it has, a failure is more likely a wrong setting than an outage.
+    has_answered: AtomicBool,
+}
+
+fn has_credentials(builder: &AmazonS3Builder) -> bool {
+    let keys = [
+        Key::AccessKeyId,
+        Key::WebIdentityTokenFile,
+        Key::ContainerCredentialsRelativeUri,
+        Key::ContainerCredentialsFullUri,
+    ];
+    keys.iter().any(|key| builder.get_config_value(key).is_some())
+        || builder.get_config_value(&Key::SkipSignature).is_some_and(|skip| skip == "true")
+        || std::env::var("AWS_EC2_METADATA_DISABLED").is_ok_and(|disabled| disabled == "false")
+}
+
+impl Bucket {
+    fn connect(name: &str) -> Result<Self, Fault> {
+        let builder = AmazonS3Builder::from_env().with_bucket_name(name);
+        // Left alone, the library would ask the instance metadata address and hang for a while.
+        if !has_credentials(&builder) {
+            let remedy = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (`aws configure export-credentials --format \
+                env` prints a profile's), AWS_SKIP_SIGNATURE=true for a public bucket, or \
+                AWS_EC2_METADATA_DISABLED=false for an EC2 instance's role";
+            return Err(Fault::new("no credentials were found", remedy));
+        }
+        // It fails only if a provider is installed already.
+        #[expect(deprecated, reason = "the other provider, aws-lc, is a large C build on every user's machine")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let endpoint = builder.get_config_value(&Key::S3Endpoint).or(builder.get_config_value(&Key::Endpoint));
+        let builder = builder
+            .with_allow_http(endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")))
+            .with_retry(RetryConfig { max_retries: 3, ..RetryConfig::default() });
+        let unusable = |error: &dyn std::fmt::Display| Fault::new(error, "check the AWS_ variables");
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        Ok(Self {
+            name: name.to_owned(),
+            store: builder.build().map_err(|error| unusable(&error))?,
+            runtime: runtime.map_err(|error| unusable(&error))?,
+            has_answered: AtomicBool::new(false),
+        })
+    }
+
+    /// Repeats `request` through an outage. `is_answer` picks the errors that are none.
+    fn ask<T>(
+        &self,
+        is_answer: fn(&StoreError) -> bool,
+        request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>,
+    ) -> io::Result<Option<T>> {
+        let patience = std::env::var(PATIENCE_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
+        let (patience, started) = (patience.unwrap_or(PATIENCE_SECONDS), Instant::now());
+        let mut is_away = false;
+        loop {
+            let error = match self.runtime.block_on(request(&self.store)) {
+                Err(error) if !is_answer(&error) => error,
+                answer => {
+                    self.has_answered.store(true, Relaxed);
+                    if is_away {
+                        notice(format!("s3://{} answers again", self.name));
+                    }
+                    return Ok(answer.ok());
+                }
+            };
+            // A store that is starting up can deny all knowledge of its users and buckets.
+            let may_pass = is_away || matches!(error, StoreError::Generic { .. });
+            if !(may_pass && self.has_answered.load(Relaxed)) {
+                return Err(explain(&error).into());
+            }
+            if started.elapsed().as_secs() >= patience || interrupt::is_requested() {
+                let problem = format!("the store has not answered for {} s ({error})", started.elapsed().as_secs());
+                let remedy = format!("run again when it is back; {PATIENCE_VARIABLE} sets the seconds to wait");
+                return Err(io::Error::new(io::ErrorKind::HostUnreachable, Fault::new(problem, remedy).to_string()));
+            }
+            if !std::mem::replace(&mut is_away, true) {
+                notice(format!("s3://{} does not answer; trying again for up to {patience} s", self.name));
+            }
+            std::thread::sleep((started.elapsed() / 4).clamp(Duration::from_millis(200), LONGEST_PAUSE));
+        }
+    }
+
+    fn require<T>(&self, request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>) -> io::Result<T> {
+        Ok(self.ask(|_| false, request)?.expect("no error counts as an answer"))
+    }
+}
+
+fn explain(error: &StoreError) -> Fault {
+    match error {
+        StoreError::NotFound { .. } => Fault::new("no such object or bucket", "check the path"),
+        StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. } => {
+            Fault::new("the store denies access", "check the credentials, and what they allow")
+        }
+        StoreError::Precondition { .. } => Fault::new("the object changed while it was read", "run again"),
+        other => Fault::new(other, "check the bucket's name, the credentials, AWS_REGION and AWS_ENDPOINT_URL"),
+    }
+}
+
+fn is_absent(error: &StoreError) -> bool {
+    matches!(error, StoreError::NotFound { .. })
+}
+
+pub struct Entry {
+    pub path: PathBuf,
+    pub size: u64,
+    /// Changes with the content.
+    pub tag: String,
+}
+
+/// An object, or the prefix of some.
+pub struct Location {
+    bucket: Arc<Bucket>,
+    key: object_store::path::Path,
+    path: PathBuf,
+}
+
+impl Location {
+    /// `None` for a path that is not in S3.
+    pub fn of(path: &Path) -> Result<Option<Self>> {
+        static BUCKETS: Mutex<BTreeMap<String, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
+        let text = path.to_string_lossy();
+        let Some(rest) = text.strip_prefix("s3://") else { return Ok(None) };
+        let (name, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let key = object_store::path::Path::parse(key).ok().filter(|_| !name.is_empty());
+        let key = key.ok_or_else(|| Error::invalid(&text, "not a usable address", "write s3://BUCKET/KEY"))?;
+        let mut buckets = BUCKETS.lock().unwrap_or_else(PoisonError::into_inner);
+        if !buckets.contains_key(name) {
+            buckets.insert(name.to_owned(), Arc::new(Bucket::connect(name).map_err(|fault| fault.at(&text))?));
+        }
+        Ok(Some(Self { bucket: buckets[name].clone(), key, path: path.to_owned() }))
+    }
+
+    fn entry(&self, object: ObjectMeta) -> Entry {
+        let tag = object.e_tag.map_or_else(|| object.last_modified.to_string(), |tag| tag.replace('"', ""));
+        Entry { path: format!("s3://{}/{}", self.bucket.name, object.location).into(), size: object.size, tag }
+    }
+
+    fn head(&self) -> Result<Option<ObjectMeta>> {
+        if self.key.is_root() {
+            return Ok(None);
+        }
+        self.bucket.ask(is_absent, async |store| store.head(&self.key).await).at(&self.path)
+    }
+
+    pub fn find(&self) -> Result<Option<Entry>> {
+        Ok(self.head()?.map(|object| self.entry(object)))
+    }
+
+    /// Every object below this prefix, in no particular order.
+    pub fn below(&self) -> Result<Vec<Entry>> {
+        let listed = self.bucket.require(async |store| store.list(Some(&self.key)).try_collect::<Vec<_>>().await);
+        Ok(listed.at(&self.path)?.into_iter().map(|object| self.entry(object)).collect())
+    }
+
+    pub fn names(&self) -> Result<Vec<String>> {
+        let listed = self.bucket.require(async |store| store.list_with_delimiter(Some(&self.key)).await);
+        let listed = listed.at(&self.path)?;
+        let keys = listed.objects.iter().map(|object| &object.location).chain(&listed.common_prefixes);
+        // Consoles make a folder by storing an empty object of its own name.
+        Ok(keys.filter(|&key| *key != self.key).filter_map(|key| key.filename().map(str::to_owned)).collect())
+    }
+
+    pub fn open(self) -> Result<Option<Blob>> {
+        let object = self.head()?;
+        Ok(object.map(|ObjectMeta { size, e_tag, .. }| {
+            Blob::new(Object { location: self, size, e_tag, blocks: Mutex::default() }, size)
+        }))
+    }
+
+    /// `false` if the object exists and may not be replaced.
+    pub fn put(&self, bytes: &[u8], replace: bool) -> Result<bool> {
+        let (bytes, mode) = (Bytes::copy_from_slice(bytes), if replace { PutMode::Overwrite } else { PutMode::Create });
+        let exists = |error: &StoreError| matches!(error, StoreError::AlreadyExists { .. });
+        let put = async |store: &AmazonS3| store.put_opts(&self.key, bytes.clone().into(), mode.clone().into()).await;
+        Ok(self.bucket.ask(exists, put).at(&self.path)?.is_some())
+    }
+
+    pub fn upload(&self, local: &Path) -> Result<()> {
+        let blob = File::open(local).and_then(Blob::of_file).at(local)?;
+        if blob.size <= UPLOAD_BYTES {
+            return self.put(&blob.bytes_at(0, blob.size).at(local)?, true).map(drop);
+        }
+        let step = UPLOAD_BYTES.max(blob.size.div_ceil(MOST_UPLOAD_PARTS));
+        let in_parts = async |store: &AmazonS3| {
+            let mut upload = store.put_multipart(&self.key).await?;
+            for start in (0..blob.size).step_by(step as usize) {
+                let sent = match blob.bytes_at(start, step) {
+                    Ok(bytes) => upload.put_part(bytes.into()).await,
+                    Err(error) => Err(StoreError::NotSupported { source: error.into() }),
+                };
+                if let Err(error) = sent {
+                    let _ = upload.abort().await;
+                    return Err(error);
+                }
+            }
+            upload.complete().await
+        };
+        self.bucket.require(in_parts).map(drop).at(&self.path)
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.bucket.ask(is_absent, async |store| store.delete(&self.key).await).map(drop).at(&self.path)
+    }
+}
+
+struct Object {
+    location: Location,
+    size: u64,
+    e_tag: Option<String>,
+    /// Each with its offset; the one used last is at the back.
+    blocks: Mutex<VecDeque<(u64, Bytes)>>,
+}
+
+impl ReadAt for Object {
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<usize> {
+        let start = offset - offset % BLOCK_BYTES;
+        let mut blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = blocks.iter().position(|&(at, _)| at == start).and_then(|index| blocks.remove(index));
+        let fetch = async |store: &AmazonS3| {
+            let range = start..self.size.min(start + BLOCK_BYTES);
+            let options = GetOptions::new().with_range(Some(range)).with_if_match(self.e_tag.clone());
+            store.get_opts(&self.location.key, options).await?.bytes().await
+        };
+        let block = cached.map_or_else(|| self.location.bucket.require(fetch), |(_, block)| Ok(block))?;
+        if blocks.len() == CACHED_BLOCKS {
+            blocks.pop_front();
+        }
+        blocks.push_back((start, block.clone()));
+        block.get((offset - start) as usize..).unwrap_or_default().read(into)
+    }
+}

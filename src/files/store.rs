@@ -1,0 +1,154 @@
+//! Files by their path: on a disk, in S3, or arriving through a pipe.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::blob::{Blob, temporary_file, temporary_place};
+use super::s3::Location;
+use crate::error::{AtPath, Error, Result};
+
+/// Starts the name of a file that `put` has not finished; the final name follows.
+pub const UNFINISHED_PREFIX: &str = "_tmp-";
+
+pub fn is_remote(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().starts_with(b"s3://")
+}
+
+/// `-`: standard input or standard output.
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn is_pipe(path: &Path) -> bool {
+    #[cfg(unix)]
+    if path.metadata().is_ok_and(|metadata| std::os::unix::fs::FileTypeExt::is_fifo(&metadata.file_type())) {
+        return true;
+    }
+    is_standard(path)
+}
+
+pub fn refuse_other_urls(path: &Path) -> Result<()> {
+    if !is_remote(path) && path.to_string_lossy().contains("://") {
+        return Err(Error::invalid(
+            path.display(),
+            "of all URLs, only s3:// is opened",
+            "download it, or pipe it to -",
+        ));
+    }
+    Ok(())
+}
+
+/// Copies a stream into a temporary file, since every reader makes more than one pass.
+pub fn spool(mut stream: impl Read, path: &Path) -> Result<Blob> {
+    let (mut file, mut buffer) = (temporary_file()?, vec![0; 1 << 16]);
+    while let count @ 1.. = stream.read(&mut buffer).at(path)? {
+        file.write_all(&buffer[..count]).at(&temporary_place())?;
+    }
+    Blob::of_file(file).at(&temporary_place())
+}
+
+fn open_pipe(path: &Path) -> Result<Blob> {
+    static SPOOLED: Mutex<BTreeMap<PathBuf, Blob>> = Mutex::new(BTreeMap::new());
+    let mut spooled = SPOOLED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !spooled.contains_key(path) {
+        let blob = match is_standard(path) {
+            true if io::stdin().is_terminal() => {
+                return Err(Error::invalid("-", "standard input is a terminal", "pipe the input in, or name a file"));
+            }
+            true => spool(io::stdin().lock(), path)?,
+            false => spool(File::open(path).at(path)?, path)?,
+        };
+        spooled.insert(path.to_owned(), blob);
+    }
+    Ok(spooled[path].clone())
+}
+
+fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn find(path: &Path) -> Result<Option<Blob>> {
+    match Location::of(path)? {
+        Some(location) => location.open(),
+        None if is_pipe(path) => open_pipe(path).map(Some),
+        None => unless_absent(File::open(path).and_then(Blob::of_file)).at(path),
+    }
+}
+
+pub fn open(path: &Path) -> Result<Blob> {
+    find(path)?.ok_or(io::ErrorKind::NotFound.into()).at(path)
+}
+
+pub fn exists(path: &Path) -> Result<bool> {
+    Location::of(path)?.map_or_else(|| Ok(path.exists()), |location| Ok(location.find()?.is_some()))
+}
+
+/// `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    find(path)?.map(|blob| blob.bytes_at(0, blob.size).at(path)).transpose()
+}
+
+/// What a folder holds, sorted; nothing if there is no such folder.
+pub fn names(folder: &Path) -> Result<Vec<String>> {
+    let mut names = match Location::of(folder)? {
+        Some(location) => location.names()?,
+        None if folder.is_file() => {
+            let problem = "this is a file, but the output is a folder";
+            return Err(Error::invalid(folder.display(), problem, "remove it, or give -o another name"));
+        }
+        None => {
+            let entries = unless_absent(fs::read_dir(folder)).at(folder)?.into_iter().flatten();
+            let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+            names.collect::<io::Result<_>>().at(folder)?
+        }
+    };
+    names.sort();
+    Ok(names)
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    match Location::of(path)? {
+        Some(location) => location.remove(),
+        None => unless_absent(fs::remove_file(path)).map(drop).at(path),
+    }
+}
+
+fn put_local(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {
+    let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default().to_string_lossy());
+    let prefix = format!("{UNFINISHED_PREFIX}{name}.");
+    // Made by hand, since the library's own files are for their owner alone.
+    let mut file = tempfile::Builder::new().prefix(&prefix).make_in(folder, |path| File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    match if replace { file.persist(path) } else { file.persist_noclobber(path) } {
+        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+        persisted => persisted?,
+    };
+    // So that a power cut cannot keep a later name and lose this one. Not every system can.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(true)
+}
+
+fn put_if(path: &Path, bytes: &[u8], replace: bool) -> Result<bool> {
+    match Location::of(path)? {
+        Some(location) => location.put(bytes, replace),
+        None => put_local(path, bytes, replace).at(path),
+    }
+}
+
+/// Writes a file in a folder that exists, whole or not at all.
+pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
+    put_if(path, bytes, true).map(drop)
+}
+
+/// As `put`, but `false` if the path already holds other bytes. The same bytes may well be our
+/// own, from a request whose answer was lost.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
+    Ok(put_if(path, bytes, false)? || read(path)?.is_some_and(|found| found == bytes))
+}

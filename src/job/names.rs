@@ -1,0 +1,53 @@
+//! The files of a job's folder. Most names hold the job's id, so that a job that replaces another
+//! can tell the old files from its own while its other shards are writing.
+
+use crate::files::store::UNFINISHED_PREFIX;
+use crate::files::{JOB, SUCCESS};
+use crate::table::write::is_table_file;
+
+pub const SUMMARY: &str = "_summary.json";
+
+pub fn part(id: &str, first_row: u64) -> String {
+    format!("part-{first_row:012}-{id}.parquet")
+}
+
+pub fn round(id: &str, round: usize) -> String {
+    if round == 0 { JOB.to_owned() } else { format!("_job-{round}-{id}.json") }
+}
+
+pub fn shard_summary(id: &str, round: usize, shard: u32) -> String {
+    format!("_shard-{round}.{shard}-{id}.json")
+}
+
+pub fn lock(id: &str, shard: u32) -> String {
+    format!("_shard-{shard}-{id}.lock")
+}
+
+/// The number and the job's id in a name of one of the forms above.
+fn parse(name: &str) -> Option<(&str, &str)> {
+    let forms = [("part-", ".parquet"), ("_job-", ".json"), ("_shard-", ".json"), ("_shard-", ".lock")];
+    let middle = forms.iter().find_map(|(start, end)| name.strip_prefix(start)?.strip_suffix(end))?;
+    let is_id = |id: &str| id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    middle.split_once('-').filter(|(number, id)| number.parse::<f64>().is_ok() && is_id(id))
+}
+
+/// Where a part of this job starts.
+pub fn first_row(id: &str, name: &str) -> Option<u64> {
+    parse(name).filter(|&(_, owner)| owner == id && name.starts_with("part-"))?.0.parse().ok()
+}
+
+/// The name that a half-written file was to have.
+pub fn intended(name: &str) -> Option<&str> {
+    Some(name.strip_prefix(UNFINISHED_PREFIX)?.rsplit_once('.')?.0)
+}
+
+pub fn is_ours(name: &str) -> bool {
+    let name = intended(name).unwrap_or(name);
+    parse(name).is_some() || is_table_file(name) || [JOB, SUMMARY].contains(&name)
+}
+
+/// Whether it is left over from the job or table that this one replaced.
+pub fn is_replaced(id: &str, name: &str) -> bool {
+    let name = intended(name).unwrap_or(name);
+    parse(name).map_or(is_table_file(name) && name != SUCCESS, |(_, owner)| owner != id)
+}

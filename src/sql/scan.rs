@@ -1,0 +1,54 @@
+//! One of our streams of batches as a table of DataFusion's.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::catalog::streaming::StreamingTable;
+use datafusion::common::DataFusionError;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use datafusion::physical_plan::streaming::PartitionStream;
+
+use crate::error::{Error, Result};
+use crate::table::read::Stream;
+
+struct Scan {
+    schema: SchemaRef,
+    read: Arc<dyn Fn() -> Stream<RecordBatch> + Send + Sync>,
+}
+
+impl std::fmt::Debug for Scan {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("Scan")
+    }
+}
+
+impl PartitionStream for Scan {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 2);
+        let (sender, read) = (stream.tx(), self.read.clone());
+        stream.spawn_blocking(move || {
+            for batch in read() {
+                let batch = batch.map_err(|error| DataFusionError::External(Box::new(error)))?;
+                if sender.blocking_send(Ok(batch)).is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        });
+        stream.build()
+    }
+}
+
+pub fn streamed(
+    schema: SchemaRef,
+    read: impl Fn() -> Stream<RecordBatch> + Send + Sync + 'static,
+) -> Result<StreamingTable> {
+    let scan = Scan { schema: schema.clone(), read: Arc::new(read) };
+    StreamingTable::try_new(schema, vec![Arc::new(scan)]).map_err(|error| Error::engine("DataFusion", error))
+}

@@ -1,0 +1,235 @@
+//! Documents → entity sets.
+
+mod output;
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
+
+use crate::documents::{self, Columns, DocumentBatch, Documents, Format, Input};
+use crate::error::{Error, Result};
+use crate::extractor::{Document, Extractor, Pace};
+use crate::files::atomic::{real_path, refuse_replacing_input};
+use crate::interrupt;
+use crate::job::{self, Action, InputRecord, Job, Request, Shard, Summary};
+use crate::limits::Limits;
+use crate::model::{Device, Model, Precision};
+use crate::progress::{Progress, Tally};
+use crate::table::columns::string_at;
+use crate::table::schema;
+use crate::table::write::{TableWriter, is_single_file};
+use output::{Destination, Output};
+
+/// From this much input on, an output that cannot be resumed is worth a word.
+const LONG_RUN_BYTES: u64 = 20 << 20;
+
+pub struct Options {
+    pub inputs: Vec<PathBuf>,
+    pub texts: Vec<String>,
+    /// In place of what names and content say.
+    pub format: Option<Format>,
+    /// `None` prints JSON Lines.
+    pub output: Option<PathBuf>,
+    pub model: String,
+    pub device: Device,
+    /// `None` for the device's own.
+    pub precision: Option<Precision>,
+    /// In place of the model's own.
+    pub min_score: Option<f64>,
+    pub threads: usize,
+    pub batch_pieces: Option<usize>,
+    pub columns: Columns,
+    pub shard: Shard,
+    pub strict: bool,
+    pub overwrite: bool,
+    pub append: bool,
+    pub offline: bool,
+}
+
+type Tagged = Result<(Arc<DocumentBatch>, Document)>;
+
+/// A document for each row, tagged with its batch. A row that has an error gets an empty one.
+fn documents_of(batch: Result<DocumentBatch>) -> Box<dyn Iterator<Item = Tagged> + Send> {
+    let batch = match batch {
+        Ok(batch) => Arc::new(batch),
+        Err(error) => return Box::new([Err(error)].into_iter()),
+    };
+    let sizes = batch.passed.iter().chain([&batch.texts]).map(|column| column.to_data().get_slice_memory_size());
+    let bytes = sizes.flatten().sum::<usize>() / batch.errors.len().max(1);
+    Box::new((0..batch.errors.len()).map(move |row| {
+        let document = match (&batch.errors[row], string_at(&batch.texts, row)) {
+            (None, Some(text)) => Document { text: text.to_owned(), sentences: batch.sentences[row].clone(), bytes },
+            _ => Document { text: String::new(), sentences: None, bytes },
+        };
+        Ok((batch.clone(), document))
+    }))
+}
+
+struct Run<'a> {
+    options: &'a Options,
+    extractor: Extractor,
+    progress: &'a dyn Progress,
+}
+
+impl Run<'_> {
+    fn open(&self, inputs: &[Input], earlier: Option<SchemaRef>) -> Result<(Documents, SchemaRef)> {
+        let (mut notes, ours) = (Tally::default(), schema::predictions([]).fields().len());
+        let fixed = earlier.map(|schema| schema.fields().iter().skip(ours).map(|field| (**field).clone()).collect());
+        let documents = Documents::open(inputs, &self.options.columns, fixed, &mut notes)?;
+        notes.report(self.progress);
+        let schema = schema::predictions(documents.passed.iter().cloned());
+        Ok((documents, schema))
+    }
+
+    /// Whatever stops the work, the rows that are finished are saved first.
+    fn annotate(&self, documents: &Documents, rows: &[Range<u64>], mut output: Output) -> Result<Summary> {
+        let sink = |finished| {
+            if let Some((batch, annotation)) = finished {
+                output.push(batch, annotation)?;
+                self.progress.advance(1);
+            }
+            if interrupt::is_requested() { Err(Error::Interrupted) } else { output.save_if_due() }
+        };
+        let outcome = self.extractor.run(documents.read(rows).flat_map(documents_of), sink, self.progress);
+        let saved = output.save();
+        output.notes.report(self.progress);
+        outcome.and(saved).map(|()| output.summary)
+    }
+
+    fn at_once(&self, inputs: &[Input], stdout: &mut dyn Write) -> Result<Summary> {
+        let (Options { output, shard, strict, .. }, (documents, schema)) = (self.options, self.open(inputs, None)?);
+        let mut writer = output.as_deref().map(|output| TableWriter::create(output, schema.clone())).transpose()?;
+        if inputs.iter().map(|input| input.file.size).sum::<u64>() > LONG_RUN_BYTES {
+            self.progress.note("if this run is interrupted it starts again; with -o FOLDER it would resume");
+        }
+        let boundaries = documents.boundaries(shard.count)?;
+        let rows = boundaries[shard.index as usize]..boundaries[shard.index as usize + 1];
+        self.progress.begin("extract", "rows", 0, Some(rows.end - rows.start));
+        let destination = writer.as_mut().map_or(Destination::Printed(stdout), Destination::Table);
+        let summary = self.annotate(&documents, &[rows], Output::new(destination, schema, *strict))?;
+        writer.map(TableWriter::finish).transpose()?;
+        Ok(summary)
+    }
+
+    /// The options that change a job's rows.
+    fn settings(&self) -> Map<String, Value> {
+        let (Options { columns, format, .. }, model) = (self.options, &self.extractor.model);
+        let limits = Limits::current();
+        let settings = [
+            ("--model", json!(format!("with fingerprint {}", model.fingerprint))),
+            ("--precision", json!(model.placement.precision.name())),
+            ("--min-score", json!(model.codec.spec.min_score)),
+            ("--from", json!(format.as_ref().map(|format| format!("{format:?}").to_lowercase()))),
+            ("--text-column", json!(columns.text)),
+            ("--id-column", json!(columns.id)),
+            ("--keep-columns", json!(columns.keep)),
+            ("--max-document-size", json!(limits.document_bytes)),
+            ("--max-line-size", json!(limits.line_bytes)),
+            ("--max-nesting", json!(limits.nesting)),
+        ];
+        settings.into_iter().map(|(flag, value)| (flag.to_owned(), value)).collect()
+    }
+
+    fn as_job(&self, inputs: &[Input], folder: &Path, pace: Pace) -> Result<Summary> {
+        let record = |input: &Input| InputRecord {
+            name: input.file.name.clone(),
+            content: input.fingerprint(),
+            path: real_path(&input.file.path).as_ref().unwrap_or(&input.file.path).display().to_string(),
+        };
+        let &Options { shard, overwrite, append, .. } = self.options;
+        let (settings, records) = (self.settings(), inputs.par_iter().map(record).collect());
+        let request = Request { folder: folder.to_owned(), settings, inputs: records, shard, overwrite, append };
+        loop {
+            let plan = request.plan()?;
+            if plan.action == Action::Nothing {
+                self.progress.note("the job is finished, and no input is new");
+                return Ok(plan.conclude(folder)?.unwrap_or_default());
+            }
+            let selected: Vec<Input> = plan.selected.iter().map(|&place| inputs[place].clone()).collect();
+            let (waiting, (documents, schema)) = (plan.waiting, self.open(&selected, plan.schema(folder)?)?);
+            if plan.action == Action::Append {
+                self.progress.note(&format!("appending {} new input(s)", selected.len()));
+            }
+            let mut job = Job::open(&request, plan, schema.clone(), || documents.boundaries(shard.count))?;
+            let whole = self.work_on(&mut job, &documents, schema, pace).inspect_err(|_| {
+                let (saved, rows) = (job.saved.rows, job.rows.end - job.rows.start);
+                self.progress.warn(&format!("{saved} of {rows} rows are saved; the same command goes on from there"));
+            })?;
+            match whole {
+                Some(_) if waiting > 0 && shard == Shard::WHOLE => continue,
+                _ if waiting > 0 => self.progress.warn(&format!(
+                    "{waiting} new input(s) wait for the earlier ones; run every shard again once all are done"
+                )),
+                Some(whole) if shard == Shard::WHOLE => return Ok(whole),
+                Some(whole) => self.progress.note(&format!("all shards are done, with {} rows", whole.rows)),
+                None => self.progress.note("this shard is done; _SUCCESS appears when the others are"),
+            }
+            return Ok(job.saved);
+        }
+    }
+
+    fn work_on(&self, job: &mut Job, documents: &Documents, schema: SchemaRef, pace: Pace) -> Result<Option<Summary>> {
+        if documents.rows != job.total_rows() {
+            let problem = format!("they now give {} rows, but gave {}", documents.rows, job.total_rows());
+            return Err(Error::invalid("the inputs", problem, "finish the job with the release that began it"));
+        }
+        let (saved, rows, missing) = (job.saved.rows, job.rows.end - job.rows.start, job.missing.clone());
+        if saved == rows && rows > 0 {
+            self.progress.note(&format!("all {rows} rows are saved already"));
+        } else if saved > 0 {
+            self.progress.note(&format!("resuming after {saved} of {rows} rows"));
+        }
+        self.progress.begin("extract", "rows", saved, Some(rows));
+        let _saves_first = interrupt::defer();
+        self.annotate(documents, &missing, Output::new(Destination::Job(job, pace), schema, self.options.strict))?;
+        job.finish()
+    }
+}
+
+/// The folder, if the output is one.
+fn check_output(options: &Options) -> Result<Option<&Path>> {
+    let output = options.output.as_deref();
+    output.map(|output| refuse_replacing_input(output, &options.inputs)).transpose()?;
+    let folder = output.filter(|output| !is_single_file(output));
+    let is_shared_file =
+        options.shard != Shard::WHOLE && output.is_some_and(|it| !crate::files::store::is_standard(it));
+    match folder {
+        Some(folder) => drop(job::check_folder(folder)?),
+        None if options.append || is_shared_file => {
+            let flag = if options.append { "--append" } else { "--shard" };
+            return Err(Error::invalid(flag, "the output is not a folder", "give -o a name without an extension"));
+        }
+        None => {}
+    }
+    Ok(folder)
+}
+
+pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<Summary> {
+    let (mut notes, Options { inputs, format, output, columns, .. }) = (Tally::default(), options);
+    progress.begin("prepare", "rows", 0, None);
+    let folder = check_output(options)?;
+    let mut found = Vec::from_iter(Input::given(&options.texts));
+    found.extend(documents::find(inputs, format.as_ref(), output.as_deref(), columns, &mut notes)?);
+    notes.report(progress);
+
+    let mut model = Model::load(&options.model, options.device, options.precision, options.offline, progress)?;
+    progress.note(&format!("running on {}", model.placement));
+    model.codec.spec.min_score = options.min_score.unwrap_or(model.codec.spec.min_score);
+    let pace = folder.map(|_| Pace::starting_now());
+    let extractor = Extractor { model, threads: options.threads, batch_pieces: options.batch_pieces, pace };
+    let run = Run { options, extractor, progress };
+    let summary = match folder.zip(pace) {
+        Some((folder, pace)) => run.as_job(&found, folder, pace)?,
+        None => run.at_once(&found, stdout)?,
+    };
+    if options.strict && summary.errors > 0 {
+        let problem = format!("an earlier run kept {} row(s) with an error", summary.errors);
+        return Err(Error::invalid("--strict", problem, "find them with `sql`: WHERE error IS NOT NULL"));
+    }
+    Ok(summary)
+}

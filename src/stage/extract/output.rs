@@ -1,0 +1,130 @@
+//! Puts annotations beside their rows, and sends them where they are to go.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+use crate::decode::STEP_LIMIT;
+use crate::documents::DocumentBatch;
+use crate::error::{AtPath, Error, Result, quoted};
+use crate::extractor::{Annotation, Pace};
+use crate::job::{Job, Summary};
+use crate::progress::Tally;
+use crate::table::columns::{entity_lists, floats, span_lists, string_at, strings};
+use crate::table::print::json_lines;
+use crate::table::write::TableWriter;
+
+/// How long a finished row may wait for the rest of its batch before it is printed.
+const PRINT_DELAY: Duration = Duration::from_millis(500);
+
+pub enum Destination<'a> {
+    Printed(&'a mut dyn Write),
+    Table(&'a mut TableWriter),
+    Job(&'a mut Job, Pace),
+}
+
+pub struct Output<'a> {
+    destination: Destination<'a>,
+    schema: SchemaRef,
+    strict: bool,
+    /// The batch that the last row was of, and how many of its rows have been sent on.
+    batch: Option<(Arc<DocumentBatch>, usize)>,
+    /// For the rows after those.
+    annotations: Vec<Annotation>,
+    last_sent: Instant,
+    /// Of the rows that have been sent on.
+    pub summary: Summary,
+    pub notes: Tally,
+}
+
+/// A row's error, and the reason under which it is counted.
+fn error_of<'a>(batch: &'a DocumentBatch, row: usize, annotation: &Annotation) -> Option<(&'a str, &'static str)> {
+    let decoding = |error| (error, if error == STEP_LIMIT { "step limit" } else { "score not finite" });
+    batch.errors[row].as_ref().map(|error| (&*error.message, error.reason)).or(annotation.found.error.map(decoding))
+}
+
+fn encode(schema: &SchemaRef, batch: &DocumentBatch, first: usize, annotations: &[Annotation]) -> Result<RecordBatch> {
+    let rows = (first..).zip(annotations);
+    let slice = |column: &arrow::array::ArrayRef| column.slice(first, annotations.len());
+    let text = |row| string_at(&batch.texts, row).unwrap_or_default();
+    let ours = [
+        slice(&batch.ids),
+        slice(&batch.doc_ids),
+        slice(&batch.texts),
+        span_lists(rows.clone().map(|(row, _)| batch.words[row].as_deref())),
+        span_lists(rows.clone().map(|(row, it)| batch.errors[row].is_none().then_some(&it.sentences[..]))),
+        entity_lists(rows.clone().map(|(row, annotation)| (text(row), &annotation.found.mentions[..]))),
+        strings(rows.map(|(row, annotation)| error_of(batch, row, annotation).map(|(message, _)| message))),
+        floats(annotations.iter().map(|annotation| annotation.found.confidence)),
+    ];
+    Ok(RecordBatch::try_new(schema.clone(), ours.into_iter().chain(batch.passed.iter().map(slice)).collect())?)
+}
+
+impl<'a> Output<'a> {
+    pub fn new(destination: Destination<'a>, schema: SchemaRef, strict: bool) -> Self {
+        let (summary, notes, last_sent) = (Summary::default(), Tally::default(), Instant::now());
+        Self { destination, schema, strict, batch: None, annotations: Vec::new(), last_sent, summary, notes }
+    }
+
+    /// Takes the annotation of the next row.
+    pub fn push(&mut self, batch: Arc<DocumentBatch>, annotation: Annotation) -> Result<()> {
+        let (batch, sent) = self.batch.get_or_insert_with(|| {
+            self.notes.add(batch.notes.clone());
+            (batch, 0)
+        });
+        let row = *sent + self.annotations.len();
+        if let Some((message, _)) = error_of(batch, row, &annotation) {
+            let id = quoted(string_at(&batch.ids, row).unwrap_or_default());
+            if self.strict {
+                let remedy = "without --strict, the row is kept with this error";
+                return Err(Error::invalid(format!("row with id {id}"), message, remedy));
+            }
+            self.notes.count("rows kept with an error", format_args!("{id}: {message}"));
+        }
+        self.annotations.push(annotation);
+        if row + 1 == batch.errors.len() {
+            self.send()?;
+            self.batch = None;
+        }
+        Ok(())
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let annotations = std::mem::take(&mut self.annotations);
+        let Some((batch, sent)) = self.batch.as_mut().filter(|_| !annotations.is_empty()) else { return Ok(()) };
+        let first = std::mem::replace(sent, *sent + annotations.len());
+        let mut summary = Summary { rows: annotations.len() as u64, ..Summary::default() };
+        for (row, annotation) in (first..).zip(&annotations) {
+            summary.sentences += annotation.sentences.len() as u64;
+            summary.mentions += annotation.found.mentions.len() as u64;
+            error_of(batch, row, annotation).inspect(|(_, reason)| summary.count_errors(reason, 1));
+        }
+        let rows = encode(&self.schema, batch, first, &annotations)?;
+        match &mut self.destination {
+            Destination::Printed(out) => out.write_all(&json_lines(&rows)?).at(Path::new("standard output"))?,
+            Destination::Table(writer) => writer.write(&rows)?,
+            Destination::Job(job, _) => job.write(batch.position + first as u64, &rows, &summary)?,
+        }
+        self.summary.add(&summary);
+        self.last_sent = Instant::now();
+        Ok(())
+    }
+
+    pub fn save_if_due(&mut self) -> Result<()> {
+        let is_due = match &self.destination {
+            Destination::Printed(_) => self.last_sent.elapsed() >= PRINT_DELAY,
+            Destination::Table(_) => false,
+            Destination::Job(job, pace) => job.unsaved_time() >= pace.interval(),
+        };
+        if is_due { self.save() } else { Ok(()) }
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        self.send()?;
+        if let Destination::Job(job, _) = &mut self.destination { job.save() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,152 @@
+//! Joins tables of entity sets on `id`, in bounded memory.
+
+use std::collections::{HashMap, VecDeque};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::entity_sets;
+use super::read::{Stream, Table, row_place};
+use super::schema;
+use super::seen_ids::SeenIds;
+use super::spill::Spill;
+use crate::error::{Error, Result, quoted};
+use crate::mention::EntitySet;
+
+/// Of a table's own bytes, which grow severalfold as rows.
+const PARTITION_BYTES: u64 = 4 << 20;
+/// Each is an open file for every table.
+const MOST_PARTITIONS: u64 = 64;
+const REMEDY: &str = "run `extract` on the gold table itself, so that both have the same ids and texts";
+
+struct Side<'a> {
+    table: &'a Table,
+    batches: Stream<Vec<EntitySet>>,
+    rows: VecDeque<EntitySet>,
+}
+
+impl<'a> Side<'a> {
+    fn new(table: &'a Table) -> Self {
+        Self { table, batches: entity_sets::read(table), rows: VecDeque::new() }
+    }
+
+    fn peek(&mut self) -> Result<Option<&EntitySet>> {
+        while self.rows.is_empty()
+            && let Some(rows) = self.batches.next()
+        {
+            self.rows = rows?.into();
+        }
+        Ok(self.rows.front())
+    }
+
+    fn rest(self) -> impl Iterator<Item = Result<Vec<EntitySet>>> {
+        [Ok(self.rows.into())].into_iter().chain(self.batches)
+    }
+
+    /// `level` makes the split of a partition differ from the one that made it.
+    fn partitioned(self, count: u64, level: u32) -> Result<Vec<Table>> {
+        let (path, schema) = (&self.table.path, schema::entity_sets([]));
+        let mut spills: Vec<Spill> = (0..count).map(|_| Spill::new(&schema)).collect::<Result<_>>()?;
+        for rows in self.rest() {
+            let mut groups = vec![Vec::new(); spills.len()];
+            for row in rows? {
+                groups[(xxh3_64(row.id.as_bytes()).rotate_right(16 * level) % count) as usize].push(row);
+            }
+            for (spill, group) in spills.iter_mut().zip(groups).filter(|(_, group)| !group.is_empty()) {
+                spill.write(&entity_sets::encode(&group)?)?;
+            }
+        }
+        spills.into_iter().map(|spill| spill.into_table(path)).collect()
+    }
+}
+
+struct Join<'a, F> {
+    tables: &'a [&'a Table],
+    sink: F,
+    ids: SeenIds,
+}
+
+impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
+    fn emit(&mut self, rows: &[EntitySet]) -> Result<()> {
+        self.ids.require_new(&rows[0].id, &self.tables[0].path)?;
+        let Some(side) = rows.iter().position(|row| row.text != rows[0].text) else { return (self.sink)(rows) };
+        let (ours, theirs) = (&rows[side].text, &rows[0].text);
+        let same = ours.chars().zip(theirs.chars()).take_while(|(ours, theirs)| ours == theirs).count();
+        let rest = |text: &str| quoted(&text.chars().skip(same).take(30).collect::<String>());
+        let other = self.tables[0].path.display();
+        let problem = format!("from character {same} its text is {}, but {other} has {}", rest(ours), rest(theirs));
+        Err(Error::invalid(row_place(&self.tables[side].path, &rows[0].id), problem, REMEDY))
+    }
+
+    /// While all tables have the same id next, nothing has to wait.
+    fn in_step(&mut self, sides: &mut [Side]) -> Result<()> {
+        let (first, others) = sides.split_first_mut().expect("there are tables");
+        while let Some(row) = first.peek()? {
+            for other in others.iter_mut() {
+                if other.peek()?.is_none_or(|partner| partner.id != row.id) {
+                    return Ok(());
+                }
+            }
+            let rows = first.rows.pop_front().into_iter().chain(others.iter_mut().flat_map(|it| it.rows.pop_front()));
+            self.emit(&rows.collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+
+    fn unmatched(&mut self, id: &str, having: usize, lacking: usize) -> Error {
+        let (having, lacking) = (self.tables[having], self.tables[lacking]);
+        if let Err(repeated) = self.ids.require_new(id, &having.path) {
+            return repeated;
+        }
+        let (id, name) = (quoted(id), having.path.display());
+        let problem = match having.rows.saturating_sub(lacking.rows) {
+            0 => format!("it lacks rows of {name}, such as id {id}"),
+            count => format!("it lacks {count} row(s) of {name}, such as id {id}"),
+        };
+        Error::invalid(lacking.path.display(), problem, REMEDY)
+    }
+
+    fn in_memory(&mut self, mut sides: Vec<Side>) -> Result<()> {
+        let mut waiting = Vec::new();
+        for side in sides.split_off(1) {
+            let (table, mut rows) = (side.table, HashMap::new());
+            for batch in side.rest() {
+                if let Some(earlier) = batch?.into_iter().find_map(|row| rows.insert(row.id.clone(), row)) {
+                    let place = row_place(&table.path, &earlier.id);
+                    return Err(Error::invalid(place, "this id is repeated", "give each row its own id"));
+                }
+            }
+            waiting.push(rows);
+        }
+        for batch in sides.remove(0).rest() {
+            for row in batch? {
+                let mut rows = vec![row];
+                for (side, others) in (1..).zip(&mut waiting) {
+                    rows.push(others.remove(&rows[0].id).ok_or_else(|| self.unmatched(&rows[0].id, 0, side))?);
+                }
+                self.emit(&rows)?;
+            }
+        }
+        let left = (1..).zip(&waiting).find_map(|(side, rows)| Some((side, rows.keys().min()?)));
+        left.map_or(Ok(()), |(side, id)| Err(self.unmatched(id, side, 0)))
+    }
+
+    fn run(&mut self, tables: &[&Table], level: u32) -> Result<()> {
+        let mut sides: Vec<Side> = tables.iter().map(|table| Side::new(table)).collect();
+        self.in_step(&mut sides)?;
+        let bytes = tables.iter().map(|table| table.parts.iter().map(|part| part.bytes).sum::<u64>()).max();
+        let count = bytes.unwrap_or(0).div_ceil(PARTITION_BYTES).min(MOST_PARTITIONS);
+        // A few huge rows, or one id repeated, would never split far enough.
+        if count <= 2 || level == 3 || sides.iter().all(|side| side.rows.is_empty()) {
+            return self.in_memory(sides);
+        }
+        let split: Vec<_> = sides.into_iter().map(|side| side.partitioned(count, level)).collect::<Result<_>>()?;
+        let partition = |index: usize| split.iter().map(|tables| &tables[index]).collect::<Vec<_>>();
+        (0..count as usize).try_for_each(|index| self.run(&partition(index), level + 1))
+    }
+}
+
+/// Gives `sink` the rows of each id, one from each table. Missing rows, repeated ids and differing
+/// text are refused. The order is the tables' own if they share one, and arbitrary if not.
+pub fn join(tables: &[&Table], sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
+    Join { tables, sink, ids: SeenIds::default() }.run(tables, 0)
+}

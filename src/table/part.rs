@@ -1,0 +1,195 @@
+//! One file of a table: Parquet, or Arrow IPC as a file or a stream.
+
+use std::fmt::Display;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::reader::{FileReader, StreamReader};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::reader::{ChunkReader, Length};
+
+use super::read::Stream;
+use super::schema::{FORMAT_VERSION, VERSION_KEY};
+use crate::error::{AtPath, Error, Result};
+use crate::files::blob::Blob;
+use crate::files::{compression, store};
+
+pub const PARQUET_EXTENSIONS: [&str; 3] = ["parquet", "parq", "pq"];
+pub const ARROW_EXTENSIONS: [&str; 4] = ["arrow", "arrows", "feather", "ipc"];
+const MOST_BATCH_ROWS: u64 = 2048;
+/// Rows may be whole books, so batches are sized by their bytes too.
+const BATCH_BYTES: u64 = 4 << 20;
+const END_OF_STREAM: &[u8] = b"\xff\xff\xff\xff\0\0\0\0";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Container {
+    Parquet,
+    ArrowFile,
+    ArrowStream,
+}
+
+impl Container {
+    pub fn of(head: &[u8]) -> Option<Self> {
+        let signs: [(&[u8], _); 3] =
+            [(b"PAR1\x15", Self::Parquet), (b"ARROW1\0", Self::ArrowFile), (&END_OF_STREAM[..4], Self::ArrowStream)];
+        signs.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, container)| container)
+    }
+}
+
+impl Length for Blob {
+    fn len(&self) -> u64 {
+        self.size
+    }
+}
+
+impl ChunkReader for Blob {
+    type T = BufReader<Blob>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        Ok(BufReader::new(self.starting_at(start)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        let bytes = Some(self.bytes_at(start, length as u64)?).filter(|bytes| bytes.len() == length);
+        Ok(bytes.ok_or_else(|| ParquetError::EOF("it points past its own end".into()))?.into())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub path: PathBuf,
+    /// In place of what is at `path`.
+    content: Option<Blob>,
+    container: Container,
+    pub schema: SchemaRef,
+    pub rows: u64,
+    /// Roughly, once decoded.
+    pub bytes: u64,
+}
+
+/// A dictionary can make a column far smaller than its values are.
+fn decoded_bytes(group: &RowGroupMetaData) -> u64 {
+    let columns = group.columns().iter();
+    let sizes = columns.map(|it| it.uncompressed_size().max(it.unencoded_byte_array_data_bytes().unwrap_or(0)));
+    sizes.fold(0, |total, size| total.saturating_add(size.max(0) as u64))
+}
+
+fn batch_rows(bytes: u64, rows: u64) -> usize {
+    (BATCH_BYTES / (bytes / rows.max(1)).max(1)).clamp(1, MOST_BATCH_ROWS) as usize
+}
+
+impl Part {
+    pub fn open(path: &Path) -> Result<Self> {
+        let blob = store::open(path)?;
+        let content = compression::expanded(&blob, path)?;
+        Self::examine(path, content.clone().unwrap_or(blob), content)
+    }
+
+    pub fn of_content(path: &Path, content: Blob) -> Result<Self> {
+        Self::examine(path, content.clone(), Some(content))
+    }
+
+    fn examine(path: &Path, blob: Blob, content: Option<Blob>) -> Result<Self> {
+        if blob.size == 0 {
+            return Err(Error::invalid(path.display(), "it is empty", "check the step that made it"));
+        }
+        let container = Container::of(&blob.bytes_at(0, 8).at(path)?).unwrap_or(Container::Parquet);
+        let schema = arrow::datatypes::Schema::empty().into();
+        let mut part = Self { path: path.to_owned(), content, container, schema, rows: 0, bytes: blob.size };
+        if container == Container::Parquet {
+            let reader = ParquetRecordBatchReaderBuilder::try_new(blob).map_err(|error| part.damaged(error))?;
+            part.schema = reader.schema().clone();
+            part.rows = reader.metadata().file_metadata().num_rows().max(0) as u64;
+            part.bytes = reader.metadata().row_groups().iter().map(decoded_bytes).fold(0, u64::saturating_add);
+        } else {
+            let reader = part.arrow_reader(blob)?;
+            part.schema = reader.schema();
+            for batch in reader {
+                part.rows += batch.map_err(|error| part.damaged(error))?.num_rows() as u64;
+            }
+        }
+        match part.schema.metadata().get(VERSION_KEY) {
+            Some(version) if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) => {
+                let problem = format!("format version {version} is newer than this release");
+                Err(Error::invalid(path.display(), problem, "upgrade gner-pipe"))
+            }
+            _ => Ok(part),
+        }
+    }
+
+    /// Whether other libraries can open it by its path.
+    pub fn is_local_parquet(&self) -> bool {
+        self.container == Container::Parquet && self.content.is_none() && self.path.is_file()
+    }
+
+    fn damaged(&self, error: impl Display) -> Error {
+        let (format, remedy) = match self.container {
+            Container::Parquet => ("Parquet", "give a whole Parquet file; `gner-pipe convert` makes one from a corpus"),
+            _ => ("Arrow", "check that the step that made it finished"),
+        };
+        Error::invalid(self.path.display(), format!("not readable as {format} ({error})"), remedy)
+    }
+
+    fn arrow_reader(&self, blob: Blob) -> Result<Box<dyn RecordBatchReader + Send>> {
+        if self.container == Container::ArrowFile {
+            return Ok(Box::new(FileReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?));
+        }
+        // The library takes a stream whose writer died between two batches for a whole one.
+        if blob.bytes_at(blob.size.saturating_sub(8), 8).at(&self.path)? != END_OF_STREAM {
+            return Err(self.damaged("the stream is cut short"));
+        }
+        Ok(Box::new(StreamReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?))
+    }
+
+    /// From row `skipped` on, at least the fields that `wanted` accepts, given their column's name
+    /// and their own.
+    pub fn read(&self, mut skipped: u64, wanted: &dyn Fn(&str, &str) -> bool) -> Result<Stream<RecordBatch>> {
+        let (blob, part) = (self.content.clone().map_or_else(|| store::open(&self.path), Ok)?, self.clone());
+        if self.container == Container::Parquet {
+            return self.read_parquet(blob, skipped, wanted);
+        }
+        let names = self.schema.fields().iter().map(|field| field.name()).enumerate();
+        let columns: Vec<usize> = names.filter(|(_, name)| wanted(name, name)).map(|(index, _)| index).collect();
+        let step = batch_rows(self.bytes, self.rows);
+        Ok(Box::new(self.arrow_reader(blob)?.flat_map(move |batch| match batch.and_then(|it| it.project(&columns)) {
+            Err(error) => vec![Err(part.damaged(error))],
+            Ok(batch) => {
+                let (rows, first) = (batch.num_rows(), skipped.min(batch.num_rows() as u64));
+                skipped -= first;
+                (first as usize..rows)
+                    .step_by(step)
+                    .map(|start| Ok(batch.slice(start, step.min(rows - start))))
+                    .collect()
+            }
+        })))
+    }
+
+    fn read_parquet(
+        &self,
+        blob: Blob,
+        skipped: u64,
+        wanted: &dyn Fn(&str, &str) -> bool,
+    ) -> Result<Stream<RecordBatch>> {
+        let reader = ParquetRecordBatchReaderBuilder::try_new(blob).map_err(|error| self.damaged(error))?;
+        let (groups, mut offset) = (reader.metadata().row_groups(), skipped);
+        let passed = groups.iter().map_while(|it| offset.checked_sub(it.num_rows() as u64).map(|left| offset = left));
+        let needed = passed.count()..groups.len();
+        let rows = groups.iter().map(|group| batch_rows(decoded_bytes(group), group.num_rows() as u64)).min();
+        let leaves = reader.parquet_schema().columns().iter().enumerate();
+        let leaves = leaves.filter(|(_, leaf)| wanted(&leaf.path().parts()[0], leaf.name())).map(|(index, _)| index);
+        let projection = ProjectionMask::leaves(reader.parquet_schema(), leaves);
+        let mut reader =
+            reader.with_projection(projection).with_row_groups(needed.collect()).with_batch_size(rows.unwrap_or(1));
+        if offset > 0 {
+            reader = reader.with_offset(offset as usize);
+        }
+        let (batches, part) = (reader.build().map_err(|error| self.damaged(error))?, self.clone());
+        Ok(Box::new(batches.map(move |batch| batch.map_err(|error| part.damaged(error)))))
+    }
+}
