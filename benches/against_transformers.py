@@ -134,14 +134,20 @@ def mentions_of(row: dict[str, Any]) -> set[Mention]:
     }
 
 
-def report(model: Path, table: Path, work: Path) -> None:
+def compare(model: Path, table: Path, work: Path) -> tuple[list[dict[str, Any]], int, list[float]]:
+    """Our rows in fp32, how many agree, and the seconds of `generate`, of int8 and of fp32."""
     predictions = work / "predictions.parquet"
     extract = ["extract", table, "-m", model, "--device=cpu", "--min-score=0", "-o", predictions]
     int8, fp32 = (gner_pipe(*extract, "--precision", name) for name in ["int8", "fp32"])
     rows = pq.read_table(predictions).to_pylist()
     reference, seconds = reference_mentions(model, [row["text"] for row in rows])
     same = sum(mentions_of(row) == wanted for row, wanted in zip(rows, reference, strict=True))
-    ratios = [f"**{seconds / run.seconds:.1f}**" for run in [int8, fp32]]
+    return rows, same, [seconds, int8.seconds, fp32.seconds]
+
+
+def report(model: Path, table: Path, work: Path) -> None:
+    rows, same, (seconds, *ours) = compare(model, table, work)
+    ratios = [f"**{seconds / own:.1f}**" for own in ours]
     row = [f"{len(rows) / seconds:.0f}", *ratios, f"{same:,} of {len(rows):,}"]
     header = ["`generate`, sentences/s", "Ratio in int8", "Ratio in fp32", "Same mentions in fp32"]
     print_table(header, [row])

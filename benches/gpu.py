@@ -16,7 +16,10 @@ WITH ours AS (SELECT row_index, sentence_index, label, CAST(spans AS VARCHAR) FR
     theirs AS (SELECT row_index, sentence_index, label, CAST(spans AS VARCHAR) FROM b_mentions)
 SELECT count(*) AS n FROM (
     SELECT DISTINCT row_index, sentence_index
-    FROM ((FROM ours EXCEPT FROM theirs) UNION ALL (FROM theirs EXCEPT FROM ours))
+    FROM (
+        (SELECT * FROM ours EXCEPT SELECT * FROM theirs)
+        UNION ALL (SELECT * FROM theirs EXCEPT SELECT * FROM ours)
+    )
 )
 """
 

@@ -11,6 +11,7 @@ mod stage;
 // Engines
 mod corpus;
 mod documents;
+mod export;
 mod extractor;
 mod files;
 mod job;
@@ -20,12 +21,14 @@ mod sql;
 mod table;
 
 // Core: no I/O, Arrow or ONNX Runtime
+mod audit;
 mod decode;
 mod error;
 mod grammar;
 mod interrupt;
 mod limits;
 mod mention;
+mod oracle;
 mod parallel;
 mod progress;
 mod sample;
@@ -35,7 +38,11 @@ mod spec;
 mod target;
 mod text;
 
+#[cfg(any(test, feature = "fuzz"))]
+mod fuzz;
 #[cfg(test)]
 mod testing;
 
 pub use cli::run_command_line;
+#[cfg(feature = "fuzz")]
+pub use fuzz::fuzz;

@@ -52,6 +52,7 @@ impl Mention {
         other.spans.iter().all(|&inner| self.spans.iter().any(|outer| outer.contains(inner)))
     }
 
+    #[cfg(test)]
     pub fn overlaps(&self, other: &Mention) -> bool {
         other.spans.iter().any(|&theirs| self.spans.iter().any(|ours| ours.overlaps(theirs)))
     }

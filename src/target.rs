@@ -128,13 +128,13 @@ fn place(codec: &Codec, words: &[Word], mentions: &[Mention], losses: &mut Vec<&
 }
 
 /// Judged on the gold spans: a flat corpus stays flat even where widening makes two mentions meet.
-fn structure_of(mentions: &[Mention]) -> Structure {
+pub fn structure_of(mentions: &[Mention]) -> Structure {
     if mentions.iter().any(Mention::is_discontinuous) {
         return Structure::Discontinuous;
     }
-    let overlap =
-        (0..mentions.len()).any(|index| mentions[..index].iter().any(|other| other.overlaps(&mentions[index])));
-    if overlap { Structure::Nested } else { Structure::Flat }
+    let mut extents: Vec<_> = mentions.iter().map(Mention::extent).collect();
+    extents.sort_unstable();
+    if extents.windows(2).any(|pair| pair[0].overlaps(pair[1])) { Structure::Nested } else { Structure::Flat }
 }
 
 /// Neighbours with one text, as a sentence's samples are, share its words.
@@ -148,7 +148,6 @@ pub fn encode_all(codec: &Codec, samples: &[Sample], style: TargetStyle) -> Vec<
     encoded
 }
 
-#[cfg(test)]
 pub fn encode(codec: &Codec, sample: &Sample, style: TargetStyle) -> Encoded {
     encode_all(codec, std::slice::from_ref(sample), style).remove(0)
 }

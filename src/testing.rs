@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::decode::{Decoding, Found};
 use crate::mention::Mention;
 use crate::model::{ModelFiles, STARTER};
 use crate::progress::Progress;
 use crate::sample::{Kind, Sample};
 use crate::source::Codec;
 use crate::spec::{Spec, Structure};
-use crate::target::{TargetStyle, encode};
 use crate::text::Span;
 
 pub struct Silent;
@@ -39,25 +37,4 @@ pub fn codec<'a>(labels: impl IntoIterator<Item = &'a str>, structure: Structure
 pub fn sample(kind: Kind, text: &str, entities: &[Mention]) -> Sample {
     let (id, text, entities) = (String::new(), text.to_owned(), entities.to_vec());
     Sample { id, sentence_index: 0, sample_index: 0, kind, text, entities, context_word: None }
-}
-
-/// Decodes `text` with a scripted model that writes the training targets of `gold`. Where the
-/// grammar forbids a target's next piece, the window ends with what it has.
-pub fn follow_gold(codec: &Codec, text: &str, gold: &[Mention]) -> Found {
-    let examples = encode(codec, &sample(Kind::Original, text, gold), TargetStyle::default()).examples;
-    let windows = Decoding::of_sentence(codec, text, 0).zip(examples).map(|(mut decoding, example)| {
-        assert!(decoding.source().into_iter().map(|piece| piece as i32).eq(example.input_ids));
-        let mut read = 0;
-        while !decoding.is_finished() {
-            read += decoding.unread().len();
-            let wanted = example.labels.get(read - 1).map(|&piece| piece as u32);
-            let logits: Vec<f32> = decoding.choices().iter().map(|&piece| f32::from(Some(piece) == wanted)).collect();
-            if !logits.contains(&1.0) {
-                break;
-            }
-            decoding.choose(&logits);
-        }
-        decoding.finish()
-    });
-    Found::merge(windows.collect(), codec.spec.structure)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
+use super::corpora::{Convert, Export, Inspect};
 use super::values::{assignment, positive, probability, shard, size, window_length};
 use crate::job::Shard;
 use crate::limits::Limits;
@@ -56,8 +57,10 @@ impl LimitFlags {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Read a corpus (CoNLL, W2NER JSON, brat) into entity sets
+    /// Read a corpus (CoNLL, brat, span JSON, PubTator, BioC, WebAnno and more) into entity sets
     Convert(Convert),
+    /// Count what a table holds, and find its problems before training
+    Inspect(Inspect),
     /// Turn entity sets into training samples, with the paper's two augmentations
     Augment(Augment),
     /// Turn samples or entity sets into training shards
@@ -70,36 +73,12 @@ pub enum Command {
     Evaluate(Evaluate),
     /// Query tables; an entity-set table t brings the views t_sentences and t_mentions
     Sql(Sql),
+    /// Write entity sets for an annotation tool, another trainer or a spreadsheet
+    Export(Export),
     /// Run the stages of a pipeline file, skipping those that are up to date
     Run(Run),
     /// Show what is installed, and how to get what is missing
     Doctor,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum CorpusFormat {
-    Conll,
-    W2ner,
-    Brat,
-}
-
-#[derive(Args)]
-pub struct Convert {
-    /// Corpus files or folders
-    #[arg(required = true)]
-    pub input: Vec<PathBuf>,
-    /// A .parquet file, or a folder for parts
-    #[arg(long, short)]
-    pub output: PathBuf,
-    /// The format, if not the one detected
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    pub from: Option<CorpusFormat>,
-    /// Keep only mentions with these labels
-    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
-    pub keep_labels: Vec<String>,
-    /// Keep only rows whose id or doc_id is a line of this file
-    #[arg(long, value_name = "FILE")]
-    pub ids: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

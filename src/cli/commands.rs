@@ -7,26 +7,27 @@ use console::style;
 use indicatif::HumanCount;
 
 use super::arguments::{
-    self, Augmentation, Command, CorpusFormat, Device, DocumentFormat, IntraForm, PrecisionName, ResultFormat,
-    StorageName,
+    self, Augmentation, Command, Device, DocumentFormat, IntraForm, PrecisionName, ResultFormat, StorageName,
 };
-use super::scores;
+use super::tables::counted;
 use super::terminal::Terminal;
-use crate::corpus::Format;
+use super::{corpora, scores};
 use crate::documents::{self, Columns};
 use crate::error::Result;
 use crate::job::{Shard, Summary};
 use crate::model::{self, Precision, gpu::Api};
 use crate::sample::Kind;
 use crate::spec::Storage;
-use crate::stage::{augment, convert, doctor, evaluate, extract, sql, tokenize, train};
+use crate::stage::{augment, doctor, evaluate, extract, sql, tokenize, train};
 use crate::table::print::printable;
 use crate::target::TargetStyle;
 
 pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<()> {
     let started = Instant::now();
     let summary = match command {
-        Command::Convert(flags) => Some(convert(flags, terminal)?),
+        Command::Convert(flags) => Some(corpora::convert(flags, terminal)?),
+        Command::Export(flags) => Some(corpora::export(flags, terminal)?),
+        Command::Inspect(flags) => return corpora::inspect(flags, offline, terminal),
         Command::Augment(flags) => Some(augment(flags, terminal)?),
         Command::Tokenize(flags) => Some(tokenize(flags, offline, terminal)?),
         Command::Train(flags) => Some(train(flags, offline, terminal)?),
@@ -40,37 +41,6 @@ pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<(
         terminal.done(&format!("{summary} ({:.1} s)", started.elapsed().as_secs_f64()));
     }
     Ok(())
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
-}
-
-fn convert(flags: arguments::Convert, terminal: &Terminal) -> Result<String> {
-    let format = flags.from.map(|format| match format {
-        CorpusFormat::Conll => Format::Conll,
-        CorpusFormat::W2ner => Format::W2ner,
-        CorpusFormat::Brat => Format::Brat,
-    });
-    let options = convert::Options {
-        inputs: flags.input,
-        output: flags.output,
-        format,
-        keep_labels: flags.keep_labels,
-        ids: flags.ids,
-    };
-    let summary = convert::run(&options, terminal)?;
-    let broken = if summary.discontinuous > 0 {
-        format!(" ({} discontinuous)", HumanCount(summary.discontinuous))
-    } else {
-        String::new()
-    };
-    Ok(format!(
-        "{} with {}{broken} → {}",
-        counted(summary.rows, "row"),
-        counted(summary.mentions, "mention"),
-        options.output.display()
-    ))
 }
 
 fn augment(flags: arguments::Augment, terminal: &Terminal) -> Result<String> {

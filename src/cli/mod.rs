@@ -2,8 +2,11 @@
 
 mod arguments;
 mod commands;
+mod corpora;
+mod findings;
 mod run;
 mod scores;
+mod tables;
 mod terminal;
 mod values;
 

@@ -1,9 +1,22 @@
 //! Annotated corpora as entity sets, a file per format.
 
+mod bioc;
 mod brat;
 mod conll;
+mod dygie;
+mod inline;
+mod label_studio;
+mod offsets;
+mod pubtator;
+mod records;
+mod source;
+mod spans;
 mod tags;
+mod token_csv;
+mod token_table;
+mod tokens;
 mod w2ner;
+mod webanno;
 
 use std::path::Path;
 
@@ -11,99 +24,103 @@ use crate::error::{Error, Result};
 use crate::files::{self, InputFile};
 use crate::mention::EntitySet;
 use crate::progress::Tally;
-use crate::text::Span;
+pub use offsets::Unit;
+use source::Source;
 
-pub const BLANK_MENTION: &str = "mentions left out because they cover only white space";
+const BLANK_MENTION: &str = "mentions left out because they cover only white space";
+/// The one format whose documents are two files each.
+const BRAT: &str = "brat";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    Conll,
-    W2ner,
-    Brat,
+/// A format whose files stand alone.
+struct Format {
+    name: &'static str,
+    recognises: fn(&Source) -> bool,
+    read: fn(&Source, &mut Reader) -> Result<()>,
 }
 
-/// Takes each row as it is read; mentions may be in any order, and repeated.
-pub type Sink<'a> = dyn FnMut(EntitySet, &mut Tally) -> Result<()> + 'a;
+/// The first that recognises a file reads it, so the strictest come first.
+const FORMATS: [Format; 11] = [
+    label_studio::FORMAT,
+    w2ner::FORMAT,
+    dygie::FORMAT,
+    token_table::FORMAT,
+    spans::FORMAT,
+    bioc::FORMAT,
+    webanno::FORMAT,
+    pubtator::FORMAT,
+    inline::FORMAT,
+    token_csv::FORMAT,
+    conll::FORMAT,
+];
 
-/// Reads a file, or every corpus file below a folder.
-pub fn read(input: &Path, format: Option<Format>, notes: &mut Tally, sink: &mut Sink) -> Result<()> {
-    let files = files::list(input)?;
-    if format.map_or_else(|| brat::recognises(&files), |format| format == Format::Brat) {
-        return brat::read(input, &files, notes, sink);
+pub fn format_names() -> impl Iterator<Item = &'static str> {
+    FORMATS.iter().map(|format| format.name).chain([BRAT])
+}
+
+/// What the user says in place of the evidence in a file.
+#[derive(Default, Clone)]
+pub struct Settings {
+    /// One of `format_names`.
+    pub format: Option<String>,
+    pub tag_names: Vec<String>,
+    pub unit: Option<Unit>,
+    pub inclusive_end: Option<bool>,
+    /// Of WebAnno: `LAYER` or `LAYER:FEATURE`.
+    pub layer: Option<String>,
+}
+
+pub struct Reader<'a> {
+    pub settings: &'a Settings,
+    pub notes: &'a mut Tally,
+    /// Takes each row as it is read; mentions may be in any order, and repeated.
+    pub sink: &'a mut dyn FnMut(EntitySet, &mut Tally) -> Result<()>,
+}
+
+impl Reader<'_> {
+    fn emit(&mut self, row: EntitySet) -> Result<()> {
+        (self.sink)(row, self.notes)
     }
-    let mut found = false;
-    for file in &files {
-        let format = match (file.is_named(), format) {
-            (true, Some(format)) => Some(format),
-            (true, None) => detect(file)?,
-            (false, _) => detect(file)?.filter(|&detected| format.is_none_or(|format| format == detected)),
+
+    /// Whether the file held a corpus. One that the user named must.
+    fn read_file(&mut self, file: &InputFile) -> Result<bool> {
+        let mut notes = Tally::default();
+        let source = match Source::open(file, &mut notes) {
+            Err(Error::Invalid { .. }) if !file.is_named() && !crate::table::read::is_part(file) => return Ok(false),
+            source => source?,
         };
-        match format {
-            Some(Format::W2ner) => w2ner::read(file, notes, sink)?,
-            Some(_) => conll::read(file, notes, sink)?,
-            None => notes.count("files passed over because they are in no format that we read", file.path.display()),
+        let wanted = self.settings.format.as_deref();
+        let format = match wanted.filter(|_| file.is_named()) {
+            Some(name) => FORMATS.iter().find(|format| format.name == name),
+            None => FORMATS.iter().find(|format| (format.recognises)(&source)),
+        };
+        let Some(format) = format.filter(|format| wanted.is_none_or(|name| name == format.name)) else {
+            return if file.is_named() && file.size > 0 { Err(source.unknown()) } else { Ok(false) };
+        };
+        self.notes.add(notes);
+        (format.read)(&source, self).map(|()| true)
+    }
+
+    /// Reads a file, or every corpus file below a folder.
+    pub fn read(&mut self, input: &Path) -> Result<()> {
+        let files = files::list(input)?;
+        if self.settings.format.as_ref().map_or_else(|| brat::recognises(&files), |format| format == BRAT) {
+            return brat::read(input, &files, self);
         }
-        found |= format.is_some();
-    }
-    if files.iter().all(|file| file.size == 0) {
-        return Err(Error::invalid(input.display(), "it is empty", "check the step that made it"));
-    }
-    if !found {
-        let remedy =
-            "give CoNLL columns, W2NER JSON or a brat folder; --from conll|w2ner|brat shows where a file goes wrong";
-        return Err(Error::invalid(input.display(), "no corpus in a known format is here", remedy));
-    }
-    Ok(())
-}
-
-fn detect(file: &InputFile) -> Result<Option<Format>> {
-    let head = files::text::TextFile::open(&file.path, &mut Tally::default())?.head()?;
-    Ok(w2ner::recognises(&head).then_some(Format::W2ner).or_else(|| conll::recognises(&head).then_some(Format::Conll)))
-}
-
-/// A sentence's text, with the span of each of its tokens. A blank token has an empty span.
-struct Tokens {
-    text: String,
-    spans: Vec<Span>,
-}
-
-impl Tokens {
-    /// One space between tokens.
-    fn joined(tokens: &[impl AsRef<str>]) -> Self {
-        let (mut text, mut spans, mut end) = (String::new(), Vec::new(), 0);
-        for token in tokens.iter().map(|token| token.as_ref().trim()) {
-            if !text.is_empty() && !token.is_empty() {
-                text.push(' ');
-                end += 1;
+        if files.iter().all(|file| file.size == 0) {
+            return Err(Error::invalid(input.display(), "it is empty", "check the step that made it"));
+        }
+        let mut found = false;
+        for file in &files {
+            match self.read_file(file)? {
+                true => found = true,
+                false => self
+                    .notes
+                    .count("files passed over because they are in no format that we read", file.path.display()),
             }
-            text.push_str(token);
-            let start = end;
-            end += token.chars().count() as u32;
-            spans.push(Span::new(start, end));
         }
-        Self { text, spans }
-    }
-
-    /// `None` unless `text` is these tokens and white space, and nothing else.
-    fn found_in(text: &str, tokens: &[impl AsRef<str>]) -> Option<Self> {
-        let (mut rest, mut spans, mut end) = (text, Vec::new(), 0);
-        for token in tokens.iter().map(|token| token.as_ref().trim()) {
-            let start = end + rest.chars().take_while(|c| c.is_whitespace()).count() as u32;
-            rest = rest.trim_start().strip_prefix(token)?;
-            end = start + token.chars().count() as u32;
-            spans.push(Span::new(start, end));
-        }
-        rest.trim().is_empty().then(|| Self { text: text.to_owned(), spans })
-    }
-
-    /// A row with no mentions yet.
-    fn into_row(self, id: String) -> EntitySet {
-        EntitySet {
-            id,
-            words: Some(self.spans.into_iter().filter(|span| span.len() > 0).collect()),
-            sentences: Some(vec![Span::new(0, self.text.chars().count() as u32)]),
-            text: self.text,
-            ..EntitySet::default()
-        }
+        let remedy = "name one of its files, to see why that is not read";
+        found
+            .then_some(())
+            .ok_or_else(|| Error::invalid(input.display(), "no corpus in a known format is here", remedy))
     }
 }

@@ -1,9 +1,13 @@
-//! Token tags to runs of tokens. One reading serves IOB1, IOB2, BIOES, BILOU and BMES.
+//! Token tags to runs of tokens. One reading serves IO, IOB1, IOB2, BIOES, BILOU and BMES.
 
 use std::ops::Range;
 
+use crate::error::{Fault, quoted};
+
 /// For corpora of one kind of mention, tagged with a bare `B` and `I`.
 const UNNAMED_LABEL: &str = "ENTITY";
+/// Enough tags other than `O` to tell a scheme by.
+const SAMPLE_TAGS: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Tag {
@@ -11,30 +15,102 @@ pub enum Tag {
     Inside { label: String, opens: bool, closes: bool },
 }
 
-impl Tag {
-    pub fn parse(tag: &str) -> Option<Tag> {
-        let (prefix, label) = match tag.split_once(['-', '_']) {
-            Some((_, "")) => return None,
-            Some(parts) => parts,
-            None if matches!(tag, "O" | "o") => return Some(Tag::Outside),
-            None if matches!(tag, "B" | "I" | "E" | "S") => (tag, UNNAMED_LABEL),
-            None => return None,
-        };
-        let (opens, closes) = match prefix {
-            "B" | "b" => (true, false),
-            "I" | "i" | "M" | "m" => (false, false),
-            "E" | "e" | "L" | "l" => (false, true),
-            "S" | "s" | "U" | "u" => (true, true),
-            _ => return None,
-        };
-        Some(Tag::Inside { label: label.to_owned(), opens, closes })
+/// How a file writes its tags.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scheme {
+    /// `B-PER`
+    Prefixed,
+    /// `PER-B`
+    Suffixed,
+    /// `PER`
+    Bare,
+    /// `3`, a place in a list of names.
+    Numbered,
+}
+
+pub fn is_outside(tag: &str) -> bool {
+    matches!(tag, "O" | "o")
+}
+
+fn inside(position: &str, label: &str) -> Option<Tag> {
+    let (opens, closes) = match position {
+        "B" | "b" => (true, false),
+        "I" | "i" | "M" | "m" => (false, false),
+        "E" | "e" | "L" | "l" => (false, true),
+        "S" | "s" | "U" | "u" | "W" | "w" => (true, true),
+        _ => return None,
+    };
+    (!label.trim().is_empty()).then(|| Tag::Inside { label: label.trim().to_owned(), opens, closes })
+}
+
+impl Scheme {
+    /// By the majority, so that a broken tag is later reported as that tag.
+    pub fn of(tags: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        let sample: Vec<_> = tags.filter(|tag| !is_outside(tag.as_ref().trim())).take(SAMPLE_TAGS).collect();
+        let fitting = |scheme: Self| sample.iter().filter(|tag| scheme.levels(tag.as_ref()).is_some()).count();
+        let numbers = sample.iter().filter(|tag| tag.as_ref().trim().parse::<f64>().is_ok()).count();
+        match (fitting(Self::Prefixed), fitting(Self::Suffixed)) {
+            (0, _) if numbers * 2 > sample.len() => Self::Numbered,
+            (prefixed, suffixed) if suffixed > prefixed && suffixed * 2 > sample.len() => Self::Suffixed,
+            (0, _) if !sample.is_empty() => Self::Bare,
+            _ => Self::Prefixed,
+        }
+    }
+
+    fn one(self, tag: &str) -> Option<Tag> {
+        match self {
+            _ if is_outside(tag) => Some(Tag::Outside),
+            Self::Prefixed if matches!(tag, "B" | "I" | "E" | "S") => inside(tag, UNNAMED_LABEL),
+            Self::Prefixed => tag.split_once(['-', '_']).and_then(|(position, label)| inside(position, label)),
+            Self::Suffixed => tag.rsplit_once(['-', '_']).and_then(|(label, position)| inside(position, label)),
+            // A prefix here would be a scheme that the sample did not show.
+            Self::Bare if tag.starts_with("B-") || tag.starts_with("I-") => None,
+            Self::Bare => inside("I", tag).filter(|_| tag.starts_with(char::is_alphabetic)),
+            Self::Numbered => None,
+        }
+    }
+
+    /// A tag for each level of nesting: `I-ORG|B-LOC` has two.
+    pub fn levels(self, tag: &str) -> Option<Vec<Tag>> {
+        let stacked = || tag.split('|').map(|tag| self.one(tag.trim())).collect::<Option<Vec<_>>>();
+        tag.contains('|').then(stacked).flatten().or_else(|| Some(vec![self.one(tag.trim())?]))
     }
 }
 
-pub fn runs(tags: &[Tag]) -> Vec<(&str, Range<usize>)> {
+pub struct TagReader {
+    scheme: Scheme,
+    /// What each number stands for.
+    names: Vec<Vec<Tag>>,
+}
+
+impl TagReader {
+    pub fn new(scheme: Scheme, names: &[String]) -> Result<Self, Fault> {
+        let named = Self { scheme: Scheme::of(names.iter()), names: Vec::new() };
+        let names = names.iter().filter(|_| scheme == Scheme::Numbered).map(|name| named.read(name));
+        Ok(Self { scheme, names: names.collect::<Result<_, _>>()? })
+    }
+
+    pub fn read(&self, tag: &str) -> Result<Vec<Tag>, Fault> {
+        if self.scheme != Scheme::Numbered {
+            let unknown =
+                || Fault::new(format!("{} is not a tag", quoted(tag)), "write O, or a form such as B-PER or I-PER");
+            return self.scheme.levels(tag).ok_or_else(unknown);
+        }
+        let number = tag.trim().trim_end_matches(".0").parse::<usize>().ok();
+        number.and_then(|number| self.names.get(number).cloned()).ok_or_else(|| {
+            let problem = match self.names.len() {
+                0 => format!("the tags are numbers, such as {tag}, and nothing in the file names them"),
+                count => format!("tag {} is not among the {count} that have names", quoted(tag)),
+            };
+            Fault::new(problem, "give every name, in order from 0, as in --tag-names O,B-PER,I-PER")
+        })
+    }
+}
+
+pub fn runs<'a>(tags: impl Iterator<Item = &'a Tag>) -> Vec<(&'a str, Range<usize>)> {
     let mut runs: Vec<(&str, Range<usize>)> = Vec::new();
     let mut open = false;
-    for (index, tag) in tags.iter().enumerate() {
+    for (index, tag) in tags.enumerate() {
         let Tag::Inside { label, opens, closes } = tag else {
             open = false;
             continue;
@@ -54,11 +130,19 @@ mod tests {
 
     #[test]
     fn every_scheme_gives_the_same_runs() {
-        for scheme in
-            ["I-A I-A B-A O I-B", "B-A I-A B-A O B-B", "B-A E-A S-A O S-B", "B-A L-A U-A O U-B", "b-A e-A i-A o i-B"]
-        {
-            let tags: Vec<Tag> = scheme.split(' ').map(|tag| Tag::parse(tag).unwrap()).collect();
-            assert_eq!(runs(&tags), [("A", 0..2), ("A", 2..3), ("B", 4..5)], "{scheme}");
+        let names = ["O", "B-X", "I-X", "B-Y"].map(String::from);
+        for written in [
+            "I-X I-X B-X O I-Y",
+            "B-X I-X B-X O B-Y",
+            "B-X E-X S-X O S-Y",
+            "B-X L-X U-X O U-Y",
+            "b-X e-X i-X o i-Y",
+            "X-B X-I X-B O Y-B",
+            "1 2 1 0 3.0",
+        ] {
+            let reader = TagReader::new(Scheme::of(written.split(' ')), &names).unwrap();
+            let tags: Vec<Tag> = written.split(' ').flat_map(|tag| reader.read(tag).unwrap()).collect();
+            assert_eq!(runs(tags.iter()), [("X", 0..2), ("X", 2..3), ("Y", 4..5)], "{written}");
         }
     }
 }

@@ -1,101 +1,60 @@
-//! W2NER's JSON: one array of sentences, whose mentions list their tokens.
+//! W2NER's JSON: sentences whose mentions list their tokens.
 //!
 //! ```text
 //! [{"sentence": ["Stiff", "neck", "and", "back"], "ner": [{"index": [0, 3], "type": "ADR"}]}]
 //! ```
 
-use serde::Deserialize;
-use serde::de::{Deserializer, Error as _, SeqAccess, Visitor};
+use serde_json::Value;
 
-use super::{BLANK_MENTION, Sink, Tokens};
-use crate::error::{Error, Result, quoted};
-use crate::files::{InputFile, text};
+use super::records::{Record, find, integer, name, names, shown};
+use super::{BLANK_MENTION, Format, Reader, Source};
+use crate::error::{Result, quoted};
 use crate::mention::{EntitySet, Mention};
 use crate::progress::Tally;
 use crate::text::CharText;
 
-#[derive(Deserialize)]
-struct Record {
-    sentence: Vec<String>,
-    ner: Vec<Entity>,
+pub(super) const FORMAT: Format = Format { name: "w2ner", recognises, read };
+
+const EXAMPLE: &str = r#"{"sentence": [tokens], "ner": [{"index": [0, 1], "type": "LABEL"}]}"#;
+
+fn listed(record: &Record) -> Option<&Vec<Value>> {
+    find(&record.object, &["ner"], Value::as_array)
 }
 
-#[derive(Deserialize)]
-struct Entity {
-    index: Vec<i64>,
-    #[serde(rename = "type")]
-    label: String,
+fn recognises(source: &Source) -> bool {
+    let mut mentions = source.sample.iter().filter_map(listed).flatten();
+    let has_keys = |record: &Record| find(&record.object, &["sentence"], names).is_some() && listed(record).is_some();
+    mentions.next().map_or_else(|| source.sample.iter().any(has_keys), |first| parse(first).is_some())
 }
 
-pub fn recognises(head: &str) -> bool {
-    let is_objects = head.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
-    is_objects && head.contains("\"sentence\"")
+fn parse(item: &Value) -> Option<(String, Vec<i64>)> {
+    let indexes = find(item.as_object()?, &["index"], |list| list.as_array()?.iter().map(integer).collect())?;
+    Some((find(item.as_object()?, &["type", "label"], name).filter(|label| !label.trim().is_empty())?, indexes))
 }
 
-fn to_row(record: Record, file: &InputFile, position: usize, notes: &mut Tally) -> Result<EntitySet> {
-    let place = || format!("{}, sentence {position}", file.path.display());
-    let tokens = Tokens::joined(&record.sentence);
-    let text = CharText::new(&tokens.text);
-    let mut entities = Vec::new();
-    for Entity { index, label } in &record.ner {
-        let label = label.trim();
-        if label.is_empty() {
-            return Err(Error::invalid(
-                place(),
-                format!("the mention of tokens {index:?} has an empty type"),
-                "give it one",
-            ));
-        }
-        let fragments = index.iter().map(|&token| {
+fn to_row(record: &Record, notes: &mut Tally) -> Result<EntitySet> {
+    let tokens = record.tokens().ok_or_else(|| record.lacks("list of tokens", EXAMPLE))?;
+    let (text, mut entities) = (CharText::new(&tokens.text), Vec::new());
+    for item in listed(record).ok_or_else(|| record.lacks("list of mentions", EXAMPLE))? {
+        let unreadable = || record.invalid(format!("{} is not a mention", shown(item)), format!("write {EXAMPLE}"));
+        let (label, indexes) = parse(item).ok_or_else(unreadable)?;
+        let fragments = indexes.iter().map(|&token| {
             usize::try_from(token).ok().and_then(|token| tokens.spans.get(token).copied()).ok_or_else(|| {
-                let problem = format!(
-                    "a {} mention has token {token}, but there are {} tokens",
-                    quoted(label),
-                    tokens.spans.len()
-                );
-                Error::invalid(place(), problem, "`index` counts tokens from 0")
+                let (label, count) = (quoted(&label), tokens.spans.len());
+                let problem = format!("a {label} mention has token {token}, but there are {count} tokens");
+                record.invalid(problem, "`index` counts tokens from 0")
             })
         });
         let fragments: Vec<_> = fragments.collect::<Result<_>>()?;
-        match Mention::from_fragments(label, &fragments, &text).map_err(|fault| fault.at(place()))? {
+        match Mention::from_fragments(label.trim(), &fragments, &text).map_err(|fault| fault.at(&record.place))? {
             Some(mention) => entities.push(mention),
-            None => notes.count(BLANK_MENTION, place()),
+            None => notes.count(BLANK_MENTION, &record.place),
         }
     }
-    Ok(EntitySet { entities, ..tokens.into_row(format!("{}#{position}", file.plain_name())) })
+    record.repairs.iter().for_each(|repair| notes.count(repair, &record.place));
+    Ok(EntitySet { entities, doc_id: record.doc_id(), ..tokens.into_row(record.id()) })
 }
 
-/// Hands over each record as it is parsed, so that the array is never held. `false` stops it.
-struct EachRecord<F>(F);
-
-impl<'de, F: FnMut(Record) -> bool> Visitor<'de> for EachRecord<F> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("an array of sentences")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut records: A) -> Result<(), A::Error> {
-        while let Some(record) = records.next_element()? {
-            if !self.0(record) {
-                return Err(A::Error::custom("stopped"));
-            }
-        }
-        Ok(())
-    }
-}
-
-pub fn read(file: &InputFile, notes: &mut Tally, sink: &mut Sink) -> Result<()> {
-    let mut parser = serde_json::Deserializer::from_reader(text::TextFile::open(&file.path, notes)?.reader()?);
-    let (mut position, mut handled) = (0, Ok(()));
-    let parsed = parser.deserialize_seq(EachRecord(|record| {
-        position += 1;
-        handled = to_row(record, file, position, notes).and_then(|row| sink(row, notes));
-        handled.is_ok()
-    }));
-    handled?;
-    parsed.and_then(|()| parser.end()).map_err(|error| {
-        let place = format!("{}:{}, sentence {}", file.path.display(), error.line(), position + 1);
-        Error::invalid(place, error, r#"write [{"sentence": [tokens], "ner": [{"index": [0, 1], "type": "LABEL"}]}]"#)
-    })
+fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+    source.records()?.try_for_each(|record| to_row(&record?, reader.notes).and_then(|row| reader.emit(row)))
 }

@@ -1,12 +1,8 @@
-use std::path::Path;
-
 use fastrand::Rng;
 
 use super::*;
-use crate::corpus;
-use crate::progress::Tally;
-use crate::score::Scores;
-use crate::testing::{codec, follow_gold, mention};
+use crate::oracle::follow_gold;
+use crate::testing::{codec, mention};
 use crate::text::CharText;
 
 fn unscored(found: Found) -> Vec<Mention> {
@@ -102,30 +98,4 @@ fn scores_multiply_and_finished_mentions_outlive_the_step_limit() {
     let found = scripted(&codec, &script((markers.mention_start, 0.6)));
     assert_eq!(found.error, Some(STEP_LIMIT));
     assert_eq!(unscored(found), [mention("A", &[(0, 5)])]);
-}
-
-#[test]
-#[ignore = "needs the corpora in GNER_PIPE_CORPORA"]
-fn corpora_gold_targets_decode_to_f1_99_5() {
-    let root = std::env::var("GNER_PIPE_CORPORA").expect("GNER_PIPE_CORPORA is set");
-    let tests = [
-        ("conll2003/eng.testb", Structure::Flat),
-        ("genia/test.json", Structure::Nested),
-        ("cadec/test.json", Structure::Discontinuous),
-    ];
-    for (path, structure) in tests {
-        let mut rows = Vec::new();
-        corpus::read(&Path::new(&root).join(path), None, &mut Tally::default(), &mut |mut row, _| {
-            make_set(&mut row.entities);
-            rows.push(row);
-            Ok(())
-        })
-        .unwrap();
-        let codec = codec(rows.iter().flat_map(|row| &row.entities).map(|mention| mention.label.as_str()), structure);
-        let mut scores = Scores::default();
-        rows.iter()
-            .for_each(|row| scores.add_row(&row.entities, &follow_gold(&codec, &row.text, &row.entities).mentions));
-        println!("{path}: F1 {:.2}", 100.0 * scores.overall.f1());
-        assert!(scores.overall.f1() >= 0.995, "{path}: {}", scores.overall.f1());
-    }
 }

@@ -2,22 +2,18 @@
 
 use std::cmp::Reverse;
 use std::io::{self, Read};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
 use super::lines::Lines;
+use super::metered::{BUFFER_BYTES, Metered};
 use super::text::TextFile;
 use crate::error::{AtPath, Error, Result};
-use crate::limits::Limits;
 
 /// How far down a header may stand, below titles and notes.
 const HEADER_ROWS: usize = 10;
 /// Follows the last line, where a quote that was never closed swallows it.
 const END_MARK: &str = "\u{1}end of file\u{1}";
-/// What the parser reads ahead.
-const BUFFER_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
@@ -35,23 +31,6 @@ pub struct Row {
     pub fields: StringRecord,
     /// The first byte that is not UTF-8, and so was replaced.
     pub damage: Option<u8>,
-}
-
-/// Fails once the parser has read too much without finishing a record.
-struct Metered<R> {
-    reader: R,
-    since_record: Arc<AtomicU64>,
-    limits: Limits,
-}
-
-impl<R: Read> Read for Metered<R> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(into)?;
-        if self.since_record.fetch_add(count as u64, Relaxed) > self.limits.line_bytes + BUFFER_BYTES as u64 {
-            return Err(self.limits.long_line().into());
-        }
-        Ok(count)
-    }
 }
 
 impl Dialect {
@@ -96,12 +75,12 @@ impl Dialect {
 
     /// The header, then the rows. Empty lines are left out.
     pub fn rows(self, file: &TextFile) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
-        let (file, since_record) = (file.clone(), Arc::new(AtomicU64::new(0)));
+        let file = file.clone();
         let reader = file.reader()?.chain(io::Cursor::new(format!("\n{END_MARK}")));
-        let mut parser = self.parser(Metered { reader, since_record: since_record.clone(), limits: Limits::current() });
+        let mut parser = self.parser(Metered::new(reader));
         let mut next = move || {
             let (line, mut record) = (self.line_at(parser.position()), ByteRecord::new());
-            since_record.store(0, Relaxed);
+            parser.get_mut().start_record();
             let is_read = parser.read_byte_record(&mut record).map_err(io::Error::other);
             if !is_read.at(file.place(line).as_ref())? || record.iter().eq([END_MARK.as_bytes()]) {
                 return Ok(None);

@@ -7,9 +7,11 @@ pub mod delimited;
 pub mod json;
 pub mod lines;
 mod list;
+pub mod metered;
 mod s3;
 pub mod store;
 pub mod text;
+pub mod xml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -57,7 +57,7 @@ impl TextFile {
         Self::detect(path, Some(Blob::new(bytes, size)), notes)?.undamaged()
     }
 
-    fn undamaged(self) -> Result<Self> {
+    pub fn undamaged(self) -> Result<Self> {
         self.damage.map_or(Ok(()), |(line, byte)| Err(not_utf8(byte).at(self.place(line))))?;
         Ok(self)
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use crate::corpus::{self, Format};
+use crate::corpus::{Reader, Settings};
 use crate::error::{Error, Result, quoted};
 use crate::files::{self, atomic::refuse_replacing_input};
 use crate::limits::Limits;
@@ -21,7 +21,7 @@ const BATCH_TEXT_BYTES: usize = 4 << 20;
 pub struct Options {
     pub inputs: Vec<PathBuf>,
     pub output: PathBuf,
-    pub format: Option<Format>,
+    pub settings: Settings,
     /// Empty keeps all.
     pub keep_labels: Vec<String>,
     pub ids: Option<PathBuf>,
@@ -154,7 +154,8 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         }
         Ok(())
     };
-    options.inputs.iter().try_for_each(|input| corpus::read(input, options.format, &mut notes, &mut sink))?;
+    let mut reader = Reader { settings: &options.settings, notes: &mut notes, sink: &mut sink };
+    options.inputs.iter().try_for_each(|input| reader.read(input))?;
     selection.check(&mut notes)?;
     writer.write(&entity_sets::encode(&batch)?)?;
     writer.finish()?;

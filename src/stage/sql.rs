@@ -12,7 +12,7 @@ use crate::error::{AtPath, Result};
 use crate::files::{self, atomic};
 use crate::progress::{Progress, Tally};
 use crate::sql::{Engine, Rows};
-use crate::table::print::{grid, json_lines, text_rows, write_csv};
+use crate::table::print::{grid, json_lines, text_rows, write_csv_header, write_csv_rows};
 use crate::table::write::{TableWriter, is_single_file};
 
 /// A grid is laid out in memory and read by a person; the other formats stream every row.
@@ -83,7 +83,8 @@ fn print(
     width: Option<u16>,
 ) -> Result<()> {
     match format {
-        Format::Csv => write_csv(schema, batches, out, place),
+        Format::Csv => write_csv_header(schema, out, place)
+            .and_then(|()| batches.try_for_each(|batch| write_csv_rows(&batch?, out, place))),
         Format::JsonLines => batches.try_for_each(|batch| out.write_all(&json_lines(&batch?)?).at(place)),
         Format::Table => {
             let (mut rows, mut total) = (Vec::new(), 0);

@@ -11,11 +11,11 @@ use super::conform::column;
 use super::read::{Stream, Table, null_in, row_place};
 use super::{samples, schema};
 use crate::error::{Error, Fault, Result};
-use crate::mention::{EntitySet, check_sentences, make_set};
+use crate::mention::{EntitySet, check_sentences, check_span, make_set};
 use crate::text::CharText;
 
 const REQUIRED: [&str; 3] = ["id", "text", "entities"];
-/// Without `words`, which no stage reads.
+/// Without `words`, which only `export` reads.
 pub const COLUMNS: [&str; 5] = ["id", "doc_id", "text", "sentences", "entities"];
 
 pub fn is_entity_sets(table: &Table) -> bool {
@@ -33,8 +33,16 @@ pub fn open(path: &Path) -> Result<Table> {
 }
 
 pub fn read(table: &Table) -> Stream<Vec<EntitySet>> {
+    read_columns(table, &COLUMNS)
+}
+
+pub fn read_with_words(table: &Table) -> Stream<Vec<EntitySet>> {
+    read_columns(table, &["id", "doc_id", "text", "words", "sentences", "entities"])
+}
+
+fn read_columns(table: &Table, columns: &'static [&str]) -> Stream<Vec<EntitySet>> {
     let path = table.path.clone();
-    Box::new(table.numbered_batches(&COLUMNS).map(move |it| it.and_then(|(batch, first)| decode(&batch, &path, first))))
+    Box::new(table.numbered_batches(columns).map(move |it| it.and_then(|(batch, first)| decode(&batch, &path, first))))
 }
 
 /// The labels that a table's `entities` use. Nothing else is read, or checked.
@@ -59,16 +67,18 @@ pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Entity
     let column = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
     let (ids, doc_ids) = (column("id", DataType::Utf8)?, column("doc_id", DataType::Utf8)?);
     let (texts, sentences) = (column("text", DataType::Utf8)?, column("sentences", schema::spans_type())?);
-    let entities = column("entities", schema::entities_type())?;
+    let (words, entities) = (column("words", schema::spans_type())?, column("entities", schema::entities_type())?);
     let decode_row = |id: &str, row| -> Result<EntitySet, Fault> {
         let text = string_at(&texts, row).unwrap_or_default();
         let chars = CharText::new(text);
         let sentences = span_list_at(&sentences, row)?;
         check_sentences(sentences.as_deref().unwrap_or_default(), &chars)?;
+        let words = span_list_at(&words, row)?;
+        words.iter().flatten().try_for_each(|&word| check_span(word, &chars))?;
         let mut entities = entity_list_at(&entities, row, &chars)?;
         make_set(&mut entities);
         let doc_id = string_at(&doc_ids, row).map(str::to_owned);
-        Ok(EntitySet { id: id.to_owned(), doc_id, text: text.to_owned(), words: None, sentences, entities })
+        Ok(EntitySet { id: id.to_owned(), doc_id, text: text.to_owned(), words, sentences, entities })
     };
     (0..batch.num_rows())
         .map(|row| {

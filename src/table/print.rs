@@ -11,7 +11,6 @@ use arrow::json::writer::{EncoderOptions, LineDelimited, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
-use super::conform::is_string;
 use crate::error::{AtPath, Result};
 
 pub fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>> {
@@ -55,32 +54,27 @@ fn not_a_formula(text: &str) -> Cow<'_, str> {
     text.into()
 }
 
-pub fn write_csv(
-    schema: &Schema,
-    batches: impl Iterator<Item = Result<RecordBatch>>,
-    out: &mut dyn Write,
-    place: &Path,
-) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    let mut write = |cells: Vec<Cow<str>>| {
-        writer.write_record(cells.iter().map(|cell| cell.as_bytes())).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause,
-            other => std::io::Error::other(format!("{other:?}")),
-        })
-    };
-    write(schema.fields().iter().map(|field| not_a_formula(field.name())).collect()).at(place)?;
-    for batch in batches {
-        for row in text_rows(&batch?)? {
-            let typed = row.iter().zip(schema.fields());
-            write(
-                typed
-                    .map(|(cell, field)| if is_string(field.data_type()) { not_a_formula(cell) } else { cell.into() })
-                    .collect(),
-            )
-            .at(place)?;
-        }
-    }
-    writer.flush().at(place)
+fn write_records<'a>(records: impl Iterator<Item = Vec<Cow<'a, str>>>, out: &mut dyn Write) -> std::io::Result<()> {
+    // In memory first, since the library would hide what kind of failure a write was.
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    records.into_iter().try_for_each(|cells| writer.write_record(cells.iter().map(|cell| cell.as_bytes())))?;
+    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+}
+
+pub fn write_csv_header(schema: &Schema, out: &mut dyn Write, place: &Path) -> Result<()> {
+    write_records([schema.fields().iter().map(|field| not_a_formula(field.name())).collect()].into_iter(), out)
+        .at(place)
+}
+
+pub fn write_csv_rows(batch: &RecordBatch, out: &mut dyn Write, place: &Path) -> Result<()> {
+    let (rows, fields) = (text_rows(batch)?, batch.schema_ref().fields());
+    let records = rows.iter().map(|row| {
+        let typed = row.iter().zip(fields);
+        typed
+            .map(|(cell, field)| if field.data_type().is_numeric() { cell.into() } else { not_a_formula(cell) })
+            .collect()
+    });
+    write_records(records, out).at(place)
 }
 
 /// Shows control characters as escapes, so that a document cannot drive the terminal.

@@ -86,19 +86,27 @@ impl SeenIds {
         Ok(())
     }
 
-    fn insert_hash(&mut self, hash: u128) -> io::Result<bool> {
-        if self.recent.len() == RECENT_IDS {
-            self.spill()?;
-        }
+    fn has_hash(&self, hash: u128) -> io::Result<bool> {
         let (word, mask) = filter_bits(hash);
         if self.filter.get(word).is_some_and(|bits| bits & mask == mask) {
             for run in &self.runs {
                 if run.contains(hash)? {
-                    return Ok(false);
+                    return Ok(true);
                 }
             }
         }
-        Ok(self.recent.insert(hash))
+        Ok(self.recent.contains(&hash))
+    }
+
+    fn insert_hash(&mut self, hash: u128) -> io::Result<bool> {
+        if self.recent.len() == RECENT_IDS {
+            self.spill()?;
+        }
+        Ok(!self.has_hash(hash)? && self.recent.insert(hash))
+    }
+
+    pub fn contains(&self, id: &str) -> Result<bool> {
+        self.has_hash(xxh3_128(id.as_bytes())).or_else(|error| Err(error).at(&temporary_place()))
     }
 
     /// Whether `id` is new.

@@ -1,0 +1,71 @@
+//! DyGIE's documents, whose offsets count the tokens of all their sentences.
+//!
+//! ```text
+//! {"doc_key": "a", "sentences": [["It", "rains"], ["in", "Oslo"]], "ner": [[], [[3, 3, "LOC"]]]}
+//! ```
+
+use serde_json::Value;
+
+use super::offsets::{RawRow, Usual, read_rows};
+use super::records::{Record, find, names};
+use super::spans::mentions_of;
+use super::tokens::Tokens;
+use super::{Format, Reader, Source};
+use crate::error::Result;
+use crate::text::Span;
+
+pub(super) const FORMAT: Format = Format { name: "dygie", recognises, read };
+
+const LIST_KEYS: [&str; 3] = ["ner", "ners", "predicted_ner"];
+const EXAMPLE: &str = r#"{"sentences": [["in", "Oslo"]], "ner": [[[1, 1, "LOC"]]]}"#;
+
+fn sentences(record: &Record) -> Option<Vec<Vec<String>>> {
+    find(&record.object, &["sentences"], |sentences| sentences.as_array()?.iter().map(names).collect())
+}
+
+fn recognises(source: &Source) -> bool {
+    let has_mentions = |record: &Record| find(&record.object, &LIST_KEYS, Value::as_array).is_some();
+    source.sample.iter().any(|record| sentences(record).is_some_and(|all| !all.is_empty()) && has_mentions(record))
+}
+
+fn raw_row(record: Record) -> Result<RawRow> {
+    let sentences = sentences(&record).ok_or_else(|| record.lacks("`sentences` of tokens", EXAMPLE))?;
+    let lists = find(&record.object, &LIST_KEYS, |lists| lists.as_array()?.iter().map(Value::as_array).collect());
+    let lists: Vec<&Vec<Value>> = lists.ok_or_else(|| record.lacks("list of mentions for each sentence", EXAMPLE))?;
+    let tokens = Tokens::joined(&sentences.concat());
+    let (mut mentions, mut spans, mut firsts, mut first) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for sentence in &sentences {
+        let own = &tokens.spans[first..first + sentence.len()];
+        let mut visible = own.iter().filter(|span| span.len() > 0);
+        spans.extend(
+            visible.clone().next().zip(visible.next_back()).map(|(first, last)| Span::new(first.start, last.end)),
+        );
+        firsts.push(first as i64);
+        first += sentence.len();
+    }
+    for (index, list) in lists.into_iter().enumerate() {
+        for item in list {
+            let first = firsts.get(index).copied().unwrap_or(0);
+            mentions.extend(mentions_of(item, &record)?.into_iter().map(|mention| (first, mention)));
+        }
+    }
+    // Some copies count from each sentence's start, and then a mention lies before its sentence.
+    let mut repairs = record.repairs.clone();
+    if mentions.iter().any(|(first, mention)| mention.fragments[0].0 < *first) {
+        repairs.push("documents whose offsets proved to count from each sentence's start");
+        for (first, mention) in &mut mentions {
+            let moved = |(start, end): (i64, i64)| (start.saturating_add(*first), end.saturating_add(*first));
+            mention.fragments = mention.fragments.iter().copied().map(moved).collect();
+        }
+    }
+    let mentions = mentions.into_iter().map(|(_, mention)| mention).collect();
+    let mut raw = RawRow { repairs, ..RawRow::of_tokens(record.id(), record.place.clone(), tokens, mentions) };
+    (raw.row.doc_id, raw.row.sentences) = (record.doc_id(), Some(spans));
+    Ok(raw)
+}
+
+fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+    read_rows(source.file.path.display(), Usual::INCLUSIVE_TOKENS, reader, || {
+        Ok(source.records()?.map(|it| raw_row(it?)))
+    })
+}

@@ -1,0 +1,79 @@
+//! Label Studio's tasks.
+//!
+//! ```text
+//! [{"data": {"text": "Oslo"}, "annotations": [{"result": [{"value": {"start": 0, "end": 4, "labels": ["LOC"]}}]}]}]
+//! ```
+
+use serde_json::Value;
+
+use super::offsets::{RawRow, Usual, read_rows};
+use super::records::{Record, name};
+use super::spans::mentions_of;
+use super::{Format, Reader, Source};
+use crate::error::Result;
+use crate::mention::EntitySet;
+
+pub(super) const FORMAT: Format = Format { name: "label-studio", recognises, read };
+
+const EXAMPLE: &str = r#"{"data": {"text": "…"}, "annotations": [{"result": […]}]}"#;
+
+fn recognises(source: &Source) -> bool {
+    let has_work = |record: &Record| {
+        ["annotations", "completions", "predictions"].iter().any(|&it| record.object.contains_key(it))
+    };
+    source.sample.iter().any(|record| record.object.get("data").is_some_and(Value::is_object) && has_work(record))
+}
+
+fn attempts<'a>(record: &'a Record, keys: &[&str]) -> Vec<&'a Value> {
+    let all = keys.iter().filter_map(|&key| record.object.get(key)?.as_array()).flatten();
+    all.filter(|attempt| attempt["was_cancelled"] != true && attempt["result"].is_array()).collect()
+}
+
+/// The field that the results point to, or the one called `text`, or the only one of words.
+fn text<'a>(data: &'a Value, results: &[&Value]) -> Option<&'a str> {
+    let named = results.iter().flat_map(|result| [&result["source"], &result["to_name"]]).filter_map(Value::as_str);
+    let found = named.map(|name| name.trim_start_matches('$')).chain(["text"]).find_map(|name| data[name].as_str());
+    let texts: Vec<&str> = data.as_object()?.values().filter_map(Value::as_str).collect();
+    let with_spaces: Vec<&str> = texts.iter().copied().filter(|text| text.contains(' ')).collect();
+    found.or_else(|| [texts, with_spaces].into_iter().find(|texts| texts.len() == 1)?.pop())
+}
+
+fn raw_row(record: Record) -> Result<RawRow> {
+    let (annotations, mut repairs) = (attempts(&record, &["annotations", "completions"]), record.repairs.clone());
+    if annotations.len() > 1 {
+        repairs.push("tasks with several annotations, of which the ground truth or else the last was read");
+    }
+    // An annotation that was cancelled says that the prediction is not to be trusted either.
+    let was_seen = record.object.get("annotations").is_some_and(|all| !all[0].is_null());
+    let chosen =
+        annotations.iter().copied().max_by_key(|annotation| annotation["ground_truth"] == true).or_else(|| {
+            let prediction = attempts(&record, &["predictions"]).pop().filter(|_| !was_seen)?;
+            repairs.push("tasks with no annotation, whose prediction was read");
+            Some(prediction)
+        });
+    let Some(results) = chosen.and_then(|attempt| attempt["result"].as_array()) else {
+        repairs.push("tasks left out because nobody has annotated them");
+        return Ok(RawRow { place: record.place, repairs, is_left_out: true, ..RawRow::default() });
+    };
+    let is_span = |result: &&Value| !result["value"]["start"].is_null() && !result["value"]["labels"].is_null();
+    let spans: Vec<&Value> = results.iter().filter(is_span).collect();
+    if results.iter().any(|result| !is_span(&result) && !result["value"]["start"].is_null()) {
+        repairs.push("tasks with results on spans that are not `labels`, which were left out");
+    }
+    let data = record.object.get("data").unwrap_or(&Value::Null);
+    let text = text(data, &spans).ok_or_else(|| record.lacks("text in `data`", EXAMPLE))?.to_owned();
+    let mut mentions = Vec::new();
+    for result in spans {
+        for mut mention in mentions_of(&result["value"], &record)? {
+            mention.score = mention.score.or(result["score"].as_f64().map(|score| score as f32));
+            mentions.push(mention);
+        }
+    }
+    let (id, doc_id) = (name(&data["id"]).unwrap_or_else(|| record.id()), name(&data["doc_id"]));
+    let row = EntitySet { id, doc_id, text, ..EntitySet::default() };
+    Ok(RawRow { row, mentions, place: record.place, repairs, ..RawRow::default() })
+}
+
+fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+    read_rows(source.file.path.display(), Usual::CHARACTERS, reader, || Ok(source.records()?.map(|it| raw_row(it?))))
+}

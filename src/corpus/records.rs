@@ -1,0 +1,127 @@
+//! The records of JSON, Parquet and Arrow files, whose keys go by many names.
+
+use std::fmt::Display;
+
+use serde_json::Value;
+
+use super::tokens::Tokens;
+use crate::error::{Error, Result, quoted};
+use crate::files::json::{self, Object};
+use crate::files::text::TextFile;
+use crate::table::part::Part;
+use crate::table::print::json_lines;
+use crate::table::read::Stream;
+
+const ID_KEYS: [&str; 6] = ["id", "sent_id", "sentence_id", "doc_key", "uid", "guid"];
+const DOCUMENT_KEYS: [&str; 4] = ["doc_id", "document_id", "doc_key", "document"];
+const TOKEN_KEYS: [&str; 6] = ["tokens", "tokenized_text", "words", "sentence", "token", "text"];
+const TEXT_KEYS: [&str; 7] = ["text", "sentence", "full_text", "content", "data", "raw_text", "source_text"];
+const SPACE_KEYS: [&str; 4] = ["space_after", "trailing_whitespace", "spaces", "whitespace"];
+
+pub struct Record {
+    pub object: Object,
+    pub place: String,
+    made_id: String,
+    pub repairs: Vec<&'static str>,
+}
+
+/// The values that `object` has under `names`, in any letter case, in the order of `names`.
+pub fn values<'a>(object: &'a Object, names: &'a [&'a str]) -> impl Iterator<Item = (&'a str, &'a Value)> {
+    let found = names.iter().filter_map(|name| object.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name)));
+    found.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.as_str(), value))
+}
+
+/// The first of those values that `read` accepts.
+pub fn find<'a, T>(object: &'a Object, names: &'a [&'a str], read: impl Fn(&'a Value) -> Option<T>) -> Option<T> {
+    values(object, names).find_map(|(_, value)| read(value))
+}
+
+/// Spreadsheets and pandas write integers as `3.0` and `"3"`.
+pub fn integer(value: &Value) -> Option<i64> {
+    let whole = || value.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < 1e15).map(|it| it as i64);
+    value.as_i64().or_else(whole).or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+/// A string, or a number as it is written.
+pub fn name(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
+}
+
+pub fn names(value: &Value) -> Option<Vec<String>> {
+    value.as_array()?.iter().map(name).collect()
+}
+
+pub fn shown(value: &Value) -> String {
+    let text = value.to_string();
+    if text.len() > 120 { quoted(&text) } else { text }
+}
+
+impl Record {
+    pub fn invalid(&self, problem: impl Display, remedy: impl Display) -> Error {
+        Error::invalid(&self.place, problem, remedy)
+    }
+
+    pub fn keys(&self) -> String {
+        self.object.keys().take(20).map(|key| quoted(key)).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn lacks(&self, what: &str, example: &str) -> Error {
+        self.invalid(format!("the record has no {what} among its keys ({})", self.keys()), format!("write {example}"))
+    }
+
+    pub fn id(&self) -> String {
+        find(&self.object, &ID_KEYS, name).filter(|id| !id.is_empty()).unwrap_or_else(|| self.made_id.clone())
+    }
+
+    pub fn doc_id(&self) -> Option<String> {
+        find(&self.object, &DOCUMENT_KEYS, name).filter(|id| id.len() < 256)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        find(&self.object, &TEXT_KEYS, Value::as_str)
+    }
+
+    pub fn words(&self) -> Option<Vec<String>> {
+        find(&self.object, &TOKEN_KEYS, names)
+    }
+
+    /// In the record's own text or with its own spacing, if it has either.
+    pub fn tokens(&self) -> Option<Tokens> {
+        let words = self.words()?;
+        let flag = |value: &Value| value.as_bool().or_else(|| value.as_str().map(|space| !space.is_empty()));
+        let spaces =
+            find(&self.object, &SPACE_KEYS, |value| value.as_array()?.iter().map(flag).collect::<Option<Vec<_>>>());
+        let spaced = || spaces.filter(|it| it.len() == words.len()).map(|it| Tokens::spaced(&words, |index| it[index]));
+        let found = self.text().and_then(|text| Tokens::found_in(text, &words)).or_else(spaced);
+        Some(found.unwrap_or_else(|| Tokens::joined(&words)))
+    }
+}
+
+pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
+    let (records, file, name) = (json::records(file)?, file.clone(), name.to_owned());
+    Ok(Box::new((1..).zip(records).map(move |(position, record)| {
+        let record = record?;
+        let (parsed, mut place) = (record.parse(), file.place(record.line));
+        if record.line != position {
+            place += &format!(", record {position}");
+        }
+        parsed.fault.map_or(Ok(()), |(_, fault)| Err(fault.at(&place)))?;
+        let repairs = Vec::from_iter(parsed.had_lone_surrogate.then_some(json::SURROGATE_REPAIR));
+        Ok(Record { object: parsed.object, place, made_id: format!("{name}#{position}"), repairs })
+    })))
+}
+
+pub fn of_table(part: &Part, name: &str) -> Result<Stream<Record>> {
+    let (path, name) = (part.path.display().to_string(), name.to_owned());
+    let objects = part.read(0, &|_, _| true)?.flat_map(|batch| match batch.and_then(|batch| json_lines(&batch)) {
+        Err(error) => vec![Err(error)],
+        Ok(lines) => {
+            let objects = serde_json::Deserializer::from_slice(&lines).into_iter::<Object>();
+            objects.map(|object| object.map_err(|error| Error::engine("Arrow", error))).collect()
+        }
+    });
+    Ok(Box::new((1..).zip(objects).map(move |(position, object)| {
+        let (place, made_id) = (format!("{path}, row {position}"), format!("{name}#{position}"));
+        Ok(Record { object: object?, place, made_id, repairs: Vec::new() })
+    })))
+}

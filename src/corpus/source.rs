@@ -1,0 +1,92 @@
+//! One file of a corpus, opened far enough to tell its format.
+
+use super::format_names;
+use super::records::{self, Record};
+use crate::documents::is_binary_table;
+use crate::error::{Error, Result, quoted};
+use crate::files::InputFile;
+use crate::files::json::looks_like_json;
+use crate::files::text::TextFile;
+use crate::progress::Tally;
+use crate::table::part::Part;
+use crate::table::read::{Stream, is_part};
+
+const SAMPLE_RECORDS: usize = 50;
+
+enum Content {
+    Text(TextFile),
+    Table(Part),
+}
+
+pub struct Source {
+    pub file: InputFile,
+    content: Content,
+    /// The start of a text file that is not JSON.
+    pub head: String,
+    /// The first records of JSON, Parquet or Arrow.
+    pub sample: Vec<Record>,
+}
+
+impl Source {
+    pub fn open(file: &InputFile, notes: &mut Tally) -> Result<Self> {
+        let (content, head) = if is_part(file) || is_binary_table(file)? {
+            (Content::Table(Part::open(&file.path)?), None)
+        } else {
+            let text = TextFile::open_damaged(&file.path, notes)?;
+            let head = Some(text.head()?).filter(|head| !looks_like_json(head));
+            (Content::Text(text), head)
+        };
+        let has_records = head.is_none();
+        let mut source = Self { file: file.clone(), content, head: head.unwrap_or_default(), sample: Vec::new() };
+        if has_records {
+            source.sample = source.records()?.take(SAMPLE_RECORDS).flatten().collect();
+        }
+        Ok(source)
+    }
+
+    pub fn text(&self) -> Result<TextFile> {
+        match &self.content {
+            Content::Text(text) => text.clone().undamaged(),
+            Content::Table(_) => Err(Error::invalid(self.file.path.display(), "this is a table", "leave out --from")),
+        }
+    }
+
+    pub fn records(&self) -> Result<Stream<Record>> {
+        match &self.content {
+            Content::Text(text) => records::of_json(text, self.file.plain_name()),
+            Content::Table(part) => records::of_table(part, self.file.plain_name()),
+        }
+    }
+
+    pub fn metadata(&self, key: &str) -> Option<&String> {
+        if let Content::Table(part) = &self.content { part.schema.metadata().get(key) } else { None }
+    }
+
+    /// The lines of the head that are not blank.
+    pub fn head_lines(&self) -> impl Iterator<Item = &str> + Clone {
+        self.head.split(['\n', '\r']).filter(|line| !line.trim().is_empty())
+    }
+
+    pub fn place(&self, line: usize) -> String {
+        format!("{}:{line}", self.file.path.display())
+    }
+
+    /// For a row that has no id of its own. `position` counts from 1.
+    pub fn made_id(&self, position: usize) -> String {
+        format!("{}#{position}", self.file.plain_name())
+    }
+
+    /// Why no format recognises the file.
+    pub fn unknown(&self) -> Error {
+        let shown = match (self.head_lines().next(), self.records().and_then(|mut all| all.next().transpose())) {
+            (Some(line), _) => format!("it starts with {}", quoted(line)),
+            (None, Ok(Some(record))) => format!("its records have the keys {}", record.keys()),
+            (None, Ok(None)) => {
+                return Error::invalid(self.file.path.display(), "it is empty", "check the step that made it");
+            }
+            (None, Err(error)) => return error,
+        };
+        let remedy = format!("--from shows where it goes wrong as {}", Vec::from_iter(format_names()).join(", "));
+        Error::invalid(self.file.path.display(), format!("no corpus in a known format is here: {shown}"), remedy)
+    }
+}

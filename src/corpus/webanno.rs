@@ -1,0 +1,234 @@
+//! WebAnno TSV 3, as INCEpTION writes it: a column for each feature of each layer.
+//!
+//! ```text
+//! #FORMAT=WebAnno TSV 3.2
+//! #T_SP=de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity|identifier|value
+//!
+//! #Text=Bank of Peru
+//! 1-1<tab>0-4<tab>Bank<tab>*[1]<tab>ORG[1]
+//! ```
+
+use std::collections::BTreeMap;
+
+use super::tokens::Tokens;
+use super::{BLANK_MENTION, Format, Reader, Source};
+use crate::error::{Error, Fault, Result, quoted};
+use crate::limits::Limits;
+use crate::mention::{EntitySet, Mention};
+use crate::text::{CharText, Span};
+
+pub(super) const FORMAT: Format = Format { name: "webanno", recognises, read };
+
+const LABEL_FEATURES: [&str; 6] = ["value", "label", "entity", "type", "tag", "category"];
+const GRAMMAR_LAYERS: [&str; 5] = ["POS", "Lemma", "MorphologicalFeatures", "SurfaceForm", "Chunk"];
+/// A token's number, its offsets and its text come first.
+const FIXED_COLUMNS: usize = 3;
+
+fn recognises(source: &Source) -> bool {
+    source.head_lines().take(5).any(|line| line.to_lowercase().contains("#format=webanno tsv"))
+}
+
+struct Layer {
+    name: String,
+    features: Vec<String>,
+    first_column: usize,
+}
+
+/// The column of the labels, and the layer's name, which labels spans that have none.
+fn choose(layers: &[Layer], wanted: Option<&str>) -> Result<(usize, String), Fault> {
+    let (name, feature) =
+        wanted.map_or((None, None), |it| it.split_once(':').map_or((Some(it), None), |(a, b)| (Some(a), Some(b))));
+    let named = layers.iter().find(|layer| layer.name.eq_ignore_ascii_case(name.unwrap_or("NamedEntity")));
+    let others: Vec<&Layer> = layers.iter().filter(|layer| !GRAMMAR_LAYERS.contains(&&*layer.name)).collect();
+    let layer = named.or(others.first().copied().filter(|_| others.len() == 1 && name.is_none()));
+    let found = layer.and_then(|layer| {
+        let position = |name: &str| layer.features.iter().position(|feature| feature.eq_ignore_ascii_case(name));
+        let usual = || LABEL_FEATURES.into_iter().find_map(position).or((layer.features.len() == 1).then_some(0));
+        Some((layer.first_column + feature.map_or_else(usual, position)?, layer.name.clone()))
+    });
+    found.ok_or_else(|| {
+        let choices = layers.iter().flat_map(|layer| layer.features.iter().map(|it| format!("{}:{it}", layer.name)));
+        let remedy = format!("choose from {} with --layer", choices.collect::<Vec<_>>().join(", "));
+        let remedy = if layers.is_empty() { "export a document that has a layer of spans" } else { &remedy };
+        Fault::new("it is not clear which column holds the mentions' labels", remedy)
+    })
+}
+
+/// Cuts at each `|` that no backslash escapes.
+fn stacked(cell: &str) -> impl Iterator<Item = &str> {
+    let mut escaped = false;
+    cell.split(move |c| {
+        let cuts = c == '|' && !escaped;
+        escaped = c == '\\' && !escaped;
+        cuts
+    })
+}
+
+fn unescaped(text: &str) -> String {
+    let (mut plain, mut chars) = (String::new(), text.chars().peekable());
+    while let Some(c) = chars.next() {
+        plain.push(match chars.next_if(|next| c == '\\' && "\\[]|_-;*tnrfb".contains(*next)) {
+            Some('t') => '\t',
+            Some('n') => '\n',
+            Some('r') => '\r',
+            Some('f') => '\u{c}',
+            Some('b') => '\u{8}',
+            other => other.unwrap_or(c),
+        });
+    }
+    plain
+}
+
+/// A token, or the part of one between two UTF-16 offsets in it.
+struct Fragment {
+    sentence: usize,
+    token: usize,
+    part: Option<(u32, u32)>,
+}
+
+#[derive(Default)]
+struct Sentence {
+    id: Option<String>,
+    lines: Vec<String>,
+    tokens: Vec<String>,
+    /// The last token's, for its parts.
+    start: u32,
+}
+
+/// A file is one document, and a mention may run on into any later sentence of it.
+#[derive(Default)]
+struct Document {
+    sentences: Vec<Sentence>,
+    /// Each with its label and line, by its number; those of one token have none, but their place.
+    mentions: BTreeMap<Result<u64, (usize, usize)>, (String, usize, Vec<Fragment>)>,
+}
+
+impl Document {
+    fn add_token(&mut self, number: usize, line: &str, (column, layer): &(usize, String)) -> Result<(), Fault> {
+        let fields: Vec<&str> = line.split('\t').map(|field| field.trim_matches(' ')).collect();
+        let offsets =
+            fields.get(1).and_then(|it| it.split_once('-')).and_then(|(a, b)| a.parse().ok().zip(b.parse().ok()));
+        let (index, is_part) = (self.sentences.len() - 1, fields[0].contains('.'));
+        let sentence = &mut self.sentences[index];
+        let is_whole = |_: &(u32, u32)| fields.len() > *column && !(is_part && sentence.tokens.is_empty());
+        let (start, end) = offsets.filter(is_whole).ok_or_else(|| {
+            let remedy =
+                format!("write a number, offsets, a token and its labels in {} columns between tabs", column + 1);
+            Fault::new(format!("{} is not a token's line", quoted(line)), remedy)
+        })?;
+        if !is_part {
+            sentence.tokens.push(unescaped(fields[2]));
+            sentence.start = start;
+        }
+        let part = is_part.then(|| (start.saturating_sub(sentence.start), end.saturating_sub(sentence.start)));
+        for (level, value) in stacked(fields[*column]).enumerate().filter(|(_, value)| !matches!(*value, "_" | "")) {
+            let numbered = value
+                .strip_suffix(']')
+                .and_then(|it| it.rsplit_once('['))
+                .and_then(|(a, b)| Some((a, b.parse().ok()?)));
+            let (label, key) = numbered.map_or((value, Err((number, level))), |(label, key)| (label, Ok(key)));
+            let label = Some(unescaped(label).trim().to_owned()).filter(|it| label != "*" && !it.is_empty());
+            let (.., fragments) =
+                self.mentions.entry(key).or_insert_with(|| (label.unwrap_or(layer.clone()), number, Vec::new()));
+            fragments.push(Fragment { sentence: index, token: sentence.tokens.len() - 1, part });
+        }
+        Ok(())
+    }
+
+    /// A row for each sentence, or for several that a mention joins.
+    fn emit(self, source: &Source, reader: &mut Reader) -> Result<()> {
+        let mut mentions: Vec<_> = self.mentions.into_values().collect();
+        mentions.sort_by_key(|(.., fragments)| std::cmp::Reverse(fragments[0].sentence));
+        let (mut first, mut position) = (0, 0);
+        while first < self.sentences.len() {
+            let (mut last, mut own) = (first, Vec::new());
+            while let Some(mention) = mentions.pop_if(|(.., fragments)| fragments[0].sentence <= last) {
+                last = mention.2.iter().map(|fragment| fragment.sentence).fold(last, usize::max);
+                own.push(mention);
+            }
+            let group = &self.sentences[first..=last];
+            let words: Vec<&String> = group.iter().flat_map(|sentence| &sentence.tokens).collect();
+            let text = group.iter().map(|sentence| sentence.lines.join("\n")).collect::<Vec<_>>().join(" ");
+            let tokens = Tokens::found_in(&text, &words).unwrap_or_else(|| Tokens::joined(&words));
+            let (text, mut entities) = (CharText::new(&tokens.text), Vec::new());
+            let span = |fragment: &Fragment| {
+                let before: usize = group[..fragment.sentence - first].iter().map(|it| it.tokens.len()).sum();
+                let token = tokens.spans[before + fragment.token];
+                let ends = text
+                    .slice(token)
+                    .chars()
+                    .scan(0, |units, c| Some(std::mem::replace(units, *units + c.len_utf16())));
+                let point = |offset: u32| token.start + ends.clone().filter(|&at| at < offset as usize).count() as u32;
+                fragment.part.map_or(token, |(start, end)| Span::new(point(start), point(end)))
+            };
+            for (label, line, fragments) in own {
+                // A token that is annotated in part carries the annotation on its own line too.
+                let is_covered = |it: &&Fragment| {
+                    it.part.is_none()
+                        && fragments.iter().any(|other| {
+                            other.part.is_some() && (other.sentence, other.token) == (it.sentence, it.token)
+                        })
+                };
+                let spans: Vec<Span> = fragments.iter().filter(|it| !is_covered(it)).map(span).collect();
+                match Mention::from_fragments(&label, &spans, &text).map_err(|fault| fault.at(source.place(line)))? {
+                    Some(mention) => entities.push(mention),
+                    None => reader.notes.count(BLANK_MENTION, source.place(line)),
+                }
+            }
+            if !words.is_empty() {
+                position += 1;
+                let id = group[0].id.clone().unwrap_or_else(|| source.made_id(position));
+                reader.emit(EntitySet {
+                    entities,
+                    doc_id: Some(source.file.plain_name().to_owned()),
+                    ..tokens.into_row(id)
+                })?;
+            }
+            first = last + 1;
+        }
+        Ok(())
+    }
+}
+
+fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+    let (mut document, mut layers, mut chosen, mut bytes) = (Document::default(), Vec::<Layer>::new(), None, 0);
+    for line in source.text()?.lines()? {
+        let (number, line) = line?;
+        let is_new = |sentence: &Sentence| sentence.tokens.is_empty();
+        let (key, value) = line.strip_prefix('#').map_or(("", ""), |rest| rest.split_once('=').unwrap_or((rest, "")));
+        if document.sentences.last().is_none_or(|it| !is_new(it) && matches!(key, "Text" | "Sentence.id")) {
+            document.sentences.push(Sentence::default());
+        }
+        let sentence = document.sentences.last_mut().expect("one was just added");
+        match key {
+            "FORMAT" if !value.contains("TSV 3") => {
+                return Err(Error::invalid(
+                    source.place(number),
+                    format!("this is {}", quoted(value)),
+                    "export WebAnno TSV 3",
+                ));
+            }
+            "T_SP" => {
+                let mut names = value.trim_end().split('|');
+                let name = names.next().and_then(|name| name.rsplit('.').next()).unwrap_or_default().to_owned();
+                let mut features: Vec<String> = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+                features.resize(features.len().max(1), "value".into());
+                let first_column = layers.last().map_or(FIXED_COLUMNS, |it| it.first_column + it.features.len());
+                layers.push(Layer { name, features, first_column });
+            }
+            "Text" => sentence.lines.push(unescaped(value)),
+            "Sentence.id" => sentence.id = Some(value.trim().to_owned()).filter(|id| !id.is_empty()),
+            _ if line.starts_with('#') || line.trim().is_empty() || (layers.is_empty() && !line.contains('\t')) => {}
+            _ => {
+                let column = chosen.take().map_or_else(|| choose(&layers, reader.settings.layer.as_deref()), Ok);
+                let column = chosen.insert(column.map_err(|fault| fault.at(source.file.path.display()))?);
+                bytes += line.len() as u64;
+                let added = Limits::current()
+                    .check_document(bytes / 8)
+                    .and_then(|()| document.add_token(number, &line, column));
+                added.map_err(|fault| fault.at(source.place(number)))?;
+            }
+        }
+    }
+    document.emit(source, reader)
+}

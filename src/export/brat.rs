@@ -1,0 +1,134 @@
+//! A folder of brat's `.txt` and `.ann` files, and the configuration that names their labels.
+
+use std::collections::BTreeSet;
+use std::fmt::Write as _;
+use std::path::{Path, PathBuf};
+
+use super::Writer;
+use crate::error::{AtPath, Error, Result};
+use crate::files::atomic::{Draft, check_replaceable};
+use crate::files::{SUCCESS, SUCCESS_TEXT, extension, is_finished_folder, store};
+use crate::mention::{EntitySet, Mention};
+use crate::progress::Tally;
+use crate::table::seen_ids::SeenIds;
+use crate::text::{CharText, Span};
+
+/// Leaves room for a suffix and an extension within any file system's 255.
+const MOST_STEM_BYTES: usize = 200;
+const WINDOWS_DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
+
+pub struct BratFolder {
+    output: PathBuf,
+    draft: Option<Draft>,
+    /// In lower case, since some file systems see no difference.
+    stems: SeenIds,
+    labels: BTreeSet<String>,
+    rows: u64,
+}
+
+/// A plain file name: never a path, hidden, a flag, or a device.
+fn stem_of(id: &str) -> String {
+    let first_word = id.split('.').next().unwrap_or_default().to_lowercase();
+    let is_port = first_word.len() == 4 && (first_word.starts_with("com") || first_word.starts_with("lpt"));
+    let is_device =
+        WINDOWS_DEVICES.contains(&&*first_word) || (is_port && first_word.ends_with(|c: char| c.is_ascii_digit()));
+    let mut stem = String::new();
+    for c in id.chars() {
+        if stem.len() > MOST_STEM_BYTES {
+            break;
+        }
+        match stem.is_empty() {
+            true if c.is_alphanumeric() && !is_device => stem.push(c),
+            false if c.is_alphanumeric() || "._-#~+,=@() ".contains(c) => stem.push(c),
+            _ => stem.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}"))),
+        }
+    }
+    if stem.is_empty() { "%".into() } else { stem }
+}
+
+/// brat has no line ends inside a fragment.
+fn fragments(mention: &Mention, text: &CharText) -> Vec<Span> {
+    let mut fragments = Vec::new();
+    for &span in &mention.spans {
+        let mut start = span.start;
+        for line in text.slice(span).split(['\n', '\r']) {
+            let end = start + line.chars().count() as u32;
+            fragments.extend(text.trimmed(Span::new(start, end)));
+            start = end + 1;
+        }
+    }
+    fragments
+}
+
+fn annotations(row: &EntitySet) -> String {
+    let (text, mut lines) = (CharText::new(&row.text), String::new());
+    for (number, mention) in (1..).zip(&row.entities) {
+        let fragments = fragments(mention, &text);
+        let offsets: Vec<_> = fragments.iter().map(|span| format!("{} {}", span.start, span.end)).collect();
+        let words: Vec<_> = fragments.iter().map(|&span| text.slice(span)).collect();
+        let _ = writeln!(lines, "T{number}\t{} {}\t{}", mention.label, offsets.join(";"), words.join(" "));
+    }
+    lines
+}
+
+impl BratFolder {
+    /// An earlier export may hold corrections by now, so it goes only if told to.
+    pub fn create(output: &Path, overwrite: bool) -> Result<Self> {
+        let is_ours = is_finished_folder(output)?;
+        let is_brats =
+            |name: &str| ["txt", "ann", "conf"].contains(&&*extension(name.as_ref())) || name.starts_with('.');
+        check_replaceable(output, |name| is_ours && (name == SUCCESS || is_brats(name)))?;
+        if !overwrite && !store::names(output)?.is_empty() {
+            let problem = "the folder holds an earlier export, which may have been corrected since";
+            return Err(Error::invalid(output.display(), problem, "give -o another name, or add --overwrite"));
+        }
+        let draft = Draft::new(output)?;
+        std::fs::create_dir(draft.path()).at(output)?;
+        Ok(Self {
+            output: output.to_owned(),
+            draft: Some(draft),
+            stems: SeenIds::default(),
+            labels: BTreeSet::new(),
+            rows: 0,
+        })
+    }
+
+    fn put(&self, name: &str, content: &str) -> Result<()> {
+        self.draft
+            .iter()
+            .try_for_each(|draft| std::fs::write(draft.path().join(name), content))
+            .at(&self.output.join(name))
+    }
+}
+
+impl Writer for BratFolder {
+    fn write(&mut self, rows: &[EntitySet], notes: &mut Tally) -> Result<()> {
+        for row in rows {
+            let mut stem = stem_of(&row.id);
+            self.rows += 1;
+            while !self.stems.insert(&stem.to_lowercase())? {
+                stem += &format!("~{}", self.rows);
+            }
+            if stem != row.id {
+                notes.count("ids that were changed to make a file name", format_args!("{} → {stem}", row.id));
+            }
+            // A reader takes the first of these for the file's own mark.
+            let mark = if row.text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+            self.put(&format!("{stem}.txt"), &format!("{mark}{}", row.text))?;
+            self.put(&format!("{stem}.ann"), &annotations(row))?;
+            self.labels.extend(row.entities.iter().map(|mention| mention.label.clone()));
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let labels: String = self.labels.iter().map(|label| format!("{label}\n")).collect();
+        let overlaps = "<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>";
+        self.put(
+            "annotation.conf",
+            &format!("[entities]\n{labels}\n[relations]\n{overlaps}\n\n[events]\n\n[attributes]\n"),
+        )?;
+        self.put(SUCCESS, SUCCESS_TEXT)?;
+        self.draft.take().map_or(Ok(()), Draft::publish)
+    }
+}

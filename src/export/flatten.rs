@@ -1,0 +1,84 @@
+//! What a format cannot hold: refused, or simplified and counted.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::error::{Fault, quoted};
+use crate::mention::{EntitySet, Mention, make_set};
+use crate::progress::Tally;
+use crate::text::CharText;
+
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub overlaps: bool,
+    pub gaps: bool,
+    /// Labels with white space, control characters or `|`, which end a label elsewhere.
+    pub any_label: bool,
+}
+
+fn ends_label(c: char) -> bool {
+    c.is_whitespace() || c.is_control() || c == '|'
+}
+
+/// For each of the contiguous `mentions`, whether it stays when the longest win.
+pub fn outermost(mentions: &[Mention]) -> Vec<bool> {
+    let mut order: Vec<usize> = (0..mentions.len()).collect();
+    order.sort_by_key(|&index| Reverse(mentions[index].extent().len()));
+    let (mut taken, mut kept) = (BTreeMap::new(), vec![false; mentions.len()]);
+    for index in order {
+        let extent = mentions[index].extent();
+        kept[index] = taken.range(..extent.end).next_back().is_none_or(|(_, &end)| end <= extent.start);
+        taken.extend(kept[index].then_some((extent.start, extent.end)));
+    }
+    kept
+}
+
+impl Capacity {
+    /// With no `notes` to count changes in, the first that is needed is a fault.
+    pub fn fit(self, row: &mut EntitySet, mut notes: Option<&mut Tally>) -> Result<(), Fault> {
+        let text = CharText::new(&row.text);
+        let mut change = |mention: &Mention, problem: &str, remedy: &str, counted: &str| {
+            let Some(notes) = notes.as_deref_mut() else {
+                let (label, text) = (quoted(&mention.label), quoted(&mention.text(&text)));
+                let problem = format!("the {label} mention {text} {problem}, which this format cannot hold");
+                return Err(Fault::new(problem, format!("choose w2ner or csv, or add --flatten to {remedy}")));
+            };
+            notes.count(counted, &row.id);
+            Ok(())
+        };
+        for mention in &mut row.entities {
+            if !self.any_label && mention.label.contains(ends_label) {
+                change(
+                    mention,
+                    "has a space or | in its label",
+                    "write _ there",
+                    "labels written with _ for a space or |",
+                )?;
+                mention.label = mention.label.replace(ends_label, "_");
+            }
+            if !self.gaps && mention.is_discontinuous() {
+                change(mention, "is discontinuous", "fill its gaps", "discontinuous mentions whose gaps were filled")?;
+                mention.spans = vec![mention.extent()];
+            }
+        }
+        let mut repeats = make_set(&mut row.entities);
+        if !self.overlaps {
+            let kept = outermost(&row.entities);
+            for (mention, _) in row.entities.iter().zip(&kept).filter(|&(_, kept)| !kept) {
+                change(
+                    mention,
+                    "overlaps another",
+                    "keep the longest",
+                    "mentions left out because a longer one overlaps them",
+                )?;
+            }
+            let mut kept = kept.into_iter();
+            row.entities.retain(|_| kept.next() == Some(true));
+        }
+        while let (Some(notes), 1..) = (notes.as_deref_mut(), repeats) {
+            notes.count("mentions left out because flattening made them repeats", &row.id);
+            repeats -= 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! A row as the JSON records of Prodigy, doccano, spaCy, Label Studio and W2NER.
+
+use serde_json::{Value, json};
+
+use super::flatten::outermost;
+use super::segments::{segment_id, segments, tokens};
+use crate::mention::{EntitySet, Mention};
+use crate::progress::Tally;
+use crate::text::{CharText, Span};
+
+/// The keys that every record starts with.
+fn identified(id: &str, row: &EntitySet, rest: Value) -> Value {
+    let mut record = json!({"id": id});
+    if let Some(doc_id) = &row.doc_id {
+        record["doc_id"] = json!(doc_id);
+    }
+    if let (Value::Object(record), Value::Object(rest)) = (&mut record, rest) {
+        record.extend(rest);
+    }
+    record
+}
+
+fn scored(mut value: Value, mention: &Mention) -> Value {
+    // By way of its text, or the digits that a wider float adds would show.
+    if let Some(score) = mention.score.and_then(|score| score.to_string().parse::<f64>().ok()) {
+        value["score"] = json!(score);
+    }
+    value
+}
+
+/// The text tells a reader which unit the offsets count.
+fn span(mention: &Mention, text: &CharText) -> Value {
+    let Span { start, end } = mention.extent();
+    scored(json!({"start": start, "end": end, "label": mention.label, "text": mention.text(text)}), mention)
+}
+
+pub fn spans(row: &EntitySet) -> Value {
+    let text = CharText::new(&row.text);
+    let spans: Value = row.entities.iter().map(|mention| span(mention, &text)).collect();
+    identified(&row.id, row, json!({"text": row.text, "spans": spans}))
+}
+
+pub fn doccano(row: &EntitySet) -> Value {
+    let labels: Value = row.entities.iter().map(|it| json!([it.extent().start, it.extent().end, it.label])).collect();
+    identified(&row.id, row, json!({"text": row.text, "label": labels}))
+}
+
+/// What `Doc.from_json` reads. spaCy's tokens cover all of the text but one space after each.
+pub fn spacy(row: &EntitySet, notes: &mut Tally) -> Value {
+    let (text, mut covering, mut covered) = (CharText::new(&row.text), Vec::new(), 0);
+    let last = Span::new(text.len(), text.len());
+    for token in tokens(row, &[], notes).into_iter().chain([last]) {
+        let has_space = covered > 0 && text.slice(Span::new(covered, token.start)).starts_with(' ');
+        let gap = Span::new(covered + u32::from(has_space), token.start);
+        covering.extend([gap, token].into_iter().filter(|span| span.len() > 0));
+        covered = token.end;
+    }
+    let tokens: Value =
+        covering.iter().enumerate().map(|(id, it)| json!({"id": id, "start": it.start, "end": it.end})).collect();
+    // Its schema wants a `kb_id`, and has no place for a score.
+    let unscored = |mention: &Mention| {
+        let Span { start, end } = mention.extent();
+        json!({"start": start, "end": end, "label": mention.label, "kb_id": "", "text": mention.text(&text)})
+    };
+    let all: Vec<Value> = row.entities.iter().map(unscored).collect();
+    let flat: Vec<&Value> =
+        all.iter().zip(outermost(&row.entities)).filter_map(|(it, kept)| kept.then_some(it)).collect();
+    (flat.len()..all.len())
+        .for_each(|_| notes.count("overlapping mentions that are in spans[\"sc\"] but not in ents", &row.id));
+    identified(&row.id, row, json!({"text": row.text, "tokens": tokens, "ents": flat, "spans": {"sc": all}}))
+}
+
+/// For a project whose configuration has `<Labels name="label">` and `<Text name="text" value="$text">`.
+pub fn label_studio(row: &EntitySet) -> Value {
+    let text = CharText::new(&row.text);
+    let result = |(number, mention): (usize, &Mention)| {
+        let Span { start, end } = mention.extent();
+        let value = json!({"start": start, "end": end, "text": mention.text(&text), "labels": [mention.label]});
+        let id = format!("m{number}");
+        scored(json!({"id": id, "from_name": "label", "to_name": "text", "type": "labels", "value": value}), mention)
+    };
+    let results: Value = (1..).zip(&row.entities).map(result).collect();
+    let data = identified(&row.id, row, json!({"text": row.text}));
+    json!({"data": data, "predictions": [{"model_version": "gner-pipe", "result": results}]})
+}
+
+pub fn w2ner(row: &EntitySet, notes: &mut Tally) -> Vec<Value> {
+    let (segments, text) = (segments(row, notes), CharText::new(&row.text));
+    let records = segments.iter().enumerate().map(|(index, segment)| {
+        let tokens: Vec<&str> = segment.tokens.iter().map(|&token| text.slice(token)).collect();
+        let ner: Value =
+            segment.mentions.iter().map(|it| json!({"index": segment.tokens_of(it), "type": it.label})).collect();
+        let rest = json!({"text": text.slice(segment.span), "sentence": tokens, "ner": ner});
+        identified(&segment_id(row, index, segments.len()), row, rest)
+    });
+    records.collect()
+}

@@ -1,0 +1,116 @@
+//! Entity sets in other tools' formats, a file per format.
+
+mod brat;
+mod conll;
+mod flatten;
+mod json;
+mod mention_csv;
+mod segments;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::error::{AtPath, Result};
+use crate::mention::EntitySet;
+use crate::progress::Tally;
+pub use brat::BratFolder;
+pub use flatten::Capacity;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Conll {
+        bioes: bool,
+        comments: bool,
+    },
+    Brat,
+    /// Prodigy's form, which most readers of span JSON take.
+    Spans,
+    Spacy,
+    Doccano,
+    LabelStudio,
+    W2ner,
+    Csv,
+}
+
+impl Format {
+    pub fn capacity(self) -> Capacity {
+        Capacity {
+            overlaps: !matches!(self, Self::Conll { .. }),
+            gaps: matches!(self, Self::Brat | Self::W2ner | Self::Csv),
+            any_label: !matches!(self, Self::Conll { .. } | Self::Brat),
+        }
+    }
+
+    fn is_array(self) -> bool {
+        matches!(self, Self::LabelStudio | Self::W2ner)
+    }
+}
+
+/// Takes rows that fit the format's capacity.
+pub trait Writer {
+    fn write(&mut self, rows: &[EntitySet], notes: &mut Tally) -> Result<()>;
+    fn finish(&mut self) -> Result<()>;
+}
+
+/// Every format but brat is one stream of text.
+pub struct TextWriter<'a> {
+    format: Format,
+    out: io::BufWriter<&'a mut dyn Write>,
+    place: &'a Path,
+    records: u64,
+    doc_id: Option<String>,
+}
+
+impl<'a> TextWriter<'a> {
+    pub fn new(format: Format, out: &'a mut dyn Write, place: &'a Path) -> Result<Self> {
+        if format == Format::Csv {
+            mention_csv::write_header(out, place)?;
+        }
+        Ok(Self { format, out: io::BufWriter::new(out), place, records: 0, doc_id: None })
+    }
+
+    fn write_row(&mut self, row: &EntitySet, notes: &mut Tally) -> io::Result<()> {
+        let records = match self.format {
+            Format::Conll { bioes, comments } => {
+                let is_new = comments && std::mem::replace(&mut self.doc_id, row.doc_id.clone()) != row.doc_id;
+                return conll::write(
+                    row,
+                    conll::Style { bioes, comments, starts_document: is_new },
+                    &mut self.out,
+                    notes,
+                );
+            }
+            Format::Spans => vec![json::spans(row)],
+            Format::Spacy => vec![json::spacy(row, notes)],
+            Format::Doccano => vec![json::doccano(row)],
+            Format::LabelStudio => vec![json::label_studio(row)],
+            Format::W2ner => json::w2ner(row, notes),
+            Format::Brat | Format::Csv => unreachable!("they are not written row by row"),
+        };
+        for record in records {
+            match (self.format.is_array(), self.records) {
+                (false, _) => writeln!(self.out, "{record}")?,
+                (true, 0) => write!(self.out, "[{record}")?,
+                (true, _) => write!(self.out, ",\n{record}")?,
+            }
+            self.records += 1;
+        }
+        Ok(())
+    }
+}
+
+impl Writer for TextWriter<'_> {
+    fn write(&mut self, rows: &[EntitySet], notes: &mut Tally) -> Result<()> {
+        match self.format {
+            Format::Csv => mention_csv::write(rows, &mut self.out, self.place),
+            _ => rows.iter().try_for_each(|row| self.write_row(row, notes)).at(self.place),
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.format.is_array() {
+            writeln!(self.out, "{}]", if self.records == 0 { "[" } else { "" }).at(self.place)?;
+        }
+        self.out.flush().at(self.place)
+    }
+}

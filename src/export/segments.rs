@@ -1,0 +1,76 @@
+//! A row as sentences of tokens, cut so that every mention is whole tokens of one sentence.
+
+use std::collections::HashSet;
+
+use crate::mention::{EntitySet, Mention};
+use crate::progress::Tally;
+use crate::text::words::split_words;
+use crate::text::{CharText, Span};
+
+pub struct Segment<'a> {
+    pub span: Span,
+    pub tokens: Vec<Span>,
+    pub mentions: &'a [Mention],
+}
+
+impl Segment<'_> {
+    pub fn tokens_of(&self, mention: &Mention) -> Vec<usize> {
+        let before = |offset: u32| self.tokens.partition_point(|token| token.start < offset);
+        mention.spans.iter().flat_map(|span| before(span.start)..before(span.end)).collect()
+    }
+}
+
+/// All that is not white space. The row's own words are kept, but for those that a mention cuts.
+pub fn tokens(row: &EntitySet, sentences: &[Span], notes: &mut Tally) -> Vec<Span> {
+    let words = row.words.clone().unwrap_or_else(|| split_words(&row.text));
+    let edges = |span: &Span| [span.start, span.end];
+    let word_edges: HashSet<u32> = words.iter().chain(sentences).flat_map(edges).collect();
+    let mention_edges: HashSet<u32> = row.entities.iter().flat_map(|mention| &mention.spans).flat_map(edges).collect();
+    let mut tokens: Vec<Span> = Vec::new();
+    for (offset, _) in (0..).zip(row.text.chars()).filter(|(_, c)| !c.is_whitespace()) {
+        match tokens.last_mut().filter(|token| token.end == offset && !word_edges.contains(&offset)) {
+            Some(token) if !mention_edges.contains(&offset) => token.end += 1,
+            inside_word => {
+                inside_word.inspect(|_| notes.count("words that were split where a mention starts or ends", &row.id));
+                tokens.push(Span::new(offset, offset + 1));
+            }
+        }
+    }
+    tokens
+}
+
+pub fn segments<'a>(row: &'a EntitySet, notes: &mut Tally) -> Vec<Segment<'a>> {
+    let sentences = row.sentence_spans();
+    let mut all: Vec<Span> = sentences.iter().copied().chain(row.entities.iter().map(Mention::extent)).collect();
+    all.sort_unstable();
+    let mut spans: Vec<Span> = Vec::new();
+    for span in all {
+        match spans.last_mut().filter(|last| span.start < last.end) {
+            Some(last) => last.end = last.end.max(span.end),
+            None => spans.push(span),
+        }
+    }
+    if spans.len() < sentences.len() {
+        notes.count("rows in which sentences were joined because a mention crosses them", &row.id);
+    }
+    let (tokens, text) = (tokens(row, &sentences, notes), CharText::new(&row.text));
+    let segment = |span: Span| {
+        let token = |offset: u32| tokens.partition_point(|token| token.start < offset);
+        let mention = |offset: u32| row.entities.partition_point(|mention| mention.extent().start < offset);
+        Segment {
+            span,
+            tokens: tokens[token(span.start)..token(span.end)].to_vec(),
+            mentions: &row.entities[mention(span.start)..mention(span.end)],
+        }
+    };
+    let segments: Vec<_> = spans.into_iter().filter_map(|span| text.trimmed(span)).map(segment).collect();
+    if segments.is_empty() {
+        notes.count("rows left out because they have no words", &row.id);
+    }
+    segments
+}
+
+/// Segments after a row's first need ids of their own.
+pub fn segment_id(row: &EntitySet, index: usize, count: usize) -> String {
+    if count == 1 { row.id.clone() } else { format!("{}/{}", row.id, index + 1) }
+}

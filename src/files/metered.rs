@@ -1,0 +1,33 @@
+//! Bounds what a library's parser may read, and so hold, for one record.
+
+use std::io::{self, Read};
+
+use crate::limits::Limits;
+
+/// What a parser may read ahead.
+pub const BUFFER_BYTES: usize = 8 << 10;
+
+pub struct Metered<R> {
+    reader: R,
+    since_record: u64,
+    limits: Limits,
+}
+
+impl<R> Metered<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, since_record: 0, limits: Limits::current() }
+    }
+
+    pub fn start_record(&mut self) {
+        self.since_record = 0;
+    }
+}
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        if self.since_record > self.limits.line_bytes + BUFFER_BYTES as u64 {
+            return Err(self.limits.long_line().into());
+        }
+        self.reader.read(into).inspect(|&count| self.since_record += count as u64)
+    }
+}

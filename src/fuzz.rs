@@ -1,0 +1,81 @@
+//! What the fuzzer runs: any bytes may be refused, but never panic or give a mention that is not
+//! in its text. A short seeded run of the same is a unit test.
+
+use std::path::Path;
+
+use crate::corpus::{Reader, Settings};
+use crate::documents::{self, Columns, Documents};
+use crate::error::Result;
+use crate::mention::{EntitySet, Mention, check_sentences, check_span};
+use crate::progress::Tally;
+use crate::text::CharText;
+
+fn check_row(row: &EntitySet) {
+    let text = CharText::new(&row.text);
+    assert!(check_sentences(row.sentences.as_deref().unwrap_or_default(), &text).is_ok(), "{row:?}");
+    assert!(row.words.iter().flatten().all(|&word| check_span(word, &text).is_ok()), "{row:?}");
+    for mention in &row.entities {
+        let again = Mention::from_fragments(&mention.label, &mention.spans, &text);
+        assert!(
+            !mention.label.is_empty() && again.is_ok_and(|it| it.is_some_and(|it| it.spans == mention.spans)),
+            "{row:?}"
+        );
+    }
+}
+
+fn read_documents(path: &Path) -> Result<()> {
+    let (columns, mut notes) = (Columns::default(), Tally::default());
+    let found = documents::find(&[path.to_owned()], None, None, &columns, &mut notes)?;
+    let documents = Documents::open(&found, &columns, None, &mut notes)?;
+    let batches: Vec<_> = documents.read(std::slice::from_ref(&(0..documents.rows))).collect::<Result<_>>()?;
+    assert_eq!(batches.iter().map(|batch| batch.errors.len() as u64).sum::<u64>(), documents.rows);
+    Ok(())
+}
+
+/// `target` is a format of `convert`, `detect` for any, or `documents` for `extract`'s readers.
+/// For brat, the bytes before the first NUL are the annotations, and the rest the text.
+#[doc(hidden)]
+pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
+    let path = scratch.join(if target == "brat" { "input.ann" } else { "input" });
+    let mut parts = bytes.splitn(if target == "brat" { 2 } else { 1 }, |&byte| byte == 0);
+    for path in [path.clone(), path.with_extension("txt")] {
+        std::fs::write(path, parts.next().unwrap_or_default()).expect("the scratch folder is writable");
+    }
+    if target == "documents" {
+        return drop(read_documents(&path));
+    }
+    let settings = Settings { format: (target != "detect").then(|| target.to_owned()), ..Settings::default() };
+    let mut sink = |row, _: &mut Tally| {
+        check_row(&row);
+        Ok(())
+    };
+    let _ = Reader { settings: &settings, notes: &mut Tally::default(), sink: &mut sink }.read(&path);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INSERTS: [&str; 14] =
+        ["\n", "\t", " ", "\"", "\\", "|", "é", "🙂", "9", "-1", "[", "}", "#", "99999999999999999999"];
+
+    #[test]
+    fn damaged_files_of_every_format_are_read_or_refused() {
+        let (mut random, scratch) = (fastrand::Rng::with_seed(5), tempfile::tempdir().unwrap());
+        let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
+        for target in crate::corpus::format_names().chain(["documents"]) {
+            let files = crate::files::list(&seeds.join(target)).unwrap();
+            let read = |file: &crate::files::InputFile| std::fs::read(&file.path).unwrap();
+            let seeds: Vec<_> = files.iter().map(read).collect();
+            for _ in 0..300 {
+                let mut bytes = if target == "brat" { seeds.join(&0) } else { random.choice(&seeds).unwrap().clone() };
+                for _ in 0..random.u8(1..4) {
+                    let start = random.usize(..=bytes.len());
+                    let end = bytes.len().min(start + random.usize(..4));
+                    bytes.splice(start..end, random.choice(INSERTS).unwrap().bytes().take(random.usize(..30)));
+                }
+                fuzz(target, &bytes, scratch.path());
+            }
+        }
+    }
+}

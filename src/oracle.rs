@@ -1,0 +1,30 @@
+//! A scripted model that writes the training targets: the best that any model could do.
+
+use crate::decode::{Decoding, Found};
+use crate::mention::Mention;
+use crate::sample::{Kind, Sample};
+use crate::source::Codec;
+use crate::target::{TargetStyle, encode};
+
+/// Where the grammar forbids a target's next piece, the window ends with what it has.
+pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {
+    let (id, text, entities) = (String::new(), sentence.to_owned(), gold.to_vec());
+    let sample =
+        Sample { id, sentence_index: 0, sample_index: 0, kind: Kind::Original, text, entities, context_word: None };
+    let examples = encode(codec, &sample, TargetStyle::default()).examples;
+    let windows = Decoding::of_sentence(codec, sentence, 0).zip(examples).map(|(mut decoding, example)| {
+        assert!(decoding.source().into_iter().map(|piece| piece as i32).eq(example.input_ids));
+        let mut read = 0;
+        while !decoding.is_finished() {
+            read += decoding.unread().len();
+            let wanted = example.labels.get(read - 1).map(|&piece| piece as u32);
+            let logits: Vec<f32> = decoding.choices().iter().map(|&piece| f32::from(Some(piece) == wanted)).collect();
+            if !logits.contains(&1.0) {
+                break;
+            }
+            decoding.choose(&logits);
+        }
+        decoding.finish()
+    });
+    Found::merge(windows.collect(), codec.spec.structure)
+}

@@ -1,0 +1,173 @@
+//! Audits a table of entity sets: its counts, its problems, and what it shares with another.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::audit::{Audit, Cases};
+use crate::error::{Result, quoted};
+use crate::mention::{EntitySet, make_set};
+use crate::model::ModelFiles;
+use crate::oracle::follow_gold;
+use crate::parallel::map_in_order;
+use crate::progress::Progress;
+use crate::score::Scores;
+use crate::source::Codec;
+use crate::spec::{Spec, Structure};
+use crate::table::entity_sets;
+use crate::table::read::Table;
+use crate::table::seen_ids::SeenIds;
+use crate::text::CharText;
+
+pub struct Options {
+    pub input: PathBuf,
+    pub against: Option<PathBuf>,
+    pub tokenizer: Option<String>,
+    pub offline: bool,
+}
+
+/// What of the table is in the other one too. Texts are compared without their white space.
+#[derive(Default, Serialize)]
+pub struct Leakage {
+    pub rows: Cases,
+    pub sentences: Cases,
+    pub ids: Cases,
+    /// Rows whose document has rows in the other table.
+    pub documents: Cases,
+    /// Mentions whose text is that of a mention there.
+    pub mentions: Cases,
+}
+
+#[derive(Default, Serialize)]
+pub struct Encoding {
+    pub pieces: u64,
+    pub unknown_pieces: Cases,
+    /// Sentences that are read in more than one window.
+    pub long_sentences: Cases,
+    /// Mentions that no model could find.
+    pub unreachable_mentions: Cases,
+    pub best_f1: f64,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub audit: Audit,
+    pub repeated_ids: Cases,
+    /// Rows with the text of an earlier one.
+    pub duplicate_rows: Cases,
+    /// Those of them whose mentions differ from every earlier one's.
+    pub conflicting_rows: Cases,
+    pub leakage: Option<Leakage>,
+    pub encoding: Option<Encoding>,
+}
+
+fn each_row(
+    table: &Table,
+    task: &str,
+    progress: &dyn Progress,
+    mut visit: impl FnMut(&EntitySet) -> Result<()>,
+) -> Result<()> {
+    progress.begin(task, "rows", 0, Some(table.rows));
+    entity_sets::read(table).try_for_each(|rows| rows?.iter().inspect(|_| progress.advance(1)).try_for_each(&mut visit))
+}
+
+/// All that a row could share: the place in `Leakage`, and the value.
+fn keys(row: &EntitySet) -> Vec<(usize, String)> {
+    let text = CharText::new(&row.text);
+    let sentences = row.sentence_spans().into_iter().map(|span| (1, text.slice(span).to_owned()));
+    let mentions = row.entities.iter().map(|mention| (4, mention.text(&text)));
+    let own = [(0, row.text.clone()), (2, row.id.clone()), (3, row.doc_id.clone().unwrap_or_default())];
+    own.into_iter().chain(sentences).chain(mentions).filter(|(_, value)| !value.trim().is_empty()).collect()
+}
+
+fn leakage(table: &Table, other: &Path, progress: &dyn Progress) -> Result<Leakage> {
+    let key = |kind: usize, value: &str| format!("{kind}{}", value.replace(char::is_whitespace, ""));
+    let (mut known, mut found) = (SeenIds::default(), <[Cases; 5]>::default());
+    each_row(&entity_sets::open(other)?, "read the other table", progress, |row| {
+        keys(row).iter().try_for_each(|(kind, value)| known.insert(&key(*kind, value)).map(drop))
+    })?;
+    each_row(table, "compare", progress, |row| {
+        for (kind, value) in keys(row) {
+            known.contains(&key(kind, &value))?.then(|| found[kind].add(|| quoted(&value)));
+        }
+        Ok(())
+    })?;
+    let [rows, sentences, ids, documents, mentions] = found;
+    Ok(Leakage { rows, sentences, ids, documents, mentions })
+}
+
+fn make_codec(tokenizer: &str, offline: bool, audit: &Audit, progress: &dyn Progress) -> Result<Codec> {
+    let files = ModelFiles::locate_tokenizer(tokenizer, offline)?;
+    let vocabulary = files.vocabulary(progress)?;
+    let mut spec = files.spec(progress)?.unwrap_or_else(|| Spec::new(String::new()));
+    spec.labels.clear();
+    spec.add_labels(audit.labels.keys().cloned().collect()).map_err(|fault| fault.at("--tokenizer"))?;
+    (spec.structure, spec.min_score) = (audit.structure.unwrap_or(Structure::Flat), 0.0);
+    spec.limits.max_target_pieces = usize::MAX;
+    Codec::new(spec, vocabulary).map_err(|fault| fault.at(tokenizer))
+}
+
+fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Encoding> {
+    let decode = |row: EntitySet| {
+        let mut found = Vec::new();
+        for sentence in row.split() {
+            let mentions = follow_gold(codec, sentence.text, &sentence.entities).mentions;
+            found.extend(
+                mentions.iter().map(|mention| mention.with_spans(|span| span.moved_right(sentence.span.start))),
+            );
+        }
+        make_set(&mut found);
+        (row, found)
+    };
+    let (mut encoding, mut scores) = (Encoding::default(), Scores::default());
+    progress.begin("encode", "rows", 0, Some(table.rows));
+    map_in_order(
+        entity_sets::read(table),
+        |rows| Ok(rows.into_iter().map(decode).collect::<Vec<_>>()),
+        |rows| {
+            for (row, found) in rows {
+                scores.add_row(&row.entities, &found);
+                let text = CharText::new(&row.text);
+                for mention in
+                    row.entities.iter().filter(|it| found.binary_search_by(|other| other.reading_order(it)).is_err())
+                {
+                    encoding.unreachable_mentions.add(|| format!("{} in {}", quoted(&mention.text(&text)), row.id));
+                }
+                for sentence in row.sentence_spans() {
+                    let words = codec.words(text.slice(sentence));
+                    (codec.windows(&words).len() > 1).then(|| encoding.long_sentences.add(|| row.id.clone()));
+                    for word in &words {
+                        encoding.pieces += word.pieces.len() as u64;
+                        for _ in word.pieces.iter().filter(|&&piece| piece == codec.vocabulary.unknown) {
+                            encoding.unknown_pieces.add(|| quoted(text.slice(word.span.moved_right(sentence.start))));
+                        }
+                    }
+                }
+                progress.advance(1);
+            }
+            Ok(())
+        },
+    )?;
+    Ok(Encoding { best_f1: if scores.overall.gold == 0 { 1.0 } else { scores.overall.f1() }, ..encoding })
+}
+
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<Findings> {
+    let (table, mut findings, mut seen) = (entity_sets::open(&options.input)?, Findings::default(), SeenIds::default());
+    each_row(&table, "inspect", progress, |row| {
+        findings.audit.add_row(row);
+        let mentions: Vec<_> = row.entities.iter().map(|mention| (&mention.label, &mention.spans)).collect();
+        let is_new_text = seen.insert(&format!("text {}", row.text))?;
+        let is_new_set = seen.insert(&format!("set {mentions:?} {}", row.text))?;
+        let example = || format!("{} in {}", quoted(&row.text), row.id);
+        (!seen.insert(&format!("id {}", row.id))?).then(|| findings.repeated_ids.add(|| quoted(&row.id)));
+        (!is_new_text).then(|| findings.duplicate_rows.add(example));
+        (!is_new_text && is_new_set).then(|| findings.conflicting_rows.add(example));
+        Ok(())
+    })?;
+    findings.leakage = options.against.as_ref().map(|other| leakage(&table, other, progress)).transpose()?;
+    if let Some(tokenizer) = &options.tokenizer {
+        let codec = make_codec(tokenizer, options.offline, &findings.audit, progress)?;
+        findings.encoding = Some(encoding(&table, &codec, progress)?);
+    }
+    Ok(findings)
+}
