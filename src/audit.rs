@@ -130,6 +130,18 @@ impl Audit {
         }
     }
 
+    /// Each is a text, its label and their count.
+    pub fn most_frequent(&self, count: usize) -> Vec<(&str, &str, u64)> {
+        let all = self
+            .labels_by_text
+            .iter()
+            .flat_map(|(text, labels)| labels.iter().map(move |(label, n)| (&**text, &**label, *n)));
+        let mut all: Vec<_> = all.collect();
+        all.sort_unstable_by_key(|&(text, label, count)| (std::cmp::Reverse(count), text, label));
+        all.truncate(count);
+        all
+    }
+
     /// Those that most often have another label than their usual one come first.
     pub fn texts_with_several_labels(&self) -> Cases {
         let dissent = |labels: &[(String, u64)]| {

@@ -16,6 +16,7 @@ pub fn defer() -> Deferral {
 impl Drop for Deferral {
     fn drop(&mut self) {
         DEFERRED.store(false, SeqCst);
+        REQUESTED.store(false, SeqCst);
     }
 }
 

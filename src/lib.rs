@@ -6,6 +6,7 @@ mod cli;
 
 // Stages
 mod pipeline;
+mod report;
 mod stage;
 
 // Engines
@@ -21,12 +22,14 @@ mod sql;
 mod table;
 
 // Core: no I/O, Arrow or ONNX Runtime
+mod analysis;
 mod audit;
 mod decode;
 mod error;
 mod grammar;
 mod interrupt;
 mod limits;
+mod marking;
 mod mention;
 mod oracle;
 mod parallel;

@@ -52,7 +52,6 @@ impl Mention {
         other.spans.iter().all(|&inner| self.spans.iter().any(|outer| outer.contains(inner)))
     }
 
-    #[cfg(test)]
     pub fn overlaps(&self, other: &Mention) -> bool {
         other.spans.iter().any(|&theirs| self.spans.iter().any(|ours| ours.overlaps(theirs)))
     }
@@ -66,6 +65,11 @@ impl Mention {
         let key = |extent: Span| (extent.start, Reverse(extent.end));
         (key(self.extent()), &self.spans, &self.label).cmp(&(key(other.extent()), &other.spans, &other.label))
     }
+}
+
+/// Whether a set in reading order has this mention.
+pub fn holds(set: &[Mention], mention: &Mention) -> bool {
+    set.binary_search_by(|candidate| candidate.reading_order(mention)).is_ok()
 }
 
 pub fn check_span(span: Span, text: &CharText) -> Result<(), Fault> {

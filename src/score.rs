@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::mention::{Mention, nesting};
+use crate::mention::{Mention, holds, nesting};
 
 /// For a kind of mention, `correct` and `found` can differ: one mention may be nested among the
 /// gold mentions and not among the predicted ones.
@@ -21,6 +21,18 @@ fn share(part: f64, whole: f64) -> f64 {
 }
 
 impl Counts {
+    pub fn of(gold: &[Mention], predicted: &[Mention]) -> Self {
+        let correct = predicted.iter().filter(|mention| holds(gold, mention)).count() as u64;
+        Self { gold: gold.len() as u64, predicted: predicted.len() as u64, correct, found: correct }
+    }
+
+    pub fn add(&mut self, other: &Counts) {
+        self.gold += other.gold;
+        self.predicted += other.predicted;
+        self.correct += other.correct;
+        self.found += other.found;
+    }
+
     pub fn precision(&self) -> f64 {
         share(self.correct as f64, self.predicted as f64)
     }
@@ -59,7 +71,7 @@ impl Scores {
 
     fn add_side(&mut self, side: &[Mention], other: &[Mention], count: impl Fn(&mut Counts, bool)) {
         for (mention, nesting) in side.iter().zip(nesting(side)) {
-            let matched = other.binary_search_by(|candidate| candidate.reading_order(mention)).is_ok();
+            let matched = holds(other, mention);
             count(&mut self.overall, matched);
             count(self.labels.entry(mention.label.clone()).or_default(), matched);
             if nesting.is_nested {

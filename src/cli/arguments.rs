@@ -6,6 +6,7 @@ use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
 use super::corpora::{Convert, Export, Inspect};
+use super::predictions::{Compare, Evaluate, Report, Sql};
 use super::values::{assignment, positive, probability, shard, size, window_length};
 use crate::job::Shard;
 use crate::limits::Limits;
@@ -69,9 +70,13 @@ pub enum Command {
     Train(Train),
     /// Find the mentions in documents
     Extract(Extract),
-    /// Score predictions against gold entity sets
+    /// Score predictions against gold entity sets, and show what kinds of error they make
     Evaluate(Evaluate),
-    /// Query tables; an entity-set table t brings the views t_sentences and t_mentions
+    /// Show what changed between two runs, and with gold whether it is for the better
+    Compare(Compare),
+    /// Write one HTML page with the figures, and the documents with their mentions drawn
+    Report(Report),
+    /// Query tables, at a prompt if no query is given; an entity-set table t brings the views t_sentences and t_mentions
     Sql(Sql),
     /// Write entity sets for an annotation tool, another trainer or a spreadsheet
     Export(Export),
@@ -293,19 +298,6 @@ pub struct Extract {
 }
 
 #[derive(Args)]
-pub struct Evaluate {
-    /// Entity sets that `extract` wrote
-    #[arg(value_name = "PREDICTIONS")]
-    pub input: PathBuf,
-    /// Entity sets with the same ids and texts
-    #[arg(long, value_name = "TABLE")]
-    pub gold: PathBuf,
-    /// Print JSON, with scores from 0 to 1
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
 pub struct Run {
     /// A TOML file, such as pipelines/quickstart.toml
     pub pipeline: PathBuf,
@@ -315,29 +307,4 @@ pub struct Run {
     /// Run the stages that are up to date too
     #[arg(long)]
     pub force: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ResultFormat {
-    Table,
-    Csv,
-    Jsonl,
-}
-
-#[derive(Args)]
-pub struct Sql {
-    /// One statement in DataFusion's SQL
-    pub query: String,
-    /// Parquet, Arrow, CSV or JSON Lines: a file, folder, pattern, s3:// URL or -; may be repeated
-    #[arg(long, short, value_name = "NAME=PATH", value_parser = assignment)]
-    pub table: Vec<(String, String)>,
-    /// [default: table, or what the output's name implies]
-    #[arg(long)]
-    pub format: Option<ResultFormat>,
-    /// A .parquet, .arrow, .csv or .jsonl file, a folder for Parquet parts, or - for Arrow
-    #[arg(long, short, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Past this, such as 2GB, sorts and groups spill to temporary files [default: none]
-    #[arg(long, value_name = "SIZE", value_parser = size(1 << 50))]
-    pub memory_limit: Option<u64>,
 }

@@ -6,40 +6,39 @@ use std::time::Instant;
 use console::style;
 use indicatif::HumanCount;
 
-use super::arguments::{
-    self, Augmentation, Command, Device, DocumentFormat, IntraForm, PrecisionName, ResultFormat, StorageName,
-};
+use super::arguments::{self, Augmentation, Command, Device, DocumentFormat, IntraForm, PrecisionName, StorageName};
+use super::highlight::highlighted;
 use super::tables::counted;
 use super::terminal::Terminal;
-use super::{corpora, scores};
+use super::{corpora, predictions};
 use crate::documents::{self, Columns};
 use crate::error::Result;
 use crate::job::{Shard, Summary};
 use crate::model::{self, Precision, gpu::Api};
 use crate::sample::Kind;
 use crate::spec::Storage;
-use crate::stage::{augment, doctor, evaluate, extract, sql, tokenize, train};
-use crate::table::print::printable;
+use crate::stage::{augment, doctor, extract, tokenize, train};
+use crate::table::print::{json_lines, printable};
 use crate::target::TargetStyle;
 
 pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<()> {
     let started = Instant::now();
     let summary = match command {
-        Command::Convert(flags) => Some(corpora::convert(flags, terminal)?),
-        Command::Export(flags) => Some(corpora::export(flags, terminal)?),
+        Command::Convert(flags) => corpora::convert(flags, terminal)?,
+        Command::Export(flags) => corpora::export(flags, terminal)?,
+        Command::Augment(flags) => augment(flags, terminal)?,
+        Command::Tokenize(flags) => tokenize(flags, offline, terminal)?,
+        Command::Train(flags) => train(flags, offline, terminal)?,
+        Command::Extract(flags) => extract(flags, offline, terminal)?,
+        Command::Report(flags) => predictions::report(flags, terminal)?,
         Command::Inspect(flags) => return corpora::inspect(flags, offline, terminal),
-        Command::Augment(flags) => Some(augment(flags, terminal)?),
-        Command::Tokenize(flags) => Some(tokenize(flags, offline, terminal)?),
-        Command::Train(flags) => Some(train(flags, offline, terminal)?),
-        Command::Extract(flags) => Some(extract(flags, offline, terminal)?),
-        Command::Sql(flags) => sql(flags, terminal)?,
-        Command::Evaluate(flags) => return evaluate(&flags, terminal),
+        Command::Evaluate(flags) => return predictions::evaluate(flags, terminal),
+        Command::Compare(flags) => return predictions::compare(flags, terminal),
+        Command::Sql(flags) => return predictions::sql(flags, terminal),
         Command::Run(flags) => return super::run::run(&flags, offline, terminal),
         Command::Doctor => return doctor(offline, terminal),
     };
-    if let Some(summary) = summary {
-        terminal.done(&format!("{summary} ({:.1} s)", started.elapsed().as_secs_f64()));
-    }
+    terminal.done(&format!("{summary} ({:.1} s)", started.elapsed().as_secs_f64()));
     Ok(())
 }
 
@@ -105,7 +104,7 @@ fn train(flags: arguments::Train, offline: bool, terminal: &Terminal) -> Result<
     Ok(format!("epoch {} of {}{score} → {}", summary.epoch, flags.epochs, options.output.display()))
 }
 
-fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) -> Result<String> {
+fn extract(flags: arguments::Extract, offline: bool, terminal: &Terminal) -> Result<String> {
     let keep = flags.keep_columns.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
     let options = extract::Options {
         inputs: flags.input,
@@ -142,9 +141,13 @@ fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) ->
         overwrite: flags.overwrite,
         offline,
     };
-    let progress = terminal;
+    let is_for_eyes = options.inputs.is_empty() && terminal.shows_output();
+    let mut print = |rows: &_| match is_for_eyes {
+        true => terminal.print_styled(&highlighted(rows)?),
+        false => terminal.print(&String::from_utf8_lossy(&json_lines(rows)?)),
+    };
     let Summary { rows, sentences, mentions, errors, errors_by_reason, .. } =
-        extract::run(&options, &mut terminal, progress)?;
+        extract::run(&options, &mut print, terminal)?;
     let reasons: Vec<_> = errors_by_reason.iter().map(|(reason, count)| format!("{reason}: {count}")).collect();
     let errors = if errors > 0 {
         format!(", {} with an error ({})", HumanCount(errors), reasons.join(", "))
@@ -160,34 +163,10 @@ fn extract(flags: arguments::Extract, offline: bool, mut terminal: &Terminal) ->
     ))
 }
 
-fn evaluate(flags: &arguments::Evaluate, terminal: &Terminal) -> Result<()> {
-    let found = evaluate::run(&flags.input, &flags.gold, terminal)?;
-    terminal.end_task();
-    terminal.print(&if flags.json { scores::as_json(&found) } else { scores::as_table(&found) })
-}
-
 fn doctor(offline: bool, terminal: &Terminal) -> Result<()> {
     doctor::run(offline, terminal).into_iter().try_for_each(|doctor::Finding { subject, outcome }| {
         let (mark, text) =
             outcome.map_or_else(|text| (style("missing").yellow(), text), |text| (style("ok").green(), text));
-        terminal.print(&format!("{mark:<8}{subject:<19}{}\n", printable(&text)))
+        terminal.print_styled(&format!("{mark:<8}{subject:<19}{}\n", printable(&text)))
     })
-}
-
-fn sql(flags: arguments::Sql, mut terminal: &Terminal) -> Result<Option<String>> {
-    let options = sql::Options {
-        query: flags.query,
-        tables: flags.table.into_iter().map(|(name, path)| (name, path.into())).collect(),
-        format: flags.format.map(|format| match format {
-            ResultFormat::Table => sql::Format::Table,
-            ResultFormat::Csv => sql::Format::Csv,
-            ResultFormat::Jsonl => sql::Format::JsonLines,
-        }),
-        output: flags.output,
-        memory_limit: flags.memory_limit,
-        terminal_width: terminal.width(),
-    };
-    let progress = terminal;
-    let rows = sql::run(&options, &mut terminal, progress)?;
-    Ok(options.output.map(|output| format!("{} → {}", counted(rows, "row"), output.display())))
 }

@@ -1,9 +1,13 @@
 //! The command line: the only code that prints.
 
 mod arguments;
+mod changes;
 mod commands;
 mod corpora;
 mod findings;
+mod highlight;
+mod predictions;
+mod prompt;
 mod run;
 mod scores;
 mod tables;

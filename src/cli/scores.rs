@@ -1,45 +1,82 @@
-//! `evaluate`'s result, for people and for programs.
+//! `evaluate`'s result, for people.
 
-use serde_json::{Map, Value, json};
+use std::cmp::Reverse;
 
-use crate::score::{Counts, Scores};
-use crate::table::print::grid;
+use super::tables::{chart, count, table};
+use crate::analysis::Analysis;
+use crate::analysis::alignment::Outcome;
+use crate::audit::range_name;
+use crate::score::Counts;
 
-fn figures(counts: &Counts) -> Value {
-    json!({
-        "precision": counts.precision(),
-        "recall": counts.recall(),
-        "f1": counts.f1(),
-        "gold": counts.gold,
-        "predicted": counts.predicted,
-        "correct": counts.correct,
-        "found": counts.found,
-    })
+/// With more labels than this, a matrix is too wide.
+const MOST_MATRIX_LABELS: usize = 8;
+const LISTED_CONFUSIONS: usize = 15;
+/// In hundredths.
+const SHOWN_THRESHOLDS: [usize; 7] = [0, 50, 70, 80, 90, 95, 99];
+
+pub fn points(share: f64) -> String {
+    format!("{:.2}", 100.0 * share)
 }
 
-pub fn as_json(scores: &Scores) -> String {
-    let mut all = figures(&scores.overall);
-    all["rows"] = scores.rows.into();
-    all["labels"] =
-        scores.labels.iter().map(|(label, counts)| (label.clone(), figures(counts))).collect::<Map<_, _>>().into();
-    all["nested"] = figures(&scores.nested);
-    all["discontinuous"] = figures(&scores.discontinuous);
-    format!("{all:#}\n")
-}
-
-pub fn as_table(scores: &Scores) -> String {
-    let labels = scores.labels.iter().map(|(label, counts)| (format!("label {label}"), counts));
-    let kinds = [("nested", &scores.nested), ("discontinuous", &scores.discontinuous)];
-    let kinds = kinds
-        .into_iter()
-        .filter(|(_, counts)| counts.gold + counts.predicted > 0)
-        .map(|(name, counts)| (name.to_owned(), counts));
+pub fn score_table<'a>(heading: &str, rows: impl IntoIterator<Item = (String, &'a Counts)>) -> String {
     let row = |(name, counts): (String, &Counts)| {
-        let shares = [counts.precision(), counts.recall(), counts.f1()].map(|share| format!("{:.2}", 100.0 * share));
-        [name].into_iter().chain(shares).chain([counts.gold, counts.predicted].map(|count| count.to_string())).collect()
+        let shares = [counts.precision(), counts.recall(), counts.f1()].map(points);
+        [name].into_iter().chain(shares).chain([counts.gold, counts.predicted].map(count)).collect()
     };
-    let rows: Vec<_> =
-        [("overall".to_owned(), &scores.overall)].into_iter().chain(labels).chain(kinds).map(row).collect();
-    let columns = ["mentions", "precision", "recall", "F1", "gold", "predicted"].map(|name| (name, name != "mentions"));
-    grid(&columns, &rows, None)
+    table(&[heading, "#precision", "#recall", "#F1", "#gold", "#predicted"], rows.into_iter().map(row), None)
+}
+
+fn confusion(analysis: &Analysis) -> String {
+    let name = |label: &Option<String>| label.clone().unwrap_or("(none)".into());
+    let labels: Vec<_> = analysis.scores.labels.keys().cloned().map(Some).chain([None]).collect();
+    if labels.len() > MOST_MATRIX_LABELS + 1 {
+        let mut confused: Vec<_> =
+            analysis.confusion.iter().filter(|((gold, predicted), _)| gold != predicted).collect();
+        confused.sort_by_key(|&(_, count)| Reverse(count));
+        let rows =
+            confused.iter().take(LISTED_CONFUSIONS).map(|((gold, found), n)| vec![name(gold), name(found), count(**n)]);
+        return table(&["most confused: gold", "predicted", "#mentions"], rows, None);
+    }
+    let headings: Vec<_> =
+        ["gold ↓ predicted →".into()].into_iter().chain(labels.iter().map(|it| format!("#{}", name(it)))).collect();
+    let row = |gold: &Option<String>| {
+        let cells = labels
+            .iter()
+            .map(|found| analysis.confusion.get(&(gold.clone(), found.clone())).map_or("·".into(), |&n| count(n)));
+        [name(gold)].into_iter().chain(cells).collect()
+    };
+    table(&headings.iter().map(String::as_str).collect::<Vec<_>>(), labels.iter().map(row), None)
+}
+
+fn thresholds(analysis: &Analysis) -> String {
+    let all = analysis.by_threshold();
+    let Some(best) = (0..all.len()).rev().max_by(|&a, &b| all[a].1.f1().total_cmp(&all[b].1.f1())) else {
+        return String::new();
+    };
+    let shown = all.iter().enumerate().filter(|(step, _)| *step == best || SHOWN_THRESHOLDS.contains(step));
+    let name = |step: usize, least: f64| format!("{least:.2}{}", if step == best { " (best F1)" } else { "" });
+    score_table("least score", shown.map(|(step, (least, counts))| (name(step, *least), counts)))
+}
+
+/// The overall score comes last, where the eye is.
+pub fn as_tables(analysis: &Analysis, seed: u64) -> String {
+    let (scores, [.., [low, high]]) = (&analysis.scores, analysis.intervals(seed));
+    let labels = scores.labels.iter().map(|(label, counts)| (format!("label {label}"), counts));
+    let shapes = [("nested", &scores.nested), ("discontinuous", &scores.discontinuous)].into_iter();
+    let novelty =
+        ["seen in training", "unseen in training"].into_iter().zip(analysis.seen_and_unseen().into_iter().flatten());
+    let kinds = shapes
+        .filter(|(_, counts)| counts.gold + counts.predicted > 0)
+        .chain(novelty)
+        .chain([("overall", &scores.overall)]);
+    let errors = Outcome::ALL.map(|it| (it.as_error().replace('_', " "), analysis.outcomes[it as usize]));
+    [
+        thresholds(analysis),
+        score_table("words", analysis.by_length.iter().map(|(&range, counts)| (range_name(range), counts))),
+        confusion(analysis),
+        chart("error", "count", &errors[1..]),
+        score_table("mentions", labels.chain(kinds.map(|(name, counts)| (name.to_owned(), counts)))),
+        format!("F1 {}, with a 95% interval of {} to {}.\n", points(scores.overall.f1()), points(low), points(high)),
+    ]
+    .concat()
 }

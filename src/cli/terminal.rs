@@ -12,7 +12,7 @@ use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, Prog
 
 use crate::error::{AtPath, Result};
 use crate::progress::{Progress, take_notices};
-use crate::table::print::printable;
+use crate::table::print::{is_control, printable};
 
 /// Quick work shows nothing, and then no bar is in the way of its result.
 const BAR_DELAY: Duration = Duration::from_millis(500);
@@ -164,15 +164,37 @@ impl Terminal {
         console::Term::stdout().size_checked().map(|(_, columns)| columns)
     }
 
+    pub fn shows_output(&self) -> bool {
+        io::stdout().is_terminal()
+    }
+
+    /// For text with our own colours in it, all the rest of which is printable already.
+    pub fn print_styled(&self, text: &str) -> Result<()> {
+        self.beside_bar(|| io::stdout().write_all(text.as_bytes())).at(Path::new("standard output"))
+    }
+
     pub fn print(&self, text: &str) -> Result<()> {
         (&mut &*self).write_all(text.as_bytes()).at(Path::new("standard output"))
     }
 }
 
-/// Standard output, kept clear of the bar.
+/// As JSON escapes them, so that JSON stays what it was.
+fn without_controls(bytes: &[u8]) -> Vec<u8> {
+    let mut shown = String::new();
+    for c in String::from_utf8_lossy(bytes).chars() {
+        match is_control(c) && c != '\n' && c != '\t' {
+            true => shown += &format!("\\u{:04x}", c as u32),
+            false => shown.push(c),
+        }
+    }
+    shown.into_bytes()
+}
+
+/// Standard output, kept clear of the bar. On a terminal, no document can act through it.
 impl Write for &Terminal {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.beside_bar(|| io::stdout().write_all(bytes)).map(|()| bytes.len())
+        let shown = self.shows_output().then(|| without_controls(bytes));
+        self.beside_bar(|| io::stdout().write_all(shown.as_deref().unwrap_or(bytes))).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

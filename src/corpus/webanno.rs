@@ -95,12 +95,19 @@ struct Sentence {
     start: u32,
 }
 
+/// Which annotation a token is part of. One of a single token needs no number.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    Numbered(u64),
+    Alone { line: usize, level: usize },
+}
+
 /// A file is one document, and a mention may run on into any later sentence of it.
 #[derive(Default)]
 struct Document {
     sentences: Vec<Sentence>,
-    /// Each with its label and line, by its number; those of one token have none, but their place.
-    mentions: BTreeMap<Result<u64, (usize, usize)>, (String, usize, Vec<Fragment>)>,
+    /// Each with its label and line.
+    mentions: BTreeMap<Key, (String, usize, Vec<Fragment>)>,
 }
 
 impl Document {
@@ -126,7 +133,8 @@ impl Document {
                 .strip_suffix(']')
                 .and_then(|it| it.rsplit_once('['))
                 .and_then(|(a, b)| Some((a, b.parse().ok()?)));
-            let (label, key) = numbered.map_or((value, Err((number, level))), |(label, key)| (label, Ok(key)));
+            let (label, key) = numbered
+                .map_or((value, Key::Alone { line: number, level }), |(label, key)| (label, Key::Numbered(key)));
             let label = Some(unescaped(label).trim().to_owned()).filter(|it| label != "*" && !it.is_empty());
             let (.., fragments) =
                 self.mentions.entry(key).or_insert_with(|| (label.unwrap_or(layer.clone()), number, Vec::new()));
@@ -210,7 +218,8 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
             }
             "T_SP" => {
                 let mut names = value.trim_end().split('|');
-                let name = names.next().and_then(|name| name.rsplit('.').next()).unwrap_or_default().to_owned();
+                let name = names.next().and_then(|name| name.rsplit('.').next()).filter(|name| !name.trim().is_empty());
+                let name = name.unwrap_or("Span").trim().to_owned();
                 let mut features: Vec<String> = names.filter(|name| !name.is_empty()).map(str::to_owned).collect();
                 features.resize(features.len().max(1), "value".into());
                 let first_column = layers.last().map_or(FIXED_COLUMNS, |it| it.first_column + it.features.len());

@@ -2,27 +2,35 @@
 
 mod functions;
 mod scan;
+mod statements;
 mod views;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DataFusionError, ScalarValue, TableReference};
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::{DataFrame, ParquetReadOptions, SessionConfig, SessionContext, col};
 use futures::StreamExt;
 use tokio::runtime::Runtime;
+use tokio::task::JoinSet;
 
 use crate::error::{AtPath, Error, Result};
+use crate::interrupt;
 use crate::table::conform::with_schema;
 use crate::table::entity_sets::is_entity_sets;
 use crate::table::part::Part;
 use crate::table::read::{Stream, Table};
 use crate::table::schema::column_names;
+pub use functions::DEFINITIONS as FUNCTIONS;
+pub use statements::split_statements;
 pub use views::View;
 
 /// Past this, the sort behind an augmentation spills to disk.
@@ -31,6 +39,9 @@ const PARTITION_BYTES: usize = 256 << 20;
 const LIMITED_BATCH_ROWS: usize = 1024;
 /// The planner recurses, and is built without optimisation.
 const STACK_BYTES: usize = 16 << 20;
+
+/// How often a query looks whether it is still wanted.
+const TICK: Duration = Duration::from_millis(100);
 
 pub struct Engine {
     runtime: Arc<Runtime>,
@@ -91,8 +102,8 @@ impl Engine {
             .build_arc()
             .map_err(|error| Error::engine("DataFusion", error))?;
         let context = SessionContext::new_with_config_rt(config, environment);
-        functions::all().into_iter().for_each(|function| context.register_udf(function));
-        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).build();
+        functions::all().for_each(|function| context.register_udf(function));
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_time().thread_stack_size(STACK_BYTES).build();
         Ok(Self {
             runtime: Arc::new(runtime.map_err(|error| Error::engine("threads", error))?),
             context,
@@ -140,7 +151,13 @@ impl Engine {
 
     /// `place` names the query in errors.
     pub fn query(&self, sql: &str, place: &str) -> Result<Rows> {
-        self.run(self.plan(sql, place)?, place)
+        // DataFusion takes DuckDB's `FROM t`, but gives it no columns.
+        let is_bare = sql.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("from"));
+        let frame = match self.plan(sql, place)? {
+            frame if is_bare && frame.schema().fields().is_empty() => self.plan(&format!("SELECT * {sql}"), place)?,
+            frame => frame,
+        };
+        self.run(keeping_order(frame), place)
     }
 
     /// Binds `$seed`, checks that the result has `columns`, and sorts it by the first two.
@@ -171,23 +188,66 @@ impl Engine {
         let failed = move |error| failure(&place, "correct the query or its data", &error);
         let mut stream = runtime.block_on(frame.execute_stream()).map_err(&failed)?;
         let schema = stream.schema();
-        // A task of its own lets the query run ahead while the caller handles a batch.
-        let (sender, mut receiver) = tokio::sync::mpsc::channel(2);
-        let task = runtime.spawn(async move {
+        // A task of its own lets the query run ahead while the caller handles a batch. It ends with its set.
+        let ((sender, mut receiver), mut task) = (tokio::sync::mpsc::channel(2), JoinSet::new());
+        let forward = async move {
             while let Some(batch) = stream.next().await {
                 if sender.send(batch).await.is_err() {
                     break;
                 }
             }
-        });
-        let mut task = Some(task);
-        let batches = std::iter::from_fn(move || match receiver.blocking_recv() {
-            Some(batch) => Some(batch.map_err(&failed)),
-            // A task that died must not pass for the end of the rows.
-            None => runtime.block_on(task.take()?).err().map(|error| Err(Error::engine("DataFusion", error))),
+        };
+        task.spawn_on(forward, runtime.handle());
+        let batches = std::iter::from_fn(move || {
+            while !interrupt::is_requested() {
+                match runtime.block_on(async { tokio::time::timeout(TICK, receiver.recv()).await }) {
+                    Ok(Some(batch)) => return Some(batch.map_err(&failed)),
+                    // A task that died must not pass for the end of the rows.
+                    Ok(None) => {
+                        return runtime
+                            .block_on(task.join_next())?
+                            .err()
+                            .map(|error| Err(Error::engine("DataFusion", error)));
+                    }
+                    Err(_) => {}
+                }
+            }
+            Some(Err(Error::Interrupted))
         });
         Ok(Rows { schema, batches: Box::new(batches) })
     }
+
+    /// Each table and view that can be queried now, with its columns.
+    pub fn tables(&self) -> Vec<(String, SchemaRef)> {
+        let schema = self.context.catalog("datafusion").and_then(|catalog| catalog.schema("public"));
+        let mut names = schema.map(|schema| schema.table_names()).unwrap_or_default();
+        names.sort();
+        let describe = |name: String| {
+            let provider = self.runtime.block_on(self.context.table_provider(TableReference::bare(name.as_str())));
+            Some((name, provider.ok()?.schema()))
+        };
+        names.into_iter().filter_map(describe).collect()
+    }
+
+    pub fn function_names(&self) -> BTreeSet<String> {
+        let state = self.context.state();
+        let names = state.scalar_functions().keys().chain(state.higher_order_functions().keys());
+        names.chain(state.aggregate_functions().keys()).chain(state.window_functions().keys()).cloned().collect()
+    }
+}
+
+/// A query that only picks and changes rows gives them in their table's order, as users expect.
+/// Spread over several partitions, it would not.
+fn keeping_order(frame: DataFrame) -> DataFrame {
+    let (mut state, plan) = frame.into_parts();
+    let reorders = |node: &LogicalPlan| {
+        use LogicalPlan::{Aggregate, Distinct, Sort, Window};
+        Ok(matches!(node, Aggregate(_) | Distinct(_) | Sort(_) | Window(_)))
+    };
+    if !plan.exists(reorders).unwrap_or(true) {
+        state.config_mut().options_mut().execution.target_partitions = 1;
+    }
+    DataFrame::new(state, plan)
 }
 
 /// Given a plain path, DataFusion would read `[` and `*` in it as a pattern.

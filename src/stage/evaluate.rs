@@ -1,39 +1,41 @@
 //! Scores predictions against gold entity sets, joined on `id`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use arrow::array::Array;
-
+use crate::analysis::Analysis;
 use crate::error::Result;
+use crate::files::atomic::refuse_replacing_input;
 use crate::progress::Progress;
-use crate::score::Scores;
+use crate::table::differences::{DifferenceWriter, ERRORS};
 use crate::table::entity_sets;
 use crate::table::join::join;
-use crate::table::read::Table;
 
-fn warn_of_errors(predictions: &Table, progress: &dyn Progress) -> Result<()> {
-    if !predictions.has("error") {
-        return Ok(());
-    }
-    let mut failed = 0;
-    for batch in predictions.batches(|name| name == "error") {
-        failed += batch?.columns().iter().map(|errors| errors.len() - errors.logical_null_count()).sum::<usize>();
-    }
-    if failed > 0 {
-        progress.warn(&format!("predicted rows that have an `error`, and are scored as they are: {failed}"));
-    }
-    Ok(())
+pub struct Options {
+    pub predictions: PathBuf,
+    pub gold: PathBuf,
+    /// Tells seen mentions from unseen ones.
+    pub train: Option<PathBuf>,
+    /// For the table of errors.
+    pub output: Option<PathBuf>,
 }
 
-pub fn run(predictions: &Path, gold: &Path, progress: &dyn Progress) -> Result<Scores> {
-    let (predicted, gold) = (entity_sets::open(predictions)?, entity_sets::open(gold)?);
-    let mut scores = Scores::default();
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<Analysis> {
+    let (predicted, gold) = (entity_sets::open(&options.predictions)?, entity_sets::open(&options.gold)?);
+    let inputs: Vec<_> = [&options.predictions, &options.gold].into_iter().chain(&options.train).collect();
+    let create = |output: &PathBuf| {
+        refuse_replacing_input(output, &inputs).and_then(|()| DifferenceWriter::create(output, ERRORS))
+    };
+    let mut errors = options.output.as_ref().map(create).transpose()?;
+    let mut analysis = Analysis::new(options.train.as_deref().map(entity_sets::mention_texts).transpose()?);
     progress.begin("evaluate", "rows", 0, Some(gold.rows));
     join(&[&gold, &predicted], |rows| {
-        scores.add_row(&rows[0].entities, &rows[1].entities);
+        let pairs = analysis.add_row(&rows[0], &rows[1].entities);
         progress.advance(1);
-        Ok(())
+        errors.iter_mut().try_for_each(|errors| errors.add(&rows[0], &pairs, None))
     })?;
-    warn_of_errors(&predicted, progress)?;
-    Ok(scores)
+    errors.map(DifferenceWriter::finish).transpose()?;
+    if let failed @ 1.. = entity_sets::count_errors(&predicted)? {
+        progress.warn(&format!("predicted rows that have an `error`, and are scored as they are: {failed}"));
+    }
+    Ok(analysis)
 }

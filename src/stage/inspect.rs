@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::audit::{Audit, Cases};
 use crate::error::{Result, quoted};
-use crate::mention::{EntitySet, make_set};
+use crate::mention::{EntitySet, holds, make_set};
 use crate::model::ModelFiles;
 use crate::oracle::follow_gold;
 use crate::parallel::map_in_order;
@@ -128,9 +128,7 @@ fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Enc
             for (row, found) in rows {
                 scores.add_row(&row.entities, &found);
                 let text = CharText::new(&row.text);
-                for mention in
-                    row.entities.iter().filter(|it| found.binary_search_by(|other| other.reading_order(it)).is_err())
-                {
+                for mention in row.entities.iter().filter(|it| !holds(&found, it)) {
                     encoding.unreachable_mentions.add(|| format!("{} in {}", quoted(&mention.text(&text)), row.id));
                 }
                 for sentence in row.sentence_spans() {

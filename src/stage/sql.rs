@@ -1,4 +1,4 @@
-//! One SQL query over named tables.
+//! SQL over named tables.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 
 use crate::documents::open_as_table;
-use crate::error::{AtPath, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::files::{self, atomic};
 use crate::progress::{Progress, Tally};
 use crate::sql::{Engine, Rows};
@@ -25,53 +25,75 @@ pub enum Format {
     JsonLines,
 }
 
-pub struct Options {
-    pub query: String,
-    pub tables: Vec<(String, PathBuf)>,
+/// Where a result goes, and how.
+#[derive(Clone)]
+pub struct Destination {
     /// If absent, the output's name decides.
     pub format: Option<Format>,
     pub output: Option<PathBuf>,
-    pub memory_limit: Option<u64>,
     pub terminal_width: Option<u16>,
 }
 
-/// Returns how many rows the result had.
-pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<u64> {
-    let (mut engine, mut notes) = (Engine::parallel(options.memory_limit)?, Tally::default());
-    options.tables.iter().try_for_each(|(name, path)| engine.register(name, &open_as_table(path, &mut notes)?))?;
-    notes.report(progress);
-    progress.begin("sql", "rows", 0, None);
-    let Rows { schema, batches } = engine.query(&options.query, "SQL")?;
-    let mut rows = 0;
-    let mut batches = batches.inspect(|batch| {
-        let count = batch.as_ref().map_or(0, RecordBatch::num_rows) as u64;
-        rows += count;
-        progress.advance(count);
-    });
+pub struct Session {
+    pub engine: Engine,
+    inputs: Vec<PathBuf>,
+}
 
-    let is_printed = |output: &&PathBuf| options.format.is_some() && files::store::is_standard(output);
-    let Some(output) = options.output.as_ref().filter(|output| !is_printed(output)) else {
-        let format = options.format.unwrap_or(Format::Table);
-        print(format, &schema, batches, stdout, Path::new("standard output"), options.terminal_width)?;
-        return Ok(rows);
-    };
-    atomic::refuse_replacing_input(output, &options.tables.iter().map(|(_, path)| path).collect::<Vec<_>>())?;
-    let format = match files::extension(output).as_str() {
-        _ if is_single_file(output) => None,
-        "csv" => options.format.or(Some(Format::Csv)),
-        "jsonl" | "ndjson" | "json" => options.format.or(Some(Format::JsonLines)),
-        _ => options.format,
-    };
-    match format {
-        Some(format) => atomic::write_with(output, |file| print(format, &schema, batches, file, output, None))?,
-        None => {
-            // A result is no longer the kind of table that its input's metadata named.
-            let mut writer = TableWriter::create(output, Arc::new(Schema::new(schema.fields().clone())))?;
-            batches.try_for_each(|batch| writer.write(&batch?))?;
-            writer.finish()?;
-        }
+impl Session {
+    pub fn open(tables: &[(String, PathBuf)], memory_limit: Option<u64>, progress: &dyn Progress) -> Result<Self> {
+        let (mut engine, mut notes) = (Engine::parallel(memory_limit)?, Tally::default());
+        tables.iter().try_for_each(|(name, path)| engine.register(name, &open_as_table(path, &mut notes)?))?;
+        notes.report(progress);
+        Ok(Self { engine, inputs: tables.iter().map(|(_, path)| path.clone()).collect() })
     }
-    Ok(rows)
+
+    /// Runs one statement, and returns how many rows its result had.
+    pub fn run(
+        &self,
+        statement: &str,
+        options: &Destination,
+        stdout: &mut dyn Write,
+        progress: &dyn Progress,
+    ) -> Result<u64> {
+        progress.begin("sql", "rows", 0, None);
+        let Rows { schema, batches } = self.engine.query(statement, "SQL")?;
+        // As that of CREATE VIEW.
+        if schema.fields().is_empty() {
+            let no_columns =
+                |output: &PathBuf| Err(Error::invalid(output.display(), "the result has no columns", "SELECT some"));
+            return options.output.as_ref().map_or(Ok(0), no_columns);
+        }
+        let mut rows = 0;
+        let mut batches = batches.inspect(|batch| {
+            let count = batch.as_ref().map_or(0, RecordBatch::num_rows) as u64;
+            rows += count;
+            progress.advance(count);
+        });
+
+        let is_printed = |output: &&PathBuf| options.format.is_some() && files::store::is_standard(output);
+        let Some(output) = options.output.as_ref().filter(|output| !is_printed(output)) else {
+            let format = options.format.unwrap_or(Format::Table);
+            print(format, &schema, batches, stdout, Path::new("standard output"), options.terminal_width)?;
+            return Ok(rows);
+        };
+        atomic::refuse_replacing_input(output, &self.inputs)?;
+        let format = match files::extension(output).as_str() {
+            _ if is_single_file(output) => None,
+            "csv" => options.format.or(Some(Format::Csv)),
+            "jsonl" | "ndjson" | "json" => options.format.or(Some(Format::JsonLines)),
+            _ => options.format,
+        };
+        match format {
+            Some(format) => atomic::write_with(output, |file| print(format, &schema, batches, file, output, None))?,
+            None => {
+                // A result is no longer the kind of table that its input's metadata named.
+                let mut writer = TableWriter::create(output, Arc::new(Schema::new(schema.fields().clone())))?;
+                batches.try_for_each(|batch| writer.write(&batch?))?;
+                writer.finish()?;
+            }
+        }
+        Ok(rows)
+    }
 }
 
 fn print(

@@ -1,9 +1,9 @@
 //! Entity sets to and from Arrow.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::DataType;
 
 use super::columns::{entity_list_at, entity_lists, span_list_at, span_lists, string_at, strings};
@@ -43,6 +43,27 @@ pub fn read_with_words(table: &Table) -> Stream<Vec<EntitySet>> {
 fn read_columns(table: &Table, columns: &'static [&str]) -> Stream<Vec<EntitySet>> {
     let path = table.path.clone();
     Box::new(table.numbered_batches(columns).map(move |it| it.and_then(|(batch, first)| decode(&batch, &path, first))))
+}
+
+/// The rows that `extract` could not process, or not wholly.
+pub fn count_errors(table: &Table) -> Result<u64> {
+    let mut failed = 0;
+    for batch in table.batches(|name| name == "error").take_while(|_| table.has("error")) {
+        failed += batch?.columns().iter().map(|errors| errors.len() - errors.logical_null_count()).sum::<usize>();
+    }
+    Ok(failed as u64)
+}
+
+/// The distinct texts of a table's mentions.
+pub fn mention_texts(path: &Path) -> Result<HashSet<String>> {
+    let mut texts = HashSet::new();
+    for rows in read(&open(path)?) {
+        for row in rows? {
+            let text = CharText::new(&row.text);
+            texts.extend(row.entities.iter().map(|mention| mention.text(&text)));
+        }
+    }
+    Ok(texts)
 }
 
 /// The labels that a table's `entities` use. Nothing else is read, or checked.

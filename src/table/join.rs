@@ -16,7 +16,7 @@ use crate::mention::EntitySet;
 const PARTITION_BYTES: u64 = 4 << 20;
 /// Each is an open file for every table.
 const MOST_PARTITIONS: u64 = 64;
-const REMEDY: &str = "run `extract` on the gold table itself, so that both have the same ids and texts";
+const REMEDY: &str = "run `extract` on the gold table or input itself, so that all have the same ids and texts";
 
 struct Side<'a> {
     table: &'a Table,
@@ -62,12 +62,13 @@ impl<'a> Side<'a> {
 struct Join<'a, F> {
     tables: &'a [&'a Table],
     sink: F,
-    ids: SeenIds,
+    /// `None` if rows in step may repeat an id.
+    ids: Option<SeenIds>,
 }
 
 impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
     fn emit(&mut self, rows: &[EntitySet]) -> Result<()> {
-        self.ids.require_new(&rows[0].id, &self.tables[0].path)?;
+        self.ids.iter_mut().try_for_each(|ids| ids.require_new(&rows[0].id, &self.tables[0].path))?;
         let Some(side) = rows.iter().position(|row| row.text != rows[0].text) else { return (self.sink)(rows) };
         let (ours, theirs) = (&rows[side].text, &rows[0].text);
         let same = ours.chars().zip(theirs.chars()).take_while(|(ours, theirs)| ours == theirs).count();
@@ -94,7 +95,7 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
 
     fn unmatched(&mut self, id: &str, having: usize, lacking: usize) -> Error {
         let (having, lacking) = (self.tables[having], self.tables[lacking]);
-        if let Err(repeated) = self.ids.require_new(id, &having.path) {
+        if let Some(Err(repeated)) = self.ids.as_mut().map(|ids| ids.require_new(id, &having.path)) {
             return repeated;
         }
         let (id, name) = (quoted(id), having.path.display());
@@ -148,5 +149,10 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
 /// Gives `sink` the rows of each id, one from each table. Missing rows, repeated ids and differing
 /// text are refused. The order is the tables' own if they share one, and arbitrary if not.
 pub fn join(tables: &[&Table], sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
-    Join { tables, sink, ids: SeenIds::default() }.run(tables, 0)
+    Join { tables, sink, ids: Some(SeenIds::default()) }.run(tables, 0)
+}
+
+/// As `join`, but tables in the same order may repeat an id, as two runs on one input do.
+pub fn join_runs(tables: &[&Table], sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
+    Join { tables, sink, ids: None }.run(tables, 0)
 }

@@ -2,6 +2,7 @@
 
 pub mod columns;
 pub mod conform;
+pub mod differences;
 pub mod entity_sets;
 pub mod join;
 pub mod part;

@@ -77,9 +77,13 @@ pub fn write_csv_rows(batch: &RecordBatch, out: &mut dyn Write, place: &Path) ->
     write_records(records, out).at(place)
 }
 
+/// Those that reorder a line count too.
+pub fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Shows control characters as escapes, so that a document cannot drive the terminal.
 pub fn printable(text: &str) -> String {
-    let is_control = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 

@@ -44,7 +44,7 @@ pub fn optional(name: &str, data_type: DataType) -> Field {
     Field::new(name, data_type, true)
 }
 
-fn table(kind: &str, fields: Vec<Field>) -> SchemaRef {
+pub fn table(kind: &str, fields: Vec<Field>) -> SchemaRef {
     let metadata =
         HashMap::from([(KIND_KEY.to_owned(), kind.to_owned()), (VERSION_KEY.to_owned(), FORMAT_VERSION.to_string())]);
     Arc::new(Schema::new_with_metadata(fields, metadata))
@@ -123,10 +123,11 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::table::differences::{CHANGES, ERRORS};
 
     #[test]
     fn the_schemas_folder_describes_the_code() {
-        for schema in [predictions([]), samples(), shards()] {
+        for schema in [predictions([]), samples(), shards(), ERRORS.schema().unwrap(), CHANGES.schema().unwrap()] {
             let path = format!("{}/schemas/{}.json", env!("CARGO_MANIFEST_DIR"), schema.metadata()[KIND_KEY]);
             let described: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
             assert_eq!(described["format_version"], FORMAT_VERSION);

@@ -2,7 +2,6 @@
 
 mod output;
 
-use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,7 +22,7 @@ use crate::progress::{Progress, Tally};
 use crate::table::columns::string_at;
 use crate::table::schema;
 use crate::table::write::{TableWriter, is_single_file};
-use output::{Destination, Output};
+use output::{Destination, Output, Print};
 
 /// From this much input on, an output that cannot be resumed is worth a word.
 const LONG_RUN_BYTES: u64 = 20 << 20;
@@ -33,7 +32,7 @@ pub struct Options {
     pub texts: Vec<String>,
     /// In place of what names and content say.
     pub format: Option<Format>,
-    /// `None` prints JSON Lines.
+    /// `None` has the rows printed.
     pub output: Option<PathBuf>,
     pub model: String,
     pub device: Device,
@@ -101,7 +100,7 @@ impl Run<'_> {
         outcome.and(saved).map(|()| output.summary)
     }
 
-    fn at_once(&self, inputs: &[Input], stdout: &mut dyn Write) -> Result<Summary> {
+    fn at_once(&self, inputs: &[Input], print: &mut Print) -> Result<Summary> {
         let (Options { output, shard, strict, .. }, (documents, schema)) = (self.options, self.open(inputs, None)?);
         let mut writer = output.as_deref().map(|output| TableWriter::create(output, schema.clone())).transpose()?;
         if inputs.iter().map(|input| input.file.size).sum::<u64>() > LONG_RUN_BYTES {
@@ -110,7 +109,7 @@ impl Run<'_> {
         let boundaries = documents.boundaries(shard.count)?;
         let rows = boundaries[shard.index as usize]..boundaries[shard.index as usize + 1];
         self.progress.begin("extract", "rows", 0, Some(rows.end - rows.start));
-        let destination = writer.as_mut().map_or(Destination::Printed(stdout), Destination::Table);
+        let destination = writer.as_mut().map_or(Destination::Printed(print), Destination::Table);
         let summary = self.annotate(&documents, &[rows], Output::new(destination, schema, *strict))?;
         writer.map(TableWriter::finish).transpose()?;
         Ok(summary)
@@ -209,7 +208,7 @@ fn check_output(options: &Options) -> Result<Option<&Path>> {
     Ok(folder)
 }
 
-pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<Summary> {
+pub fn run(options: &Options, print: &mut Print, progress: &dyn Progress) -> Result<Summary> {
     let (mut notes, Options { inputs, format, output, columns, .. }) = (Tally::default(), options);
     progress.begin("prepare", "rows", 0, None);
     let folder = check_output(options)?;
@@ -225,7 +224,7 @@ pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -
     let run = Run { options, extractor, progress };
     let summary = match folder.zip(pace) {
         Some((folder, pace)) => run.as_job(&found, folder, pace)?,
-        None => run.at_once(&found, stdout)?,
+        None => run.at_once(&found, print)?,
     };
     if options.strict && summary.errors > 0 {
         let problem = format!("an earlier run kept {} row(s) with an error", summary.errors);

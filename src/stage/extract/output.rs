@@ -1,7 +1,5 @@
 //! Puts annotations beside their rows, and sends them where they are to go.
 
-use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,19 +8,20 @@ use arrow::datatypes::SchemaRef;
 
 use crate::decode::STEP_LIMIT;
 use crate::documents::DocumentBatch;
-use crate::error::{AtPath, Error, Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::extractor::{Annotation, Pace};
 use crate::job::{Job, Summary};
 use crate::progress::Tally;
 use crate::table::columns::{entity_lists, floats, span_lists, string_at, strings};
-use crate::table::print::json_lines;
 use crate::table::write::TableWriter;
 
 /// How long a finished row may wait for the rest of its batch before it is printed.
 const PRINT_DELAY: Duration = Duration::from_millis(500);
 
+pub type Print<'a> = dyn FnMut(&RecordBatch) -> Result<()> + 'a;
+
 pub enum Destination<'a> {
-    Printed(&'a mut dyn Write),
+    Printed(&'a mut Print<'a>),
     Table(&'a mut TableWriter),
     Job(&'a mut Job, Pace),
 }
@@ -105,7 +104,7 @@ impl<'a> Output<'a> {
         }
         let rows = encode(&self.schema, batch, first, &annotations)?;
         match &mut self.destination {
-            Destination::Printed(out) => out.write_all(&json_lines(&rows)?).at(Path::new("standard output"))?,
+            Destination::Printed(print) => print(&rows)?,
             Destination::Table(writer) => writer.write(&rows)?,
             Destination::Job(job, _) => job.write(batch.position + first as u64, &rows, &summary)?,
         }

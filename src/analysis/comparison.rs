@@ -1,0 +1,71 @@
+//! What differs between two runs on the same rows, and with gold, whether it is for the better.
+
+use std::collections::BTreeMap;
+
+use super::alignment::{Outcome, Pair, align};
+use super::bootstrap::Bootstrap;
+use crate::mention::{EntitySet, holds};
+use crate::score::Counts;
+
+#[derive(Default)]
+pub struct Comparison {
+    pub rows: u64,
+    pub changed_rows: u64,
+    /// How often each outcome came about, by the earlier label or else the later.
+    pub labels: BTreeMap<String, [u64; 5]>,
+    pub against_gold: Option<AgainstGold>,
+}
+
+#[derive(Default)]
+pub struct AgainstGold {
+    pub runs: [Counts; 2],
+    /// Gold mentions that only the second run found, and only the first.
+    pub gained: u64,
+    pub lost: u64,
+    bootstrap: Bootstrap,
+}
+
+/// The second run's F1 less the first's.
+pub struct Difference {
+    pub f1: f64,
+    pub interval: [f64; 2],
+    pub p_value: f64,
+}
+
+impl AgainstGold {
+    pub fn difference(&self, seed: u64) -> Difference {
+        let (resamples, gain) = (self.bootstrap.resample(seed), |runs: &[Counts; 2]| runs[1].f1() - runs[0].f1());
+        Difference { f1: gain(&self.runs), interval: resamples.interval(gain), p_value: resamples.p_value(gain) }
+    }
+}
+
+impl Comparison {
+    pub fn add_row<'a>(
+        &mut self,
+        before: &'a EntitySet,
+        after: &'a EntitySet,
+        gold: Option<&EntitySet>,
+    ) -> Vec<Pair<'a>> {
+        let pairs = align(&before.entities, &after.entities);
+        self.rows += 1;
+        self.changed_rows += u64::from(pairs.iter().any(|pair| pair.outcome != Outcome::Same));
+        pairs
+            .iter()
+            .for_each(|pair| self.labels.entry(pair.either().label.clone()).or_default()[pair.outcome as usize] += 1);
+        if let Some(gold) = gold {
+            let totals = self.against_gold.get_or_insert_default();
+            let runs = [before, after].map(|run| Counts::of(&gold.entities, &run.entities));
+            totals.runs.iter_mut().zip(&runs).for_each(|(total, counts)| total.add(counts));
+            totals.bootstrap.add_row(&gold.id, &runs);
+            for found in gold.entities.iter().map(|mention| [before, after].map(|run| holds(&run.entities, mention))) {
+                totals.gained += u64::from(found == [false, true]);
+                totals.lost += u64::from(found == [true, false]);
+            }
+        }
+        pairs
+    }
+
+    pub fn totals(&self) -> [u64; 5] {
+        Outcome::ALL.map(|outcome| self.labels.values().map(|counts| counts[outcome as usize]).sum())
+    }
+}

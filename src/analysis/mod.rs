@@ -1,0 +1,142 @@
+//! Why a score is what it is: errors by kind, and scores by label, length, novelty and threshold.
+
+pub mod alignment;
+pub mod bootstrap;
+pub mod comparison;
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Map, Value, json};
+
+use crate::audit::{length_range, range_name, words_in};
+use crate::mention::{EntitySet, Mention};
+use crate::score::{Counts, Scores};
+use crate::text::CharText;
+use alignment::{Outcome, Pair, align};
+use bootstrap::{Bootstrap, RESAMPLES};
+
+/// Thresholds are this many to the unit.
+pub const SCORE_STEPS: usize = 100;
+
+/// The highest threshold that a score reaches, as `--min-score` compares them.
+pub fn score_step(score: f32) -> usize {
+    let near = ((f64::from(score) * SCORE_STEPS as f64) as usize).min(SCORE_STEPS - 1);
+    near - usize::from(near > 0 && f64::from(score) < near as f64 / SCORE_STEPS as f64)
+}
+
+#[derive(Default)]
+pub struct Analysis {
+    pub scores: Scores,
+    pub outcomes: [u64; 5],
+    /// By the gold and the predicted label of the same spans; `None` where a side has none there.
+    pub confusion: BTreeMap<(Option<String>, Option<String>), u64>,
+    pub by_length: BTreeMap<(usize, usize), Counts>,
+    /// The texts of the training data's mentions, if it was given.
+    known: Option<HashSet<String>>,
+    /// Those that are not known, and those that are.
+    by_novelty: [Counts; 2],
+    /// The predictions that have a score, by its step.
+    by_score: BTreeMap<usize, Counts>,
+    bootstrap: Bootstrap,
+}
+
+pub fn figures(counts: &Counts) -> Value {
+    json!({
+        "precision": counts.precision(),
+        "recall": counts.recall(),
+        "f1": counts.f1(),
+        "gold": counts.gold,
+        "predicted": counts.predicted,
+        "correct": counts.correct,
+        "found": counts.found,
+    })
+}
+
+impl Analysis {
+    pub fn new(known: Option<HashSet<String>>) -> Self {
+        Self { known, ..Self::default() }
+    }
+
+    fn add_mention(&mut self, mention: &Mention, text: &CharText, counts: Counts) {
+        self.by_length.entry(length_range(words_in(&mention.spans, text))).or_default().add(&counts);
+        if let Some(known) = &self.known {
+            self.by_novelty[usize::from(known.contains(&mention.text(text)))].add(&counts);
+        }
+    }
+
+    pub fn add_row<'a>(&mut self, gold: &'a EntitySet, predicted: &'a [Mention]) -> Vec<Pair<'a>> {
+        let (pairs, text) = (align(&gold.entities, predicted), CharText::new(&gold.text));
+        self.scores.add_row(&gold.entities, predicted);
+        self.bootstrap.add_row(&gold.id, &[Counts::of(&gold.entities, predicted)]);
+        for &Pair { outcome, left, right } in &pairs {
+            let hit = u64::from(outcome == Outcome::Same);
+            self.outcomes[outcome as usize] += 1;
+            if let Some(mention) = left {
+                self.add_mention(mention, &text, Counts { gold: 1, found: hit, ..Counts::default() });
+            }
+            if let Some(mention) = right {
+                let counts = Counts { predicted: 1, correct: hit, ..Counts::default() };
+                self.add_mention(mention, &text, counts);
+                mention.score.inspect(|&score| self.by_score.entry(score_step(score)).or_default().add(&counts));
+            }
+            let [left, right] = [left, right].map(|mention| mention.map(|it| it.label.clone()));
+            let cells =
+                if outcome == Outcome::OtherBoundary { vec![(left, None), (None, right)] } else { vec![(left, right)] };
+            cells.into_iter().for_each(|cell| *self.confusion.entry(cell).or_default() += 1);
+        }
+        pairs
+    }
+
+    /// For mentions whose text the training data has as a mention, and then for the others.
+    pub fn seen_and_unseen(&self) -> Option<[&Counts; 2]> {
+        self.known.as_ref().map(|_| [&self.by_novelty[1], &self.by_novelty[0]])
+    }
+
+    /// What is left at each least score; nothing if no prediction has a score.
+    pub fn by_threshold(&self) -> Vec<(f64, Counts)> {
+        let mut left = self.scores.overall;
+        let steps = (0..SCORE_STEPS).filter(|_| !self.by_score.is_empty()).map(|step| {
+            let (kept, dropped) = (left, self.by_score.get(&step).copied().unwrap_or_default());
+            let correct = left.correct - dropped.correct;
+            left = Counts { predicted: left.predicted - dropped.predicted, correct, found: correct, ..left };
+            (step as f64 / SCORE_STEPS as f64, kept)
+        });
+        steps.collect()
+    }
+
+    /// Of precision, recall and F1.
+    pub fn intervals(&self, seed: u64) -> [[f64; 2]; 3] {
+        let resamples = self.bootstrap.resample(seed);
+        [Counts::precision, Counts::recall, Counts::f1].map(|figure| resamples.interval(|runs| figure(&runs[0])))
+    }
+
+    pub fn to_json(&self, seed: u64) -> Value {
+        let (Scores { rows, overall, labels, nested, discontinuous }, [precision, recall, f1]) =
+            (&self.scores, self.intervals(seed));
+        let confusion = self
+            .confusion
+            .iter()
+            .map(|((gold, predicted), count)| json!({"gold": gold, "predicted": predicted, "count": count}));
+        let threshold = |(least, counts): (f64, Counts)| {
+            let mut row = figures(&counts);
+            row["min_score"] = least.into();
+            row
+        };
+        let [seen, unseen] = [0, 1].map(|index| self.seen_and_unseen().map(|counts| figures(counts[index])));
+        let more = json!({
+            "rows": rows,
+            "interval": {"level": 0.95, "resamples": RESAMPLES, "precision": precision, "recall": recall, "f1": f1},
+            "labels": labels.iter().map(|(label, counts)| (label.clone(), figures(counts))).collect::<Map<_, _>>(),
+            "nested": figures(nested),
+            "discontinuous": figures(discontinuous),
+            "errors": Outcome::ALL[1..].iter().map(|&it| (it.as_error().to_owned(), self.outcomes[it as usize].into())).collect::<Map<_, _>>(),
+            "confusion": confusion.collect::<Value>(),
+            "lengths": self.by_length.iter().map(|(&range, counts)| (range_name(range), figures(counts))).collect::<Map<_, _>>(),
+            "seen": seen,
+            "unseen": unseen,
+            "thresholds": self.by_threshold().into_iter().map(threshold).collect::<Value>(),
+        });
+        let entries = |value: Value| if let Value::Object(entries) = value { entries } else { Map::new() };
+        entries(figures(overall)).into_iter().chain(entries(more)).collect()
+    }
+}

@@ -1,0 +1,53 @@
+//! `compare`'s result, for people and for programs.
+
+use serde_json::{Map, Value, json};
+
+use super::scores::{points, score_table};
+use super::tables::{count, table};
+use crate::analysis::alignment::Outcome;
+use crate::analysis::bootstrap::RESAMPLES;
+use crate::analysis::comparison::{Comparison, Difference};
+use crate::analysis::figures;
+
+fn by_name(counts: &[u64; 5]) -> Value {
+    Outcome::ALL.iter().map(|&it| (it.as_change(), counts[it as usize])).collect()
+}
+
+pub fn as_json(comparison: &Comparison, seed: u64) -> String {
+    let mut all = by_name(&comparison.totals());
+    (all["rows"], all["changed_rows"]) = (comparison.rows.into(), comparison.changed_rows.into());
+    all["labels"] =
+        comparison.labels.iter().map(|(label, it)| (label.clone(), by_name(it))).collect::<Map<_, _>>().into();
+    if let Some(gold) = &comparison.against_gold {
+        let Difference { f1, interval, p_value } = gold.difference(seed);
+        [all["before"], all["after"]] = gold.runs.map(|counts| figures(&counts));
+        (all["gained"], all["lost"]) = (gold.gained.into(), gold.lost.into());
+        all["difference"] =
+            json!({"f1": f1, "interval": interval, "level": 0.95, "p_value": p_value, "resamples": RESAMPLES});
+    }
+    format!("{all:#}\n")
+}
+
+pub fn as_tables(comparison: &Comparison, seed: u64) -> String {
+    let labels = comparison.labels.iter().map(|(label, counts)| (format!("label {label}"), *counts));
+    let rows = labels
+        .chain([("overall".into(), comparison.totals())])
+        .map(|(name, it)| [name].into_iter().chain(it.map(count)).collect());
+    let mut text =
+        table(&["mentions", "#unchanged", "#new label", "#new boundary", "#vanished", "#appeared"], rows, None);
+    text += &format!("{} of {} rows differ.\n", count(comparison.changed_rows), count(comparison.rows));
+    if let Some(gold) = &comparison.against_gold {
+        let Difference { f1, interval: [low, high], p_value } = gold.difference(seed);
+        let verdict = match (low > 0.0, high < 0.0) {
+            (true, _) => "The second run is better on rows like these.",
+            (_, true) => "The second run is worse on rows like these.",
+            _ => "That is within the noise of these rows.",
+        };
+        let signed = |share: f64| format!("{}{}", if share > 0.0 { "+" } else { "" }, points(share));
+        let (change, low, high) = (signed(f1), signed(low), signed(high));
+        text += &score_table("run", ["before", "after"].map(String::from).into_iter().zip(&gold.runs));
+        text += &format!("{} gold mentions were gained, and {} lost.\n", count(gold.gained), count(gold.lost));
+        text += &format!("F1 {change}, with a 95% interval of {low} to {high} (p = {p_value:.3}). {verdict}\n");
+    }
+    text
+}

@@ -1,0 +1,36 @@
+//! Cuts what was typed into statements.
+
+use datafusion::sql::sqlparser::dialect::DuckDbDialect;
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+
+/// Those that a `;` has ended, and what follows the last, unless that is blank or a comment.
+pub fn split_statements(text: &str) -> (Vec<&str>, Option<&str>) {
+    // An open quote or comment is an error, which leaves the tokens before it.
+    let mut tokens = Vec::new();
+    let is_open = Tokenizer::new(&DuckDbDialect {}, text).tokenize_with_location_into_buf(&mut tokens).is_err();
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let (mut ended, mut start, mut has_content) = (Vec::new(), 0, false);
+    for token in tokens {
+        if token.token != Token::SemiColon {
+            has_content |= !matches!(token.token, Token::Whitespace(_));
+            continue;
+        }
+        let (line, column) = (token.span.start.line as usize - 1, token.span.start.column as usize - 1);
+        let end = lines[..line].concat().len() + lines[line].chars().take(column).map(char::len_utf8).sum::<usize>();
+        ended.extend(std::mem::take(&mut has_content).then(|| text[start..end].trim()));
+        start = end + 1;
+    }
+    (ended, (has_content || is_open).then(|| text[start..].trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_semicolon_in_a_string_or_a_comment_ends_nothing() {
+        let text = "SELECT 'é;' -- no;\n, 2;; SELECT 3; -- done";
+        assert_eq!(split_statements(text), (vec!["SELECT 'é;' -- no;\n, 2", "SELECT 3"], None));
+        assert_eq!(split_statements("SELECT 1; SELECT 'a;"), (vec!["SELECT 1"], Some("SELECT 'a;")));
+    }
+}

@@ -1,0 +1,39 @@
+//! Compares two runs on the same rows, with gold or without.
+
+use std::path::PathBuf;
+
+use crate::analysis::comparison::Comparison;
+use crate::error::Result;
+use crate::files::atomic::refuse_replacing_input;
+use crate::mention::EntitySet;
+use crate::progress::Progress;
+use crate::table::differences::{CHANGES, DifferenceWriter};
+use crate::table::entity_sets;
+use crate::table::join::{join, join_runs};
+
+pub struct Options {
+    pub before: PathBuf,
+    pub after: PathBuf,
+    pub gold: Option<PathBuf>,
+    /// For the table of changes.
+    pub output: Option<PathBuf>,
+}
+
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<Comparison> {
+    let inputs: Vec<_> = [&options.before, &options.after].into_iter().chain(&options.gold).collect();
+    let tables: Vec<_> = inputs.iter().map(|path| entity_sets::open(path)).collect::<Result<_>>()?;
+    let create = |output: &PathBuf| {
+        refuse_replacing_input(output, &inputs).and_then(|()| DifferenceWriter::create(output, CHANGES))
+    };
+    let (mut changes, mut comparison) = (options.output.as_ref().map(create).transpose()?, Comparison::default());
+    progress.begin("compare", "rows", 0, Some(tables[0].rows));
+    let sink = |rows: &[EntitySet]| {
+        let pairs = comparison.add_row(&rows[0], &rows[1], rows.get(2));
+        progress.advance(1);
+        changes.iter_mut().try_for_each(|changes| changes.add(&rows[0], &pairs, rows.get(2)))
+    };
+    let tables: Vec<_> = tables.iter().collect();
+    if options.gold.is_some() { join(&tables, sink) } else { join_runs(&tables, sink) }?;
+    changes.map(DifferenceWriter::finish).transpose()?;
+    Ok(comparison)
+}
