@@ -66,7 +66,7 @@ pub(super) fn run<'a>(
     pace: Option<Pace>,
     queue: &Receiver<Job<'a>>,
 ) -> Result<()> {
-    let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
+    let group = std::env::var("EP").map_or(ENCODER_PIECES, |it| it.parse().unwrap()).min(batch_pieces.div_ceil(4));
     // Sessions are made only by the workers that get something to do.
     let mut idle = None;
     while let Ok(first) = queue.recv() {

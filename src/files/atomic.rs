@@ -24,7 +24,11 @@ pub fn discard_drafts_and_exit(status: i32) -> ! {
     for folder in drafts.iter() {
         let _ = fs::remove_dir_all(folder);
     }
-    std::process::exit(status)
+    // `exit` would run ONNX Runtime's destructors under the workers' feet.
+    unsafe extern "C" {
+        safe fn _exit(status: i32) -> !;
+    }
+    _exit(status)
 }
 
 /// A file or folder that is written beside its destination, and vanishes unless it is published.

@@ -32,7 +32,7 @@ function chart(headings, rows) {
 
 function scoreTable(heading, entries) {
   const row = ([name, it]) => [name, ...[it.precision, it.recall, it.f1].map(points), count(it.gold), count(it.predicted)];
-  return table([heading, "prec.", "recall", "F1", "gold", "found"], entries.map(row));
+  return table([heading, "prec.", "recall", "F1", "gold", "pred."], entries.map(row));
 }
 
 function confusionTable(cells) {

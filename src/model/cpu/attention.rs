@@ -1,106 +1,128 @@
-//! Attention over one unpadded sequence, whose keys and values are stored once and never moved.
+//! Attention over one unpadded sequence, a head at a time.
+//!
+//! Each step is a function of its own, since the compiler vectorises them only while they are small.
 
-use super::kernels::{LANES, Lanes, lanes, vectorised};
+use super::kernels::{LANES, Lanes, lanes, prefetch, vectorised};
+use super::memory::{Cell, Cells, Layout, Memory};
 use crate::model::bias::PositionBias;
 
-/// The positions that a query may see.
-#[derive(Clone, Default)]
-pub struct Memory {
-    /// `[position / LANES][feature]`: with a position in each lane, no sum runs across lanes.
-    keys: Vec<Lanes>,
-    /// `[position][feature]`
-    values: Vec<f32>,
-    positions: usize,
+/// The head width of every public T5: at a known size, a head's numbers stay in registers.
+const USUAL_WIDTH: usize = 64;
+
+/// One head's positions, and those to be fetched while they are read.
+#[derive(Clone, Copy)]
+enum Head<'a> {
+    Exact(&'a [[f32; 2]], &'a [[f32; 2]]),
+    Halved(&'a [u32], &'a [u32]),
 }
 
-impl Memory {
-    pub fn positions(&self) -> usize {
-        self.positions
-    }
-
-    /// Forgets all positions, and keeps the space.
-    pub fn clear(&mut self) {
-        self.keys.clear();
-        self.values.clear();
-        self.positions = 0;
-    }
-
-    /// Each row has all heads' keys, then all their values.
-    pub fn extend<'a>(&mut self, rows: impl ExactSizeIterator<Item = &'a [f32]>, inner: usize) {
-        self.keys.resize((self.positions + rows.len()).div_ceil(LANES) * inner, [0.0; LANES]);
-        self.values.reserve(rows.len() * inner);
-        for row in rows {
-            let (block, lane) = (&mut self.keys[self.positions / LANES * inner..], self.positions % LANES);
-            block.iter_mut().zip(&row[..inner]).for_each(|(lanes, &key)| lanes[lane] = key);
-            self.values.extend_from_slice(&row[inner..]);
-            self.positions += 1;
+impl<'a> Head<'a> {
+    fn of(memory: &'a Memory, head: usize, fetches_next: bool) -> Self {
+        let (own, next) =
+            (memory.layout.of_head(head), if fetches_next { memory.layout.of_head(head + 1) } else { 0..0 });
+        match &memory.cells {
+            Cells::Exact(cells) => Head::Exact(&cells[own], &cells[next]),
+            Cells::Halved(cells) => Head::Halved(&cells[own], &cells[next]),
         }
     }
 }
 
-pub struct Query<'a> {
-    pub features: &'a [f32],
-    pub heads: usize,
-    /// With the query's position; cross-attention has none.
-    pub bias: Option<(&'a PositionBias, usize)>,
+pub struct Queries<'a> {
+    /// Each starts with all heads' features.
+    pub rows: &'a [f32],
+    pub row_width: usize,
+    /// For self-attention, in which the queries are the memory's last positions.
+    pub bias: Option<&'a PositionBias>,
+    /// Whether a query sees nothing after itself.
+    pub is_causal: bool,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// For each position, its score before that is summed across the lanes.
+    products: Vec<Lanes>,
+    scores: Vec<f32>,
+}
+
+pub fn attend(queries: &Queries, memory: &Memory, Scratch { products, scores }: &mut Scratch, output: &mut [f32]) {
+    let Layout { heads, width, positions, .. } = memory.layout;
+    let first = positions.saturating_sub(queries.rows.len() / queries.row_width);
+    for index in 0..heads {
+        let rows = queries.rows.chunks_exact(queries.row_width).zip(output.chunks_exact_mut(heads * width));
+        for (position, (row, output)) in (first..).zip(rows) {
+            let head = Head::of(memory, index, position == first && index + 1 < heads);
+            let seen = if queries.is_causal { position + 1 } else { positions };
+            products.resize(seen, [0.0; LANES]);
+            scores.resize(seen.next_multiple_of(LANES), 0.0);
+            multiply_keys(&row[index * width..][..width], head, products);
+            match queries.bias {
+                Some(bias) => bias.write(index, position, scores),
+                None => scores.fill(0.0),
+            }
+            scores[seen..].fill(f32::MIN);
+            add_totals(products, scores);
+            let sum = exponentiate(scores);
+            weighted_mean(head, &scores[..seen], sum, &mut output[index * width..][..width]);
+        }
+    }
 }
 
 vectorised! {
-    /// `scores` is scratch space.
-    pub fn attend(query: &Query, memory: &Memory, scores: &mut Vec<Lanes>, output: &mut [f32]) {
-        let (inner, width) = (query.features.len(), query.features.len() / query.heads);
-        let blocks = memory.positions.div_ceil(LANES);
-        scores.clear();
-        scores.resize(query.heads * blocks, [0.0; LANES]);
-        if let Some((bias, position)) = query.bias {
-            for (head, scores) in scores.chunks_exact_mut(blocks).enumerate() {
-                bias.write(head, position, scores.as_flattened_mut());
-            }
-        }
-        // In the order of storage, since the decoder's keys come from main memory.
-        for (block, keys) in memory.keys.chunks_exact(inner).enumerate() {
-            for (head, (features, keys)) in query.features.chunks_exact(width).zip(keys.chunks_exact(width)).enumerate() {
-                add_products(features, keys, &mut scores[head * blocks + block]);
-            }
-        }
-        for (head, (scores, output)) in scores.chunks_exact_mut(blocks).zip(output.chunks_exact_mut(width)).enumerate() {
-            scores.as_flattened_mut()[memory.positions..].fill(f32::MIN);
-            let sum = exponentiate(scores.as_flattened_mut());
-            let values = memory.values.chunks_exact(inner).map(|row| &row[head * width..][..width]);
-            weighted_mean(values.zip(scores.as_flattened().iter().copied()), sum, output);
+    fn multiply_keys(features: &[f32], head: Head, products: &mut [Lanes]) {
+        match (head, <[f32; USUAL_WIDTH]>::try_from(features)) {
+            (Head::Halved(cells, next), Ok(features)) => multiply_cells(&features, cells, next, products),
+            (Head::Exact(cells, next), Ok(features)) => multiply_cells(&features, cells, next, products),
+            (Head::Halved(cells, next), _) => multiply_cells(features, cells, next, products),
+            (Head::Exact(cells, next), _) => multiply_cells(features, cells, next, products),
         }
     }
 }
 
 #[inline(always)]
-fn add_products(features: &[f32], keys: &[Lanes], scores: &mut Lanes) {
-    // Four sums, so that no addition waits for the one before.
-    let ((features, more_features), (keys, more_keys)) = (features.as_chunks::<4>(), keys.as_chunks::<4>());
-    let mut sums = [*scores, [0.0; LANES], [0.0; LANES], [0.0; LANES]];
-    for (features, keys) in features.iter().zip(keys) {
-        for part in 0..4 {
-            sums[part] = lanes(|lane| sums[part][lane] + features[part] * keys[part][lane]);
+fn multiply_cells<C: Cell>(features: &[f32], cells: &[C], next: &[C], products: &mut [Lanes]) {
+    let mut next = next.chunks_exact(features.len());
+    for (cells, products) in cells.chunks_exact(features.len()).zip(products) {
+        if let Some(next) = next.next() {
+            next.chunks_exact(64 / size_of::<C>()).for_each(prefetch);
         }
+        // Or the compiler vectorises across positions, which is far slower.
+        std::hint::black_box(());
+        let ((features, more_features), (cells, more_cells)) =
+            (features.as_chunks::<LANES>(), cells.as_chunks::<LANES>());
+        let mut sums = [0.0; LANES];
+        for (features, cells) in features.iter().zip(cells) {
+            sums = lanes(|lane| features[lane].mul_add(cells[lane].key(), sums[lane]));
+        }
+        *products = sums;
+        more_features.iter().zip(more_cells).for_each(|(feature, cell)| products[0] += feature * cell.key());
     }
-    for (feature, keys) in more_features.iter().zip(more_keys) {
-        sums[0] = lanes(|lane| sums[0][lane] + feature * keys[lane]);
-    }
-    *scores = lanes(|lane| (sums[0][lane] + sums[1][lane]) + (sums[2][lane] + sums[3][lane]));
 }
 
-/// Replaces each score with e to its distance from the largest, and returns their sum.
 #[inline(always)]
-fn exponentiate(scores: &mut [f32]) -> f32 {
-    let larger = |left: f32, right: f32| if right > left { right } else { left };
-    let blocks = scores.as_chunks::<LANES>().0.iter();
-    let largest = blocks.fold([f32::MIN; LANES], |most, block| lanes(|lane| larger(most[lane], block[lane])));
-    let largest = largest.into_iter().fold(f32::MIN, larger);
-    let mut sums = [0.0; LANES];
-    for block in scores.as_chunks_mut::<LANES>().0 {
-        *block = lanes(|lane| exp_of_negative(block[lane] - largest));
-        sums = lanes(|lane| sums[lane] + block[lane]);
+fn total(sums: Lanes) -> f32 {
+    ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+}
+
+vectorised! {
+    fn add_totals(products: &[Lanes], scores: &mut [f32]) {
+        scores.iter_mut().zip(products).for_each(|(score, &sums)| *score += total(sums));
     }
-    sums.iter().sum()
+}
+
+vectorised! {
+    /// Replaces each score with e to its distance from the largest, and returns their sum.
+    fn exponentiate(scores: &mut [f32]) -> f32 {
+        let larger = |left: f32, right: f32| if right > left { right } else { left };
+        let blocks = scores.as_chunks::<LANES>().0.iter();
+        let largest = blocks.fold([f32::MIN; LANES], |most, block| lanes(|lane| larger(most[lane], block[lane])));
+        let largest = largest.into_iter().fold(f32::MIN, larger);
+        let mut sums = [0.0; LANES];
+        for block in scores.as_chunks_mut::<LANES>().0 {
+            *block = lanes(|lane| exp_of_negative(block[lane] - largest));
+            sums = lanes(|lane| sums[lane] + block[lane]);
+        }
+        total(sums)
+    }
 }
 
 /// 2ⁿ × a series in the rest. Unlike `f32::exp` it vectorises, and is the same on every system.
@@ -110,29 +132,36 @@ fn exp_of_negative(value: f32) -> f32 {
     const SERIES: [f32; 6] = [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
     let shifted = value * std::f32::consts::LOG2_E + ROUNDING;
     let rest = value - (shifted - ROUNDING) * std::f32::consts::LN_2;
-    let series = SERIES.iter().fold(1.0 / 720.0, |sum, term| sum * rest + term);
+    let series = SERIES.iter().fold(1.0 / 720.0, |sum: f32, &term| sum.mul_add(rest, term));
     let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
     // Far below the largest, a weight is lost in the sum, and would be a slow denormal.
     if value < -30.0 { 0.0 } else { series * power }
 }
 
+vectorised! {
+    /// The `weights` add up to `sum`.
+    fn weighted_mean(head: Head, weights: &[f32], sum: f32, output: &mut [f32]) {
+        match head {
+            Head::Halved(cells, _) => mean_of(cells, weights, sum, output),
+            Head::Exact(cells, _) => mean_of(cells, weights, sum, output),
+        }
+    }
+}
+
 #[inline(always)]
-fn weighted_mean<'a>(rows: impl Iterator<Item = (&'a [f32], f32)>, sum: f32, output: &mut [f32]) {
-    // The head width of every public T5: at a known size the sums stay in registers.
-    const USUAL: usize = 64;
+fn mean_of<C: Cell>(cells: &[C], weights: &[f32], sum: f32, output: &mut [f32]) {
     let factor = sum.recip();
-    if let Ok(output) = <&mut [f32; USUAL]>::try_from(&mut *output) {
-        let mut sums = [0.0; USUAL];
-        for (row, weight) in rows {
-            let row = &row[..USUAL];
-            (0..USUAL).for_each(|index| sums[index] += weight * row[index]);
+    if let Ok(output) = <&mut [f32; USUAL_WIDTH]>::try_from(&mut *output) {
+        let mut sums = [0.0; USUAL_WIDTH];
+        for (row, weight) in cells.as_chunks::<USUAL_WIDTH>().0.iter().zip(weights) {
+            (0..USUAL_WIDTH).for_each(|index| sums[index] = weight.mul_add(row[index].value(), sums[index]));
         }
         output.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum * factor);
         return;
     }
     output.fill(0.0);
-    for (row, weight) in rows {
-        output.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
+    for (row, weight) in cells.chunks_exact(output.len()).zip(weights) {
+        output.iter_mut().zip(row).for_each(|(sum, cell)| *sum = weight.mul_add(cell.value(), *sum));
     }
     output.iter_mut().for_each(|sum| *sum *= factor);
 }
@@ -140,15 +169,21 @@ fn weighted_mean<'a>(rows: impl Iterator<Item = (&'a [f32], f32)>, sum: f32, out
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::cpu::memory::remember;
 
     #[test]
-    fn attention_is_a_softmax_weighted_mean_at_any_head_width() {
-        for width in [3, 64] {
-            let row = |key: f32, value: f32| [vec![key; width], vec![value; width]].concat();
-            let (mut memory, mut output) = (Memory::default(), vec![0.0; width]);
-            memory.extend([&row(0.0, 4.0)[..], &row(3f32.ln() / width as f32, 8.0)].into_iter(), width);
-            attend(&Query { features: &vec![1.0; width], heads: 1, bias: None }, &memory, &mut Vec::new(), &mut output);
-            assert!(output.iter().all(|value| (value - 7.0).abs() < 1e-4), "{output:?}");
+    fn attention_is_a_softmax_weighted_mean_at_any_head_width_while_the_memory_grows() {
+        for (width, (is_exact, tolerance)) in
+            [3, 20, 64].into_iter().flat_map(|it| [(it, (true, 1e-4)), (it, (false, 4e-3))])
+        {
+            let (mut memory, mut output) = (Memory::new(2, width, is_exact), vec![0.0; 2 * width]);
+            // The first head's weights are 1 and 3, and the second's are equal.
+            let rows = [0.0, 0.0, 4.0, 1.0, 3f32.ln() / width as f32, 0.0, 8.0, 3.0].map(|it| vec![it; width]).concat();
+            (0..20).for_each(|_| remember(&mut memory, &rows, 4 * width));
+            let queries = Queries { rows: &vec![1.0; 2 * width], row_width: 2 * width, bias: None, is_causal: false };
+            attend(&queries, &memory, &mut Scratch::default(), &mut output);
+            let expected = [7.0, 2.0].map(|it| vec![it; width]).concat();
+            assert!(output.iter().zip(expected).all(|(value, it)| (value - it).abs() < tolerance), "{output:?}");
         }
     }
 

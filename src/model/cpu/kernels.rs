@@ -1,7 +1,7 @@
 //! The arithmetic behind our operators, written so that the compiler can vectorise it.
 //!
-//! Sums are taken in a fixed order with no fused multiply-add, so the instruction set changes only
-//! the speed.
+//! Sums are taken in a fixed order, and fused only where the code says so, so the instruction set
+//! changes only the speed.
 
 pub const LANES: usize = 8;
 pub type Lanes = [f32; LANES];
@@ -11,21 +11,32 @@ pub fn lanes(value: impl Fn(usize) -> f32) -> Lanes {
     [value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7)]
 }
 
+/// Asks for the first of `values` to be brought into the second-level cache.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T]) {
+    let _address = values.as_ptr().cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has it, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address);
+    }
+}
+
 /// Defines a function that is compiled a second time for AVX2, and picks the version at run time.
 macro_rules! vectorised {
-    ($(#[$doc:meta])* pub fn $name:ident($($argument:ident: $kind:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+    ($(#[$doc:meta])* $visibility:vis fn $name:ident($($argument:ident: $kind:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
         $(#[$doc])*
-        pub fn $name($($argument: $kind),*) $(-> $result)? {
+        $visibility fn $name($($argument: $kind),*) $(-> $result)? {
             #[inline(always)]
             fn portable($($argument: $kind),*) $(-> $result)? $body
 
             #[cfg(target_arch = "x86_64")]
-            if is_x86_feature_detected!("avx2") {
-                #[target_feature(enable = "avx2")]
+            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+                #[target_feature(enable = "avx2,fma")]
                 fn wide($($argument: $kind),*) $(-> $result)? {
                     portable($($argument),*)
                 }
-                // SAFETY: the processor has AVX2.
+                // SAFETY: the processor has both.
                 return unsafe { wide($($argument),*) };
             }
             portable($($argument),*)

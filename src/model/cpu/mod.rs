@@ -4,6 +4,7 @@ mod attention;
 mod cache;
 mod graph;
 mod kernels;
+mod memory;
 mod operators;
 mod product;
 
@@ -17,17 +18,18 @@ use super::runtime::Runtime;
 use super::session::{Graph, session_builder};
 use crate::error::Result;
 use crate::text::pieces::Piece;
-use attention::Memory;
 use cache::Graphs;
 pub use graph::Arithmetic;
 use graph::{EMBEDDED, LAST_POSITIONS};
 use kernels::dot;
+use memory::{Memory, remember};
 use operators::{Row, SharedBatch};
 pub use product::Kernel;
 
 pub struct Network {
     runtime: &'static Runtime,
     checkpoint: Checkpoint,
+    arithmetic: Arithmetic,
     encoder: Graph,
     decoder: Graph,
 }
@@ -52,11 +54,20 @@ impl Network {
             }
             _ => build()?,
         };
-        Ok(Self { runtime, encoder: Graph::new(graphs.encoder)?, decoder: Graph::new(graphs.decoder)?, checkpoint })
+        Ok(Self {
+            runtime,
+            encoder: Graph::new(graphs.encoder)?,
+            decoder: Graph::new(graphs.decoder)?,
+            checkpoint,
+            arithmetic,
+        })
     }
 
     pub fn runner(&self) -> Result<Runner<'_>> {
-        let batch = SharedBatch::new(&self.checkpoint)?;
+        let config = &self.checkpoint.config;
+        let empty =
+            Memory::new(config.num_heads, config.inner() / config.num_heads, self.arithmetic == Arithmetic::Fp32);
+        let batch = SharedBatch::new(&self.checkpoint, empty)?;
         let session =
             |graph: &Graph| graph.shared_session(session_builder(self.runtime)?.with_operators(batch.operators()?)?);
         Ok(Runner {
@@ -97,13 +108,13 @@ impl Runner<'_> {
     pub fn admit(&mut self, sources: &[&[Piece]]) -> Result<()> {
         let embedded = self.prepare(sources)?;
         let outputs = self.encoder.run(ort::inputs![EMBEDDED => embedded])?;
-        let empty = vec![Memory::default(); outputs.len()];
+        let empty = vec![self.batch.lock().empty.clone(); outputs.len()];
         let mut rows: Vec<Row> = sources.iter().map(|_| Row { source: empty.clone(), target: empty.clone() }).collect();
         for layer in 0..outputs.len() {
-            let (shape, values) = outputs[layer].try_extract_tensor::<f32>()?;
-            let mut positions = values.chunks_exact(shape[1] as usize);
+            let (shape, mut values) = outputs[layer].try_extract_tensor::<f32>()?;
+            let width = shape[1] as usize;
             for (row, source) in rows.iter_mut().zip(sources) {
-                row.source[layer].extend(positions.by_ref().take(source.len()), shape[1] as usize / 2);
+                remember(&mut row.source[layer], values.split_off(..source.len() * width).unwrap_or_default(), width);
             }
         }
         self.batch.lock().rows.extend(rows);

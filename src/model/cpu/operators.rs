@@ -1,7 +1,7 @@
 //! Our ONNX Runtime operators: attention over unpadded sequences, and int8 products.
 //!
-//! Keys and values are kept here between runs and not passed through the graph, so no cache is
-//! ever copied, and a row can join or leave the batch at any step.
+//! Keys and values are kept here between runs and not passed through the graph, so a step
+//! copies no cache, and a row can join or leave the batch at any step.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -10,8 +10,9 @@ use ort::operator::{
 };
 use ort::value::TensorElementType::{Float32, Int8, Int32, Uint8};
 
-use super::attention::{Memory, Query, attend};
+use super::attention::{Queries, Scratch, attend};
 use super::kernels::{quantize_rectified, quantize_signed};
+use super::memory::{Memory, remember};
 use super::product::{Weights, multiply};
 use crate::error::Result;
 use crate::model::bias::{PositionBias, Stack};
@@ -31,6 +32,8 @@ pub struct Batch {
     /// The length of each sequence in the coming run; for the decoder, in step with `rows`.
     pub lengths: Vec<usize>,
     pub rows: Vec<Row>,
+    /// With no positions, in the form that this arithmetic keeps them.
+    pub empty: Memory,
     pub encoder_bias: PositionBias,
     pub decoder_bias: PositionBias,
 }
@@ -39,10 +42,16 @@ pub struct Batch {
 pub struct SharedBatch(Arc<Mutex<Batch>>);
 
 impl SharedBatch {
-    pub fn new(checkpoint: &Checkpoint) -> Result<Self> {
+    pub fn new(checkpoint: &Checkpoint, empty: Memory) -> Result<Self> {
         let (encoder_bias, decoder_bias) =
             (PositionBias::read(checkpoint, Stack::Encoder)?, PositionBias::read(checkpoint, Stack::Decoder)?);
-        Ok(Self(Arc::new(Mutex::new(Batch { lengths: Vec::new(), rows: Vec::new(), encoder_bias, decoder_bias }))))
+        Ok(Self(Arc::new(Mutex::new(Batch {
+            lengths: Vec::new(),
+            rows: Vec::new(),
+            empty,
+            encoder_bias,
+            decoder_bias,
+        }))))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Batch> {
@@ -81,29 +90,31 @@ impl Attention {
         if matches!(self, Attention::Encoder | Attention::Decoder) { input_width / 3 } else { input_width }
     }
 
-    fn compute(self, batch: &mut Batch, layer: usize, mut input: &[f32], width: usize, output: &mut [f32]) {
-        let (inner, heads) = (self.inner(width), batch.encoder_bias.heads);
-        let (mut outputs, mut scores, mut encoded) = (output.chunks_exact_mut(inner), Vec::new(), Memory::default());
+    fn compute(self, batch: &mut Batch, layer: usize, mut input: &[f32], row_width: usize, mut output: &mut [f32]) {
+        let (mut scratch, mut encoded) = (Scratch::default(), batch.empty.clone());
         for (index, &length) in batch.lengths.iter().enumerate() {
-            let sequence;
-            (sequence, input) = input.split_at(if self == Attention::CrossOfLast { width } else { length * width });
-            let rows = sequence.chunks_exact(width);
-            if self == Attention::Encoder {
-                encoded.clear();
-                encoded.extend(rows.clone().map(|row| &row[inner..]), inner);
-            }
-            for (position, (row, output)) in rows.zip(&mut outputs).enumerate() {
-                let (memory, bias) = match self {
-                    Attention::Encoder => (&encoded, Some((&batch.encoder_bias, position))),
-                    Attention::Decoder => {
-                        let cache = &mut batch.rows[index].target[layer];
-                        cache.extend([&row[inner..]].into_iter(), inner);
-                        (&*cache, Some((&batch.decoder_bias, cache.positions() - 1)))
-                    }
-                    Attention::Cross | Attention::CrossOfLast => (&batch.rows[index].source[layer], None),
-                };
-                attend(&Query { features: &row[..inner], heads, bias }, memory, &mut scores, output);
-            }
+            let length = if self == Attention::CrossOfLast { 1 } else { length };
+            let rows = input.split_off(..length * row_width).expect("the lengths are the input's");
+            let output = output.split_off_mut(..length * self.inner(row_width)).expect("and the output's");
+            let (memory, bias) = match self {
+                Attention::Encoder => {
+                    encoded.layout.positions = 0;
+                    remember(&mut encoded, rows, row_width);
+                    (&encoded, Some(&batch.encoder_bias))
+                }
+                Attention::Decoder => {
+                    let cache = &mut batch.rows[index].target[layer];
+                    remember(cache, rows, row_width);
+                    (&*cache, Some(&batch.decoder_bias))
+                }
+                Attention::Cross | Attention::CrossOfLast => (&batch.rows[index].source[layer], None),
+            };
+            attend(
+                &Queries { rows, row_width, bias, is_causal: self == Attention::Decoder },
+                memory,
+                &mut scratch,
+                output,
+            );
         }
     }
 }

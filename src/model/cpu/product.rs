@@ -1,4 +1,4 @@
-//! int8 matrix products: how weights are quantized, and a kernel for x86 without VNNI.
+//! int8 matrix products: how weights are quantized, and our kernels for x86.
 //!
 //! Without VNNI, x86 multiplies bytes into 16-bit sums, and widening those costs as much as the
 //! multiplying. Our weights are scaled so that eight products always fit in 16 bits, so our kernel
@@ -7,6 +7,10 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod sparse;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 use rayon::prelude::*;
 
@@ -19,7 +23,7 @@ const BUDGET: i32 = 128;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kernel {
-    /// `MatMulIntegerToFloat`, which uses VNNI, AVX-512 or Arm's dot products.
+    /// `MatMulIntegerToFloat`, which can use AMX, AVX-VNNI and Arm's dot products.
     Runtime,
     Own,
 }
@@ -28,7 +32,9 @@ impl Kernel {
     pub fn available() -> &'static [Kernel] {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
-            let wider = is_x86_feature_detected!("avx512bw") || is_x86_feature_detected!("avxvnni");
+            let has_amx = std::arch::x86_64::__cpuid_count(7, 0).edx & (1 << 25) != 0;
+            let is_wide = is_x86_feature_detected!("avx512bw") || is_x86_feature_detected!("avxvnni");
+            let wider = has_amx || (is_wide && !is_x86_feature_detected!("avx512vnni"));
             return if wider { &[Kernel::Runtime, Kernel::Own] } else { &[Kernel::Own, Kernel::Runtime] };
         }
         &[Kernel::Runtime]
@@ -106,13 +112,17 @@ pub struct Weights<'a> {
 /// `output = rows × weights`, for `Kernel::Own`.
 pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
     let (outputs, inputs) = (weights.scales.len(), weights.packed.len() / weights.scales.len());
-    assert!(Kernel::available().contains(&Kernel::Own) && Kernel::Own.for_shape(inputs, outputs) == Kernel::Own);
+    assert!(Kernel::Own.for_shape(inputs, outputs) == Kernel::Own);
     assert!(inputs > 0 && rows.len() == row_scales.len() * inputs && output.len() == row_scales.len() * outputs);
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: the processor has AVX2.
-    unsafe {
-        avx2::multiply(rows, row_scales, weights, output);
+    if is_x86_feature_detected!("avx512vnni") && outputs.is_multiple_of(vnni::GROUP) {
+        // SAFETY: the processor has VNNI, and so AVX-512.
+        return unsafe { vnni::multiply(rows, row_scales, weights, output) };
+    } else if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has AVX2.
+        return unsafe { avx2::multiply(rows, row_scales, weights, output) };
     }
+    unreachable!("this processor was never offered our kernel");
 }
 
 #[cfg(test)]
@@ -122,8 +132,10 @@ mod tests {
     #[test]
     fn no_input_can_overflow_a_sum_and_every_product_is_exact() {
         let mut random = fastrand::Rng::with_seed(1);
+        // With VNNI, only outputs in whole groups get that kernel, so these reach both.
+        let narrow = [(1, 16, 16, 0), (5, 48, 32, 128), (100, 2048, 16, 128), (100, 2048, 32, 0)];
         for (count, inputs, outputs, zero) in
-            [(1, 16, 16, 0), (5, 48, 32, 128), (100, 2048, 16, 128), (100, 2048, 32, 0)]
+            narrow.into_iter().chain([(1, 16, 64, 0), (7, 48, 128, 128), (260, 2048, 64, 0)])
         {
             // Rows of one sign, of mixed signs, and with one outlier.
             let shaped = |index: usize, value: f32| [value, -value, value - 0.5, value.powi(99)][index / inputs % 4];
@@ -138,7 +150,7 @@ mod tests {
                 continue;
             }
             // After ReLU, whose zero is 0, most inputs are.
-            let mut input = || if zero == 0 && random.u8(..10) > 0 { 0 } else { random.u8(..) };
+            let mut input = || if zero == 0 && random.u8(..20) > 0 { 0 } else { random.u8(..) };
             let rows: Vec<u8> = (0..count * inputs).map(|at| if at < inputs { 255 } else { input() }).collect();
             let (packed, offsets) = (pack(&bytes, inputs), offsets(&bytes, inputs, zero));
             let mut output = vec![0.0; count * outputs];

@@ -1,4 +1,4 @@
-//! Our int8 kernels: a dense one, and one that skips the zeros which ReLU leaves.
+//! Our int8 kernels for AVX2: a dense one, and one that skips the zeros which ReLU leaves.
 
 use std::arch::asm;
 use std::arch::x86_64::{
@@ -6,6 +6,7 @@ use std::arch::x86_64::{
     _mm256_setzero_si256,
 };
 
+use super::sparse::Sparse;
 use super::{BLOCK, Weights};
 
 const TILE_ROWS: usize = 3;
@@ -15,45 +16,21 @@ const ROWS_BYTES: usize = 192 << 10;
 /// Skipping zeros pays while at most this share of the inputs, in fours, is left.
 const DENSEST_SPARSE: f32 = 0.6;
 
-/// Each row's fours of inputs that are not all zero, with their places. After ReLU these are few.
-#[derive(Default)]
-struct Sparse {
-    fours: Vec<(u32, i32)>,
-    starts: Vec<usize>,
-}
-
-impl Sparse {
-    /// Returns whether the rows are sparse enough.
-    fn fill(&mut self, rows: &[u8], inputs: usize) -> bool {
-        self.fours.resize(rows.len() / 4, (0, 0));
-        self.starts = vec![0];
-        let mut count = 0;
-        for row in rows.chunks_exact(inputs) {
-            for (place, &four) in (0..).zip(row.as_chunks().0) {
-                self.fours[count] = (place, i32::from_ne_bytes(four));
-                count += usize::from(four != [0; 4]);
-            }
-            self.starts.push(count);
+#[inline]
+#[target_feature(enable = "avx2")]
+fn sparse_sums(fours: &[(u32, i32)], panel: &[i8]) -> [i32; BLOCK] {
+    let (lines, ones) = (panel.as_chunks::<{ 4 * BLOCK }>().0, _mm256_set1_epi16(1));
+    let mut sums = [_mm256_setzero_si256(); 2];
+    for &(place, four) in fours {
+        // SAFETY: any 64 bytes are two vectors.
+        let weights = unsafe { std::mem::transmute::<[i8; 4 * BLOCK], [__m256i; 2]>(lines[place as usize]) };
+        for half in 0..2 {
+            let pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(four), weights[half]);
+            sums[half] = _mm256_add_epi32(sums[half], _mm256_madd_epi16(pairs, ones));
         }
-        count as f32 <= DENSEST_SPARSE * self.fours.len() as f32
     }
-
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn sums(&self, row: usize, panel: &[i8]) -> [i32; BLOCK] {
-        let (lines, ones) = (panel.as_chunks::<{ 4 * BLOCK }>().0, _mm256_set1_epi16(1));
-        let mut sums = [_mm256_setzero_si256(); 2];
-        for &(place, four) in &self.fours[self.starts[row]..self.starts[row + 1]] {
-            // SAFETY: any 64 bytes are two vectors.
-            let weights = unsafe { std::mem::transmute::<[i8; 4 * BLOCK], [__m256i; 2]>(lines[place as usize]) };
-            for half in 0..2 {
-                let pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(four), weights[half]);
-                sums[half] = _mm256_add_epi32(sums[half], _mm256_madd_epi16(pairs, ones));
-            }
-        }
-        // SAFETY: two vectors are 16 integers.
-        unsafe { std::mem::transmute::<[__m256i; 2], _>(sums) }
-    }
+    // SAFETY: two vectors are 16 integers.
+    unsafe { std::mem::transmute::<[__m256i; 2], _>(sums) }
 }
 
 #[target_feature(enable = "avx2")]
@@ -64,7 +41,7 @@ pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut
     let (is_rectified, mut sparse) = (weights.offsets.iter().all(|&offset| offset == 0), Sparse::default());
     for start in (0..count).step_by(at_once) {
         let end = count.min(start + at_once);
-        let is_sparse = is_rectified && sparse.fill(&rows[start * inputs..end * inputs], inputs);
+        let is_sparse = is_rectified && sparse.fill(&rows[start * inputs..end * inputs], inputs) <= DENSEST_SPARSE;
         let columns = weights.scales.as_chunks::<BLOCK>().0.iter().zip(weights.offsets.as_chunks::<BLOCK>().0);
         for (index, (panel, (scales, offsets))) in weights.packed.chunks(BLOCK * inputs).zip(columns).enumerate() {
             let mut store = |row: usize, sums: [i32; BLOCK]| {
@@ -73,7 +50,7 @@ pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut
                 (0..BLOCK).for_each(|at| into[at] = (sums[at] - offsets[at]) as f32 * scales[at] * row_scale);
             };
             if is_sparse {
-                (start..end).for_each(|row| store(row, sparse.sums(row - start, panel)));
+                (start..end).for_each(|row| store(row, sparse_sums(sparse.row(row - start), panel)));
                 continue;
             }
             for (number, first) in (start..end).step_by(TILE_ROWS).enumerate() {
