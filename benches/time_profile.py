@@ -15,6 +15,7 @@ PRODUCTS = "int8 matrix products"
 PARTS = [
     ("cpu::product", PRODUCTS),
     ("cpu::attention", "attention"),
+    ("cpu::memory", "attention"),
     ("cpu::operators::Attention", "attention"),
     ("cpu::kernels", "quantizing rows"),
     ("libonnxruntime", "ONNX Runtime: normalising, adding, running the graph"),

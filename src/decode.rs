@@ -151,7 +151,7 @@ impl<'a> Decoding<'a> {
         let scored = self.state.mentions.iter().zip(self.scores);
         let mentions = scored
             .filter(|&(placed, score)| {
-                self.owned.contains(&placed.words[0]) && f64::from(score) >= self.codec.spec.min_score
+                self.owned.contains(&placed.words[0]) && score >= self.codec.spec.min_score as f32
             })
             .map(|(placed, score)| {
                 mention_of(&self.codec.labels[placed.label], &self.words, &placed.words, Some(score))

@@ -20,8 +20,8 @@ pub const SCORE_STEPS: usize = 100;
 
 /// The highest threshold that a score reaches, as `--min-score` compares them.
 pub fn score_step(score: f32) -> usize {
-    let near = ((f64::from(score) * SCORE_STEPS as f64) as usize).min(SCORE_STEPS - 1);
-    near - usize::from(near > 0 && f64::from(score) < near as f64 / SCORE_STEPS as f64)
+    let near = ((score * SCORE_STEPS as f32).round() as usize).min(SCORE_STEPS - 1);
+    near - usize::from(near > 0 && score < (near as f64 / SCORE_STEPS as f64) as f32)
 }
 
 #[derive(Default)]

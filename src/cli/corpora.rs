@@ -52,9 +52,12 @@ pub struct Convert {
     /// The format, if not the one detected
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_values())]
     from: Option<String>,
-    /// The names of tags that are numbers, in order from 0
+    /// The names of tags or labels that are numbers, in order from 0
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     tag_names: Vec<String>,
+    /// The columns of tags to read, by name, or in CoNLL by number from 1 [default: what the file shows]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    tag_columns: Vec<String>,
     /// What offsets count [default: what the file shows]
     #[arg(long, value_name = "UNIT")]
     offsets: Option<UnitName>,
@@ -86,7 +89,14 @@ pub fn convert(flags: Convert, terminal: &Terminal) -> Result<String> {
     let options = convert::Options {
         inputs: flags.input,
         output: flags.output,
-        settings: Settings { format, tag_names: flags.tag_names, unit, inclusive_end, layer: flags.layer },
+        settings: Settings {
+            format,
+            tag_names: flags.tag_names,
+            tag_columns: flags.tag_columns,
+            unit,
+            inclusive_end,
+            layer: flags.layer,
+        },
         keep_labels: flags.keep_labels,
         ids: flags.ids,
     };

@@ -9,26 +9,32 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::tags::{Scheme, Tag, TagReader, is_outside};
+use super::tag_columns::Look;
+use super::tags::{Scheme, Tag, TagReader};
 use super::token_csv::split_cells;
 use super::tokens::{Tokens, are_characters};
 use super::{Format, Reader, Source};
 use crate::error::{Error, Fault, Result, quoted};
 use crate::mention::EntitySet;
 
-pub(super) const FORMAT: Format =
-    Format { name: "conll", recognises: |source| Layout::of(source.head_lines().take(LAYOUT_LINES)).is_some(), read };
+pub(super) const FORMAT: Format = Format {
+    name: "conll",
+    recognises: |source| Layout::of(source.head_lines().take(LAYOUT_LINES), &[]).is_some(),
+    read,
+};
 
 pub const LAYOUT_LINES: usize = 5000;
 pub const DOCUMENT_START: &str = "-DOCSTART-";
-/// The labels of CoNLL-2003's third column, which has the form of entity tags.
-const CHUNK_LABELS: [&str; 11] = ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"];
 const SEPARATORS: [char; 5] = ['\t', ' ', ',', ';', '|'];
 
 struct Layout {
     separator: char,
     columns: usize,
     token: usize,
+    /// Where no blank lines part the sentences, the column that changes with them.
+    key: Option<usize>,
+    /// What every token starts with, such as WikiANN's `en:`.
+    prefix: String,
     /// Several for nested mentions.
     tags: Vec<(usize, Scheme)>,
     is_characters: bool,
@@ -48,36 +54,37 @@ fn split(line: &str, separator: char) -> Vec<Cow<'_, str>> {
     }
 }
 
-/// How a column is tagged, if it holds entity tags.
-fn scheme_of(values: &[&str], is_last: bool) -> Option<Scheme> {
-    let scheme = Scheme::of(values.iter());
-    let tags: Vec<Tag> = values.iter().filter_map(|value| scheme.levels(value)?.pop()).collect();
-    let is_chunk = |tag: &&Tag| matches!(tag, Tag::Inside { label, .. } if CHUNK_LABELS.contains(&label.as_str()));
-    let is_chunks = !is_last && tags.iter().filter(is_chunk).count() * 3 > tags.len();
-    let is_common = |test: fn(&str) -> bool| values.iter().filter(|value| test(value)).count() * 3 >= values.len();
-    let fits = match scheme {
-        Scheme::Numbered => {
-            is_last && is_common(|value| value == "0") && values.iter().all(|it| it.parse::<u8>().is_ok())
-        }
-        Scheme::Bare => is_common(is_outside) && tags.len() * 2 >= values.len(),
-        _ => tags.len() * 2 >= values.len() && !is_chunks,
+/// Whether a column numbers its tokens, or names their sentence or document.
+fn is_key(values: &[&str]) -> bool {
+    let is_number = |value: &&&str| {
+        value.starts_with(|c: char| c.is_ascii_digit()) && value.chars().all(|c| "0123456789.-".contains(c))
     };
-    fits.then_some(scheme)
+    values.iter().filter(is_number).count() * 10 >= values.len() * 9 || repeats(values)
+}
+
+pub fn repeats(values: &[impl PartialEq]) -> bool {
+    values.len() > 2 && values.windows(2).filter(|pair| pair[0] == pair[1]).count() * 3 > values.len()
 }
 
 impl Layout {
-    fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Option<Self> {
+    fn of<'a>(lines: impl Iterator<Item = &'a str> + Clone, wanted: &[String]) -> Option<Self> {
+        let has_blank_lines = lines
+            .clone()
+            .skip_while(|it| it.trim().is_empty())
+            .collect::<Vec<_>>()
+            .windows(2)
+            .any(|it| it[0].trim().is_empty() && !it[1].trim().is_empty());
         let is_token = |line: &&str| !line.trim().is_empty() && !line.starts_with(DOCUMENT_START);
         let (hashed, plain): (Vec<&str>, Vec<&str>) = lines.filter(is_token).partition(|line| line.starts_with('#'));
         let lines = if plain.is_empty() { hashed } else { plain };
         let is_usual =
             |&separator: &char| lines.iter().filter(|it| it.trim_end().contains(separator)).count() * 2 > lines.len();
         let separators = SEPARATORS.into_iter().filter(|separator| *separator == ' ' || is_usual(separator));
-        separators.into_iter().find_map(|separator| Self::separated_by(separator, &lines))
+        separators.into_iter().find_map(|separator| Self::separated_by(separator, &lines, has_blank_lines, wanted))
     }
 
     /// Goes by the majority, so that a broken line is later reported as that line.
-    fn separated_by(separator: char, lines: &[&str]) -> Option<Self> {
+    fn separated_by(separator: char, lines: &[&str], has_blank_lines: bool, wanted: &[String]) -> Option<Self> {
         let mut by_width: BTreeMap<usize, Vec<Vec<Cow<str>>>> = BTreeMap::new();
         for fields in lines.iter().map(|line| split(line, separator)).filter(|fields| !fields.is_empty()) {
             by_width.entry(fields.len()).or_default().push(fields);
@@ -85,22 +92,39 @@ impl Layout {
         let (columns, rows) = by_width.into_iter().max_by_key(|(_, rows)| rows.len())?;
         let values = |column: usize| rows.iter().map(|row| &*row[column]).collect::<Vec<_>>();
 
-        let numbers: Vec<u64> = rows.iter().filter_map(|row| row.first()?.parse().ok()).collect();
-        let counts_up =
-            numbers.windows(2).filter(|pair| pair[0].checked_add(1) == Some(pair[1]) || pair[1] <= 1).count();
-        let indexed = columns >= 3 && numbers.len() * 10 >= rows.len() * 9 && (counts_up + 1) * 10 >= numbers.len() * 9;
-        let tagged = |column: usize| Some((column, scheme_of(&values(column), column + 1 == columns)?));
-        let mut token = usize::from(indexed);
-        let mut tags: Vec<_> = (token + 1..columns).filter_map(tagged).collect();
-        if tags.iter().any(|&(_, scheme)| scheme != Scheme::Numbered) {
-            tags.retain(|&(_, scheme)| scheme != Scheme::Numbered);
+        let looks: Vec<Look> = (0..columns).map(|column| Look::of(&values(column))).collect();
+        let is_tags = |column: usize| {
+            looks[column].is_tags && (looks[column].scheme != Scheme::Numbered || column + 1 == columns)
+        };
+        let mut token =
+            (0..columns).find(|&it| it + 2 >= columns || is_tags(it + 1) || !is_key(&values(it))).unwrap_or(0);
+        let mut tags: Vec<usize> = (token + 1..columns).filter(|&column| is_tags(column)).collect();
+        let is_doubtful = |column: &usize| looks[*column].is_chunks || looks[*column].scheme == Scheme::Numbered;
+        if !tags.iter().all(is_doubtful) {
+            tags.retain(|column| !is_doubtful(column));
         }
         // Some corpora put the tag first.
-        if tags.is_empty() && columns == 2 && rows.len() * 10 >= lines.len() * 9 {
-            (token, tags) = (1, Vec::from_iter(tagged(0).filter(|&(_, scheme)| scheme == Scheme::Prefixed)));
+        if tags.is_empty()
+            && columns == 2
+            && rows.len() * 10 >= lines.len() * 9
+            && is_tags(0)
+            && looks[0].scheme == Scheme::Prefixed
+        {
+            (token, tags) = (1, vec![0]);
         }
-        let is_characters = are_characters(values(token.min(columns - 1)).into_iter());
-        (!tags.is_empty()).then_some(Self { separator, columns, token, tags, is_characters })
+        if !wanted.is_empty() {
+            let column = |number: &String| number.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < columns);
+            tags = wanted.iter().map(column).collect::<Option<_>>()?;
+        }
+        let key = (0..token).rfind(|&column| repeats(&values(column))).filter(|_| !has_blank_lines);
+        let tokens = values(token);
+        let prefix =
+            tokens[0].split_inclusive(':').next().filter(|it| (3..=4).contains(&it.len()) && it.ends_with(':'));
+        let prefix = prefix.filter(|prefix| tokens.len() > 1 && tokens.iter().all(|token| token.starts_with(prefix)));
+        let prefix = prefix.unwrap_or_default().to_owned();
+        let is_characters = are_characters(tokens.iter().map(|token| &token[prefix.len()..]));
+        let tags: Vec<_> = tags.into_iter().map(|column| (column, looks[column].scheme)).collect();
+        (!tags.is_empty()).then_some(Self { separator, columns, token, key, prefix, tags, is_characters })
     }
 
     fn is_blank(&self, line: &str) -> bool {
@@ -170,48 +194,73 @@ impl Sentence {
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
     let mut lines = source.text()?.lines()?;
     let head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
-    let layout = Layout::of(head.iter().map(|(_, line)| line.as_str())).ok_or_else(|| {
-        let (number, line) = head.iter().find(|(_, line)| !line.trim().is_empty()).cloned().unwrap_or_default();
-        let problem = format!("no column of tags is in lines such as {}", quoted(&line));
-        Error::invalid(source.place(number.max(1)), problem, "write a token and its tag (O, B-PER, …) on each line")
-    })?;
+    let layout =
+        Layout::of(head.iter().map(|(_, line)| line.as_str()), &reader.settings.tag_columns).ok_or_else(|| {
+            let (number, line) = head.iter().find(|(_, line)| !line.trim().is_empty()).cloned().unwrap_or_default();
+            let problem = format!("no column of tags is in lines such as {}", quoted(&line));
+            let remedy = "write a token and its tag (O, B-PER, …) on each line; --tag-columns counts from 1";
+            Error::invalid(source.place(number.max(1)), problem, remedy)
+        })?;
     if layout.tags.len() > 1 {
-        reader.notes.count("files with several columns of tags, which were all read", source.file.path.display());
+        reader.notes.count(
+            "files with several columns of tags, which were all read (see --tag-columns)",
+            source.file.path.display(),
+        );
     }
     let readers = layout.tags.iter().map(|&(_, scheme)| TagReader::new(scheme, &reader.settings.tag_names));
     let readers: Vec<_> = readers.collect::<Result<_, _>>().map_err(|fault| fault.at("--tag-names"))?;
 
-    let (mut sentence, mut documents) = (Sentence::default(), 0);
+    if !layout.prefix.is_empty() {
+        reader
+            .notes
+            .count(&format!("files whose tokens lost the prefix {:?}", layout.prefix), source.file.path.display());
+    }
+    let (mut sentence, mut documents, mut key) = (Sentence::default(), 0, None);
     for line in head.into_iter().map(Ok).chain(lines) {
         let (number, line) = line?;
         let line = line.trim_start_matches('\u{feff}');
-        if line.starts_with(DOCUMENT_START) || layout.is_blank(line) {
+        let parsed = layout.parse(line, &readers);
+        let is_tagged = parsed.as_ref().is_ok_and(|(_, tags)| tags.iter().flatten().any(|tag| *tag != Tag::Outside));
+        let starts_document = line.starts_with(DOCUMENT_START) && !is_tagged;
+        let next_key = layout.key.and_then(|column| Some(split(line, layout.separator).get(column)?.to_string()));
+        if starts_document || layout.is_blank(line) || std::mem::replace(&mut key, next_key) != key {
             sentence.end(layout.is_characters, source, reader)?;
-            if line.starts_with(DOCUMENT_START) {
-                documents += 1;
-                sentence.doc_id = Some(format!("{}#doc{documents}", source.file.plain_name()));
-            }
+        }
+        if starts_document {
+            documents += 1;
+            sentence.doc_id = Some(format!("{}#doc{documents}", source.file.plain_name()));
+        }
+        // CoNLL-U has a line for `del` before those of `de` and `el`.
+        let is_contraction = || layout.token > 0 && !is_tagged && is_range(&split(line, layout.separator)[0]);
+        if starts_document || layout.is_blank(line) || is_contraction() {
             continue;
         }
         let comment = line.strip_prefix('#').filter(|_| sentence.tokens.is_empty());
-        let setting =
-            comment.and_then(|comment| comment.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
-        match (setting, layout.parse(line, &readers)) {
+        let setting = comment.filter(|it| it.starts_with(' ') || parsed.is_err()).and_then(|it| it.split_once('='));
+        match (setting.map(|(key, value)| (key.trim(), value.trim())), parsed) {
             (Some(("sent_id", id)), _) => sentence.id = Some(id.to_owned()).filter(|id| !id.is_empty()),
             (Some(("text", text)), _) => sentence.text = Some(text.to_owned()),
             (Some(("newdoc id", id)), _) => sentence.doc_id = Some(id.to_owned()).filter(|id| !id.is_empty()),
             (_, Ok((token, tags))) if !(line.starts_with('#') && layout.token > 0) => {
-                sentence.push(number, token, tags)
+                sentence.push(number, token.strip_prefix(&layout.prefix).unwrap_or(&token).to_owned(), tags)
             }
-            // A lone `#word` is a hashtag that lost its tag.
-            (_, Err(fault)) if comment.is_none_or(is_hashtag) => return Err(fault.at(source.place(number))),
+            (_, Err(fault)) if comment.is_none_or(|it| layout.token == 0 && is_hashtag(it, layout.columns)) => {
+                return Err(fault.at(source.place(number)));
+            }
             _ => {}
         }
     }
     sentence.end(layout.is_characters, source, reader)
 }
 
-fn is_hashtag(comment: &str) -> bool {
-    let word = comment.trim_end();
-    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_')
+fn is_range(index: &str) -> bool {
+    index
+        .split_once('-')
+        .is_some_and(|(first, last)| first.parse::<u32>().ok().zip(last.parse().ok()).is_some_and(|(a, b)| a < b))
+}
+
+/// A line such as `#word` is no comment, but a token whose tag is broken or missing.
+fn is_hashtag(comment: &str, columns: usize) -> bool {
+    let is_setting = comment.contains(['=', ':']) || comment.starts_with("begin ") || comment.starts_with("end ");
+    comment.starts_with(char::is_alphanumeric) && !is_setting && comment.split_whitespace().count() <= columns
 }

@@ -28,7 +28,8 @@ fn recognises(source: &Source) -> bool {
     source.sample.iter().any(|record| sentences(record).is_some_and(|all| !all.is_empty()) && has_mentions(record))
 }
 
-fn raw_row(record: Record) -> Result<RawRow> {
+/// `places` counts the mentions that start in or after their sentence, and those that start before.
+fn raw_row(record: Record, is_relative: bool, places: &mut [u64; 2]) -> Result<RawRow> {
     let sentences = sentences(&record).ok_or_else(|| record.lacks("`sentences` of tokens", EXAMPLE))?;
     let lists = find(&record.object, &LIST_KEYS, |lists| lists.as_array()?.iter().map(Value::as_array).collect());
     let lists: Vec<&Vec<Value>> = lists.ok_or_else(|| record.lacks("list of mentions for each sentence", EXAMPLE))?;
@@ -49,15 +50,12 @@ fn raw_row(record: Record) -> Result<RawRow> {
             mentions.extend(mentions_of(item, &record)?.into_iter().map(|mention| (first, mention)));
         }
     }
-    // Some copies count from each sentence's start, and then a mention lies before its sentence.
-    let mut repairs = record.repairs.clone();
-    if mentions.iter().any(|(first, mention)| mention.fragments[0].0 < *first) {
-        repairs.push("documents whose offsets proved to count from each sentence's start");
-        for (first, mention) in &mut mentions {
-            let moved = |(start, end): (i64, i64)| (start.saturating_add(*first), end.saturating_add(*first));
-            mention.fragments = mention.fragments.iter().copied().map(moved).collect();
-        }
+    for (first, mention) in mentions.iter_mut().filter(|(first, _)| *first > 0) {
+        places[usize::from(mention.fragments[0].0 < *first)] += 1;
+        let moved = |(start, end): (i64, i64)| (start.saturating_add(*first), end.saturating_add(*first));
+        mention.fragments = mention.fragments.iter().map(|&it| if is_relative { moved(it) } else { it }).collect();
     }
+    let repairs = record.repairs.clone();
     let mentions = mentions.into_iter().map(|(_, mention)| mention).collect();
     let mut raw = RawRow { repairs, ..RawRow::of_tokens(record.id(), record.place.clone(), tokens, mentions) };
     (raw.row.doc_id, raw.row.sentences) = (record.doc_id(), Some(spans));
@@ -65,7 +63,13 @@ fn raw_row(record: Record) -> Result<RawRow> {
 }
 
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    read_rows(source.file.path.display(), Usual::INCLUSIVE_TOKENS, reader, || {
-        Ok(source.records()?.map(|it| raw_row(it?)))
-    })
+    // Some copies count from each sentence's start, which puts most mentions before their sentence.
+    let mut places = [0; 2];
+    source.records()?.try_for_each(|record| raw_row(record?, false, &mut places).map(drop))?;
+    let (is_relative, path) = (places[1] > places[0], source.file.path.display());
+    if is_relative {
+        reader.notes.count("files whose offsets proved to count from each sentence's start", &path);
+    }
+    let rows = || Ok(source.records()?.map(move |record| raw_row(record?, is_relative, &mut [0; 2])));
+    read_rows(path, Usual::INCLUSIVE_TOKENS, reader, rows)
 }

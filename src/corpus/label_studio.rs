@@ -60,6 +60,10 @@ fn raw_row(record: Record) -> Result<RawRow> {
     if results.iter().any(|result| !is_span(&result) && !result["value"]["start"].is_null()) {
         repairs.push("tasks with results on spans that are not `labels`, which were left out");
     }
+    if let Some(other) = spans.iter().find(|result| result["to_name"] != spans[0]["to_name"]) {
+        let problem = format!("its spans are on two texts, {} and {}", spans[0]["to_name"], other["to_name"]);
+        return Err(record.invalid(problem, "give each task one text"));
+    }
     let data = record.object.get("data").unwrap_or(&Value::Null);
     let text = text(data, &spans).ok_or_else(|| record.lacks("text in `data`", EXAMPLE))?.to_owned();
     let mut mentions = Vec::new();

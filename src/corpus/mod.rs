@@ -11,6 +11,7 @@ mod pubtator;
 mod records;
 mod source;
 mod spans;
+mod tag_columns;
 mod tags;
 mod token_csv;
 mod token_table;
@@ -63,6 +64,8 @@ pub struct Settings {
     /// One of `format_names`.
     pub format: Option<String>,
     pub tag_names: Vec<String>,
+    /// Names, or for CoNLL numbers from 1.
+    pub tag_columns: Vec<String>,
     pub unit: Option<Unit>,
     pub inclusive_end: Option<bool>,
     /// Of WebAnno: `LAYER` or `LAYER:FEATURE`.
@@ -77,7 +80,14 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn emit(&mut self, row: EntitySet) -> Result<()> {
+    fn emit(&mut self, mut row: EntitySet) -> Result<()> {
+        for mention in &mut row.entities {
+            match mention.label.parse().map(|number: usize| self.settings.tag_names.get(number)) {
+                Ok(Some(name)) if !name.is_empty() => mention.label.clone_from(name),
+                Ok(_) => self.notes.count("mentions whose label is a number (--tag-names names them)", &row.id),
+                Err(_) => {}
+            }
+        }
         (self.sink)(row, self.notes)
     }
 

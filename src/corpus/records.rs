@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use super::tokens::Tokens;
+use super::tokens::{Tokens, are_characters};
 use crate::error::{Error, Result, quoted};
 use crate::files::json::{self, Object};
 use crate::files::text::TextFile;
@@ -93,7 +93,10 @@ impl Record {
             find(&self.object, &SPACE_KEYS, |value| value.as_array()?.iter().map(flag).collect::<Option<Vec<_>>>());
         let spaced = || spaces.filter(|it| it.len() == words.len()).map(|it| Tokens::spaced(&words, |index| it[index]));
         let found = self.text().and_then(|text| Tokens::found_in(text, &words)).or_else(spaced);
-        Some(found.unwrap_or_else(|| Tokens::joined(&words)))
+        let is_characters = || are_characters(words.iter().map(String::as_str));
+        Some(found.unwrap_or_else(|| {
+            if is_characters() { Tokens::spaced(&words, |_| false) } else { Tokens::joined(&words) }
+        }))
     }
 }
 

@@ -17,8 +17,9 @@ use crate::text::{CharText, Span};
 
 pub(super) const FORMAT: Format = Format { name: "spans", recognises, read };
 
-const LIST_KEYS: [&str; 11] = [
+const LIST_KEYS: [&str; 12] = [
     "spans",
+    "privacy_mask",
     "entities",
     "ents",
     "entity_mentions",
@@ -30,23 +31,55 @@ const LIST_KEYS: [&str; 11] = [
     "annotations",
     "annotation",
 ];
-const START_KEYS: [&str; 8] =
-    ["start", "start_char", "start_offset", "startOffset", "char_start", "begin", "start_idx", "start_index"];
-const END_KEYS: [&str; 7] = ["end", "end_char", "end_offset", "endOffset", "char_end", "end_idx", "end_index"];
+const START_KEYS: [&str; 9] = [
+    "start",
+    "start_char",
+    "start_offset",
+    "startOffset",
+    "char_start",
+    "begin",
+    "start_idx",
+    "start_index",
+    "start_position",
+];
+const END_KEYS: [&str; 8] =
+    ["end", "end_char", "end_offset", "endOffset", "char_end", "end_idx", "end_index", "end_position"];
 const TOKEN_START_KEYS: [&str; 2] = ["token_start", "start_token"];
 const TOKEN_END_KEYS: [&str; 2] = ["token_end", "end_token"];
 const LABEL_KEYS: [&str; 8] = ["label", "labels", "type", "entity_type", "entity_group", "tag", "category", "entity"];
-const STATED_KEYS: [&str; 5] = ["text", "word", "mention", "surface", "value"];
+const STATED_KEYS: [&str; 7] = ["text", "word", "mention", "surface", "value", "entity_value", "entity"];
 const FRAGMENT_KEYS: [&str; 4] = ["spans", "offsets", "fragments", "span"];
 const EXAMPLE: &str = r#"{"text": "Oslo", "spans": [{"start": 0, "end": 4, "label": "LOC"}]}"#;
 
-/// Lists of plain values under these keys are the classes of a whole text. spaCy's are in groups.
-fn lists(object: &Object) -> impl Iterator<Item = &Vec<Value>> {
-    let groups = values(object, &LIST_KEYS).flat_map(|(_, value)| match value.as_object() {
-        Some(groups) => groups.values().collect(),
-        None => vec![value],
-    });
-    groups.filter_map(Value::as_array).filter(|list| list.first().is_none_or(|it| it.is_array() || it.is_object()))
+/// The lists of mentions in a value, however it holds them. Plain names are the classes of a whole
+/// text. What is neither becomes an item, so that it is refused and not lost.
+fn lists_in(value: &Value) -> Vec<Vec<Value>> {
+    let is_plain = |item: &Value| !item.is_array() && !item.is_object();
+    match value {
+        Value::String(text) if text.trim_start().starts_with('[') => {
+            serde_json::from_str(text).map_or_else(|_| vec![vec![value.clone()]], |inner| lists_in(&inner))
+        }
+        _ if parse(value).is_some() && !value[2].is_number() => vec![vec![value.clone()]],
+        Value::Array(items) if items.is_empty() || !items.iter().all(is_plain) => vec![items.clone()],
+        // Hugging Face's form of a list of objects: a list for each key.
+        Value::Object(columns) if find(columns, &START_KEYS, Value::as_array).is_some() => {
+            let length = columns.values().filter_map(Value::as_array).map(Vec::len).max().unwrap_or(0);
+            vec![
+                (0..length).map(|index| columns.iter().map(|(key, all)| (key, all[index].clone())).collect()).collect(),
+            ]
+        }
+        // spaCy's groups.
+        Value::Object(groups) if groups.values().all(Value::is_array) => groups.values().flat_map(lists_in).collect(),
+        Value::Object(_) => vec![vec![value.clone()]],
+        _ => Vec::new(),
+    }
+}
+
+/// Beside the usual keys, any whose list starts with a labelled span, as a second control's does.
+fn lists(object: &Object) -> impl Iterator<Item = Vec<Value>> {
+    let is_usual = |key: &str| LIST_KEYS.iter().any(|usual| usual.eq_ignore_ascii_case(key.trim()));
+    let is_control = |value: &Value| value[0]["labels"].is_array() && parse(&value[0]).is_some();
+    object.iter().filter(move |(key, value)| is_usual(key) || is_control(value)).flat_map(|(_, value)| lists_in(value))
 }
 
 fn recognises(source: &Source) -> bool {
@@ -65,7 +98,8 @@ fn parse(item: &Value) -> Option<Vec<RawMention>> {
     if let Some([first, second, third, ..]) = item.as_array().map(Vec::as_slice) {
         let (start, end, label) =
             if integer(first).is_some() { (first, second, third) } else { (second, third, first) };
-        return Some(vec![mention(name(label)?, vec![(integer(start)?, integer(end)?)])]);
+        let is_label = label.is_string() || item.as_array()?.len() == 3;
+        return Some(vec![mention(name(label).filter(|_| is_label)?, vec![(integer(start)?, integer(end)?)])]);
     }
     let object = item.as_object()?;
     let several =
@@ -73,8 +107,10 @@ fn parse(item: &Value) -> Option<Vec<RawMention>> {
     let fragments = find(object, &FRAGMENT_KEYS, |value| several(value).or_else(|| Some(vec![ends(value)?])));
     let fragments = fragments.or_else(|| Some(vec![ends(item)?]))?;
     let labels = find(object, &LABEL_KEYS, |value| name(value).map(|label| vec![label]).or_else(|| names(value)));
+    // `entity` is the label where nothing else is.
+    let stated_keys = &STATED_KEYS[..STATED_KEYS.len() - usize::from(values(object, &LABEL_KEYS).count() < 2)];
     let stated =
-        find(object, &STATED_KEYS, |value| name(value).or_else(|| Some(names(value)?.join(" ")))).unwrap_or_default();
+        find(object, stated_keys, |value| name(value).or_else(|| Some(names(value)?.join(" ")))).unwrap_or_default();
     let score = find(object, &["score"], Value::as_f64).map(|score| score as f32);
     let labelled = |label| RawMention { stated: stated.clone(), score, ..mention(label, fragments.clone()) };
     Some(labels.filter(|labels| !labels.is_empty())?.into_iter().map(labelled).collect())
@@ -98,12 +134,16 @@ fn given_spans(record: &Record, keys: &[&str], fits: impl Fn(&[Span]) -> Result<
 }
 
 fn raw_row(record: Record) -> Result<RawRow> {
-    let mut mentions: Vec<RawMention> = Vec::new();
+    let (mut mentions, mut rejected) = (Vec::<RawMention>::new(), Vec::new());
     for list in lists(&record.object) {
         // spaCy has the same mentions in two lists.
         let known: std::collections::HashSet<_> =
             mentions.iter().map(|it| (it.label.clone(), it.fragments.clone())).collect();
-        for item in list {
+        for item in &list {
+            if item["answer"].as_str().is_some_and(|answer| answer != "accept") {
+                rejected.push("mentions left out because their answer is not \"accept\"");
+                continue;
+            }
             let is_new =
                 |it: &RawMention| known.is_empty() || !known.contains(&(it.label.clone(), it.fragments.clone()));
             mentions.extend(mentions_of(item, &record)?.into_iter().filter(is_new));
@@ -127,13 +167,15 @@ fn raw_row(record: Record) -> Result<RawRow> {
     };
     let is_left_out = find(&record.object, &["answer"], Value::as_str).is_some_and(|answer| answer != "accept");
     let (row, Record { place, mut repairs, .. }) = (EntitySet { doc_id: record.doc_id(), ..row }, record);
+    repairs.extend(rejected);
     repairs.extend(is_left_out.then_some("rows left out because their answer is not \"accept\""));
     Ok(RawRow { row, tokens, mentions, place, repairs, is_left_out })
 }
 
 fn usual(record: &Record) -> Usual {
-    let mut items = lists(&record.object).flatten().filter_map(Value::as_object);
-    let counts_characters = items.any(|item| item.keys().any(|key| key.contains("char") || key.contains("offset")));
+    let mut items = lists(&record.object).flatten();
+    let names_characters = |key: &String| key.contains("char") || key.contains("offset");
+    let counts_characters = items.any(|item| item.as_object().is_some_and(|item| item.keys().any(names_characters)));
     match (record.text(), record.words().filter(|words| !words.is_empty())) {
         (Some(_), None) => Usual::CHARACTERS,
         _ if record.object.contains_key("tokenized_text") => Usual::INCLUSIVE_TOKENS,
@@ -146,6 +188,9 @@ fn usual(record: &Record) -> Usual {
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
     let has_mentions = |record: &&Record| lists(&record.object).any(|list| !list.is_empty());
     let typical = source.sample.iter().find(has_mentions).or(source.sample.first());
+    if let Some(record) = typical.filter(|_| !recognises(source)) {
+        return Err(record.lacks("text with a list of mentions", EXAMPLE));
+    }
     let rows = || Ok(source.records()?.map(|record| raw_row(record?)));
     read_rows(source.file.path.display(), typical.map_or(Usual::CHARACTERS, usual), reader, rows)
 }

@@ -6,6 +6,8 @@ use crate::error::{Fault, quoted};
 
 /// For corpora of one kind of mention, tagged with a bare `B` and `I`.
 const UNNAMED_LABEL: &str = "ENTITY";
+/// What fills a column that has nothing to say of a token.
+pub const NO_VALUE: &str = "_";
 /// Enough tags other than `O` to tell a scheme by.
 const SAMPLE_TAGS: usize = 2000;
 
@@ -46,20 +48,21 @@ fn inside(position: &str, label: &str) -> Option<Tag> {
 impl Scheme {
     /// By the majority, so that a broken tag is later reported as that tag.
     pub fn of(tags: impl Iterator<Item = impl AsRef<str>>) -> Self {
-        let sample: Vec<_> = tags.filter(|tag| !is_outside(tag.as_ref().trim())).take(SAMPLE_TAGS).collect();
+        let sample: Vec<_> =
+            tags.filter(|tag| !is_outside(tag.as_ref().trim()) && tag.as_ref() != NO_VALUE).take(SAMPLE_TAGS).collect();
         let fitting = |scheme: Self| sample.iter().filter(|tag| scheme.levels(tag.as_ref()).is_some()).count();
         let numbers = sample.iter().filter(|tag| tag.as_ref().trim().parse::<f64>().is_ok()).count();
         match (fitting(Self::Prefixed), fitting(Self::Suffixed)) {
             (0, _) if numbers * 2 > sample.len() => Self::Numbered,
             (prefixed, suffixed) if suffixed > prefixed && suffixed * 2 > sample.len() => Self::Suffixed,
-            (0, _) if !sample.is_empty() => Self::Bare,
+            (prefixed, _) if prefixed * 2 < sample.len() => Self::Bare,
             _ => Self::Prefixed,
         }
     }
 
     fn one(self, tag: &str) -> Option<Tag> {
         match self {
-            _ if is_outside(tag) => Some(Tag::Outside),
+            _ if is_outside(tag) || tag == NO_VALUE => Some(Tag::Outside),
             Self::Prefixed if matches!(tag, "B" | "I" | "E" | "S") => inside(tag, UNNAMED_LABEL),
             Self::Prefixed => tag.split_once(['-', '_']).and_then(|(position, label)| inside(position, label)),
             Self::Suffixed => tag.rsplit_once(['-', '_']).and_then(|(label, position)| inside(position, label)),

@@ -8,8 +8,9 @@
 
 use std::borrow::Cow;
 
-use super::conll::{DOCUMENT_START, LAYOUT_LINES, Sentence};
-use super::tags::{Scheme, TagReader};
+use super::conll::{DOCUMENT_START, LAYOUT_LINES, Sentence, repeats};
+use super::tag_columns::{Look, choose, name_rank, plain_name};
+use super::tags::{Tag, TagReader, is_outside};
 use super::tokens::are_characters;
 use super::{Format, Reader, Source};
 use crate::error::{Error, Fault, Result, quoted};
@@ -22,12 +23,10 @@ pub(super) const FORMAT: Format = Format {
 
 /// How far down a header may stand, below titles and notes.
 const HEADER_LINES: usize = 10;
-// In order of preference, in lower case and with letters only.
+const LONGEST_SENTENCE: usize = 200;
+// In order of preference, as `plain_name` gives them.
 const TOKEN_NAMES: [&str; 8] = ["word", "words", "token", "tokens", "form", "char", "character", "text"];
-const TAG_NAMES: [&str; 14] = [
-    "nertag", "nertags", "ner", "nerlabel", "netag", "ne", "iob", "bio", "biotag", "tag", "tags", "label", "labels",
-    "entity",
-];
+const TYPE_NAMES: [&str; 6] = ["enttype", "entitytype", "type", "entity", "label", "class"];
 const SENTENCE_NAMES: [&str; 10] = [
     "sentenceid",
     "sentid",
@@ -74,41 +73,96 @@ pub fn split_cells(mut line: &str, separator: char) -> Vec<Cow<'_, str>> {
 
 struct Header {
     separator: char,
-    width: usize,
+    names: Vec<String>,
     token: usize,
-    tag: usize,
-    sentence: Option<usize>,
-    document: Option<usize>,
-    /// A column called just "id", which may count sentences or rows.
-    id: Option<usize>,
 }
 
 impl Header {
     fn of(line: &str) -> Option<Self> {
         [',', ';', '\t', '|', ' '].into_iter().find_map(|separator| {
-            let plain = |cell: &Cow<str>| cell.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
-            let cells: Vec<String> = split_cells(line, separator).iter().map(plain).collect();
-            let find = |names: &[&str]| names.iter().find_map(|name| cells.iter().position(|cell| cell == name));
-            let (token, tag, width) = (find(&TOKEN_NAMES)?, find(&TAG_NAMES)?, cells.len());
-            let (sentence, document, id) = (find(&SENTENCE_NAMES), find(&DOCUMENT_NAMES), find(&["id"]));
-            let is_prose = line.starts_with('#') && line.contains('=') || (separator == ' ' && width > 4);
-            (!is_prose).then_some(Self { separator, width, token, tag, sentence, document, id })
+            let names: Vec<String> = split_cells(line, separator).into_iter().map(Cow::into_owned).collect();
+            let header = Self { separator, names, token: 0 };
+            let is_prose = line.starts_with('#') && line.contains('=') || (separator == ' ' && header.names.len() > 4);
+            let has_tags = header.names.iter().any(|name| name_rank(name).is_some() || plain_name(name) == "entiob");
+            Some(Self { token: header.find(&TOKEN_NAMES).filter(|_| has_tags && !is_prose)?, ..header })
         })
     }
 
-    fn column<'a>(&self, lines: &'a [(usize, String)], index: usize) -> Vec<Cow<'a, str>> {
-        lines.iter().filter_map(|(_, line)| split_cells(line, self.separator).into_iter().nth(index)).collect()
+    fn find(&self, wanted: &[&str]) -> Option<usize> {
+        wanted.iter().find_map(|wanted| self.names.iter().position(|name| plain_name(name) == *wanted))
     }
 
-    fn check(&self, line: &str, cells: &[Cow<str>]) -> Result<(), Fault> {
-        if cells.len() > self.width {
-            let problem = format!("{} has more cells than the header's {}", quoted(line), self.width);
+    fn cells<'a>(&self, line: &'a str) -> Vec<Cow<'a, str>> {
+        let is_comment = line.starts_with("# ") && line.contains('=');
+        if is_comment { Vec::new() } else { split_cells(line, self.separator) }
+    }
+}
+
+/// What the header and the first rows say the columns are.
+struct Columns {
+    header: Header,
+    tags: Vec<(usize, TagReader)>,
+    /// The labels, where the tags are just `B`, `I` and `O`.
+    types: Option<usize>,
+    sentence: Option<usize>,
+    document: Option<usize>,
+    is_characters: bool,
+}
+
+impl Columns {
+    fn of(header: Header, head: &[(usize, String)], source: &Source, reader: &mut Reader) -> Result<Self> {
+        let (rows, path) =
+            (head.iter().map(|(_, line)| header.cells(line)).collect::<Vec<_>>(), source.file.path.display());
+        let values = |index: usize| {
+            rows.iter().filter_map(|row| row.get(index)).map(|it| &**it).filter(|it| !it.is_empty()).collect::<Vec<_>>()
+        };
+        let tokens = values(header.token);
+        if tokens.iter().filter(|token| token.contains(' ')).count() * 2 > tokens.len() {
+            let problem = format!("its rows hold texts, such as {}, and not single tokens", quoted(tokens[0]));
+            return Err(Error::invalid(&path, problem, "write a token on each row, or save the table as JSON Lines"));
+        }
+        let others: Vec<usize> = (0..header.names.len()).filter(|&index| index != header.token).collect();
+        let looks: Vec<_> =
+            others.iter().map(|&index| (header.names[index].clone(), Look::of(&values(index)))).collect();
+        let mut tags = Vec::new();
+        for chosen in choose(&looks, &path, reader)? {
+            let tag_reader = TagReader::new(looks[chosen].1.scheme, &reader.settings.tag_names);
+            tags.push((others[chosen], tag_reader.map_err(|fault| fault.at("--tag-names"))?));
+        }
+        let is_unlabelled = values(tags[0].0).iter().all(|tag| tag.len() == 1);
+        let is_id = |&index: &usize| plain_name(&header.names[index]).ends_with("id") && repeats(&values(index));
+        let has_blank_rows = rows.windows(2).any(|pair| pair[0].is_empty() && !pair[1].is_empty());
+        let sentence =
+            header.find(&SENTENCE_NAMES).or_else(|| others.iter().copied().rfind(is_id).filter(|_| !has_blank_rows));
+        if sentence.is_none() && !has_blank_rows && rows.len() > LONGEST_SENTENCE {
+            reader.notes.count("files read as one sentence, since no column or blank row parts them", &path);
+        }
+        Ok(Self {
+            types: header.find(&TYPE_NAMES).filter(|&index| is_unlabelled && index != tags[0].0),
+            document: header.find(&DOCUMENT_NAMES),
+            is_characters: are_characters(tokens.into_iter()),
+            sentence,
+            tags,
+            header,
+        })
+    }
+
+    fn read_tags(&self, line: &str, cells: &[Cow<str>]) -> Result<Vec<Vec<Tag>>, Fault> {
+        if cells.len() > self.header.names.len() {
+            let problem = format!("{} has more cells than the header's {}", quoted(line), self.header.names.len());
             return Err(Fault::new(problem, "put quotes around a cell that holds the separator"));
         }
-        if cells.get(self.tag).is_none_or(|tag| tag.is_empty()) {
-            return Err(Fault::new(format!("{} has no tag", quoted(line)), "write O, or a form such as B-PER"));
-        }
-        Ok(())
+        let cell = |index: usize| cells.get(index).filter(|cell| !cell.is_empty());
+        let read =
+            |(level, (index, reader)): (usize, &(usize, TagReader))| match (cell(*index), self.types.and_then(cell)) {
+                (Some(tag), Some(label)) if !is_outside(tag) => reader.read(&format!("{tag}-{label}")),
+                (Some(tag), _) => reader.read(tag),
+                (None, _) if level > 0 => Ok(Vec::new()),
+                (None, _) => {
+                    Err(Fault::new(format!("{} has no tag", quoted(line)), "write O, or a form such as B-PER"))
+                }
+            };
+        self.tags.iter().enumerate().map(read).collect()
     }
 }
 
@@ -117,48 +171,37 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
     let mut head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
     let found = head.iter().enumerate().find_map(|(index, (_, line))| Some((index, Header::of(line)?)));
     let remedy = "start with a header such as sentence,word,tag";
-    let (index, mut header) = found.ok_or_else(|| Error::invalid(&path, "no row names a word and a tag", remedy))?;
+    let (index, header) = found.ok_or_else(|| Error::invalid(&path, "no row names a word and a tag", remedy))?;
     if head[..index].iter().any(|(_, line)| line.contains(char::is_alphanumeric)) {
         reader.notes.count("files whose rows above the header were passed over", &path);
     }
     let header_line = head.drain(..=index).next_back().unwrap_or_default().1;
-    let repeats = |&id: &usize| header.column(&head, id).windows(2).any(|pair| pair[0] == pair[1]);
-    header.sentence = header.sentence.or(header.id.filter(repeats));
-    let tokens = header.column(&head, header.token);
-    if tokens.iter().filter(|token| token.contains(' ')).count() * 2 > tokens.len() {
-        let problem = format!("its rows hold texts, such as {}, and not single tokens", quoted(&tokens[0]));
-        return Err(Error::invalid(&path, problem, "write a token on each row, or save the table as JSON Lines"));
-    }
-    let is_characters = are_characters(tokens.iter().map(|token| &**token));
-    let tags = TagReader::new(Scheme::of(header.column(&head, header.tag).iter()), &reader.settings.tag_names);
-    let tags = tags.map_err(|fault| fault.at("--tag-names"))?;
+    let columns = Columns::of(header, &head, source, reader)?;
 
     let (mut sentence, mut key) = (Sentence::default(), [None, None]);
-    for line in head.iter().cloned().map(Ok).chain(lines) {
+    for line in head.into_iter().map(Ok).chain(lines) {
         let (number, line) = line?;
-        let cells = split_cells(&line, header.separator);
+        let cells = columns.header.cells(&line);
         let cell = |index: Option<usize>| cells.get(index?).filter(|cell| !cell.is_empty()).map(ToString::to_string);
-        let token = cell(Some(header.token)).unwrap_or_default();
+        let token = cell(Some(columns.header.token)).unwrap_or_default();
+        let is_blank = token.is_empty() && cell(Some(columns.tags[0].0)).is_none();
         // Where a column numbers the sentences, a blank row is only spacing.
-        if (token.is_empty() && cell(Some(header.tag)).is_none()) || token == DOCUMENT_START || line == header_line {
-            if header.sentence.is_none() || line == header_line {
-                sentence.end(is_characters, source, reader)?;
+        if is_blank || token == DOCUMENT_START || line == header_line {
+            if columns.sentence.is_none() || line == header_line {
+                sentence.end(columns.is_characters, source, reader)?;
             }
-            key[1] = key[1].take().filter(|_| cell(header.sentence).is_none());
+            key[1] = key[1].take().filter(|_| cell(columns.sentence).is_none());
             continue;
         }
-        let next = [cell(header.document).or(key[0].clone()), cell(header.sentence).or(key[1].clone())];
+        let next = [cell(columns.document).or(key[0].clone()), cell(columns.sentence).or(key[1].clone())];
         if next != key {
-            sentence.end(is_characters, source, reader)?;
+            sentence.end(columns.is_characters, source, reader)?;
             (sentence.doc_id, key) = (next[0].clone(), next);
         }
-        let read = header.check(&line, &cells).and_then(|()| tags.read(&cells[header.tag]));
         if token.is_empty() {
-            reader
-                .notes
-                .count("rows with a tag and no token, as pandas leaves of \"NA\" or \"null\"", source.place(number));
+            reader.notes.count("rows with a tag and no token, as pandas leaves of \"NA\"", source.place(number));
         }
-        sentence.push(number, token, vec![read.map_err(|fault| fault.at(source.place(number)))?]);
+        sentence.push(number, token, columns.read_tags(&line, &cells).map_err(|fault| fault.at(source.place(number)))?);
     }
-    sentence.end(is_characters, source, reader)
+    sentence.end(columns.is_characters, source, reader)
 }

@@ -6,42 +6,38 @@
 
 use serde_json::Value;
 
-use super::records::{Record, names, values};
+use super::records::{Record, names};
+use super::tag_columns::{Look, choose, name_rank};
 use super::tags::{Scheme, TagReader};
 use super::{Format, Reader, Source};
 use crate::error::Result;
 use crate::files::store;
 use crate::mention::EntitySet;
 
-pub(super) const FORMAT: Format = Format { name: "tokens", recognises: |source| tag_key(source).is_some(), read };
+pub(super) const FORMAT: Format = Format { name: "tokens", recognises, read };
 
-const TAG_KEYS: [&str; 12] = [
-    "ner_tags",
-    "ner_tags_str",
-    "ner_labels",
-    "named_entities",
-    "ner",
-    "bio_tags",
-    "iob_tags",
-    "tags",
-    "labels",
-    "label",
-    "entities",
-    "bio",
-];
 const EXAMPLE: &str = r#"{"tokens": ["Lima"], "ner_tags": ["B-LOC"]}"#;
 
-/// Names are better than numbers, where a file has both.
-fn tag_key(source: &Source) -> Option<&str> {
-    let lists = source.sample.iter().filter(|record| record.words().is_some()).flat_map(|record| {
-        let lists = values(&record.object, &TAG_KEYS).filter(|(_, tags)| names(tags).is_some_and(|it| !it.is_empty()));
-        lists.map(|(key, tags)| {
-            (key, tags[0].is_number(), tags.as_array().map(Vec::len) != record.words().map(|it| it.len()))
-        })
-    });
-    let best = lists.min_by_key(|&(key, is_numbered, is_uneven)| (is_uneven, !key.contains("ner"), is_numbered));
-    // A list of another length under a vague name holds the classes of the whole text.
-    best.filter(|&(key, _, is_uneven)| !is_uneven || key.contains("tags")).map(|(key, ..)| key)
+/// Each key that has a value for every token, with its values in the first records. A list of
+/// another length under a vague name holds the classes of the whole text.
+fn sampled_lists(source: &Source) -> Vec<(String, Look)> {
+    let mut lists: Vec<(String, Vec<String>)> = Vec::new();
+    for (record, words) in source.sample.iter().filter_map(|record| Some((record, record.words()?))) {
+        for (key, values) in record.object.iter().filter_map(|(key, values)| Some((key, names(values)?))) {
+            if !values.is_empty() && values != words && (values.len() == words.len() || key.contains("_tags")) {
+                let known = lists.iter().position(|(known, _)| known == key).unwrap_or(lists.len());
+                lists.extend((known == lists.len()).then(|| (key.clone(), Vec::new())));
+                lists[known].1.extend(values);
+            }
+        }
+    }
+    lists.into_iter().map(|(key, values)| (key, Look::of(&values))).collect()
+}
+
+fn recognises(source: &Source) -> bool {
+    sampled_lists(source)
+        .iter()
+        .any(|(key, look)| name_rank(key).is_some() || (look.is_tags && look.scheme == Scheme::Prefixed))
 }
 
 fn names_below(feature: &Value) -> Option<Vec<String>> {
@@ -60,24 +56,32 @@ fn stored_names(source: &Source, key: &str) -> Result<Vec<String>> {
 }
 
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let key = tag_key(source).unwrap_or(TAG_KEYS[0]);
-    let tags_of = |record: &Record| names(record.object.get(key)?);
-    let scheme = Scheme::of(source.records()?.map_while(Result::ok).filter_map(|record| tags_of(&record)).flatten());
-    let given = Some(reader.settings.tag_names.clone()).filter(|names| !names.is_empty());
-    let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(source, key), Ok)?);
-    let tag_reader =
-        tag_reader.map_err(|fault| fault.at(format!("the tag names of {}", source.file.path.display())))?;
+    let (lists, path, mut columns) = (sampled_lists(source), source.file.path.display(), Vec::new());
+    let tags_of = |record: &Record, key: &str| names(record.object.get(key)?);
+    if let Some(record) = source.sample.first().filter(|_| lists.is_empty()) {
+        return Err(record.lacks("list of tags beside one of tokens", EXAMPLE));
+    }
+    for key in choose(&lists, &path, reader)?.into_iter().map(|index| &lists[index].0) {
+        // The first mention may come long after the sample.
+        let scheme = Scheme::of(source.records()?.map_while(Result::ok).filter_map(|it| tags_of(&it, key)).flatten());
+        let given = Some(reader.settings.tag_names.clone()).filter(|names| !names.is_empty());
+        let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(source, key), Ok)?);
+        columns.push((key, tag_reader.map_err(|fault| fault.at(format!("the tag names of {path}")))?));
+    }
     for record in source.records()? {
-        let record = record?;
+        let (record, mut entities) = (record?, Vec::new());
         let tokens = record.tokens().ok_or_else(|| record.lacks("list of tokens", EXAMPLE))?;
-        let tags = tags_of(&record).ok_or_else(|| record.lacks(&format!("list of tags in `{key}`"), EXAMPLE))?;
-        if tags.len() != tokens.spans.len() {
-            let problem = format!("the record has {} tokens and {} tags", tokens.spans.len(), tags.len());
-            return Err(record.invalid(problem, "give each token one tag"));
+        for (key, tag_reader) in &columns {
+            let tags =
+                tags_of(&record, key).ok_or_else(|| record.lacks(&format!("list of tags in `{key}`"), EXAMPLE))?;
+            if tags.len() != tokens.spans.len() {
+                let problem = format!("the record has {} tokens and {} tags", tokens.spans.len(), tags.len());
+                return Err(record.invalid(problem, "give each token one tag"));
+            }
+            let tags: Result<Vec<_>, _> = tags.iter().map(|tag| tag_reader.read(tag)).collect();
+            let tags = tags.map_err(|fault| fault.at(&record.place))?;
+            entities.extend(tokens.mentions(&tags, |_| record.place.clone(), reader.notes)?);
         }
-        let tags: Result<Vec<_>, _> = tags.iter().map(|tag| tag_reader.read(tag)).collect();
-        let tags = tags.map_err(|fault| fault.at(&record.place))?;
-        let entities = tokens.mentions(&tags, |_| record.place.clone(), reader.notes)?;
         record.repairs.iter().for_each(|repair| reader.notes.count(repair, &record.place));
         reader.emit(EntitySet { doc_id: record.doc_id(), entities, ..tokens.into_row(record.id()) })?;
     }

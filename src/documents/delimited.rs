@@ -13,24 +13,65 @@ use crate::files::text::{TextFile, not_utf8};
 use crate::progress::Tally;
 use crate::table::columns::strings;
 use crate::table::conform::cast;
-use crate::table::schema::optional;
+use crate::table::schema::{optional, with_distinct_names};
 
-/// A float holds this many digits.
+/// A float holds any integer of this many digits, and is printed with at most two more.
 const FLOAT_DIGITS: usize = 15;
 
-/// The narrowest type that loses nothing of `value`, or of those that made the column `so_far`.
-fn widened(so_far: &DataType, value: &str) -> DataType {
-    let digits = value.trim_start_matches('-').as_bytes();
-    let is_padded = digits.len() > 1 && digits[0] == b'0' && digits[1].is_ascii_digit();
-    let is_number = !is_padded && digits.first().is_some_and(u8::is_ascii_digit) && value.parse::<f64>().is_ok();
-    let is_fraction = value.contains('.') || value.contains("e-");
-    match so_far {
-        _ if value.is_empty() => so_far.clone(),
-        DataType::Null | DataType::Boolean if matches!(value, "true" | "false" | "True" | "False") => DataType::Boolean,
-        DataType::Null | DataType::Int64 if is_number && value.parse::<i64>().is_ok() => DataType::Int64,
-        DataType::Null | DataType::Int64 | DataType::Float64 if is_number && is_fraction => DataType::Float64,
-        DataType::Float64 if is_number && digits.len() <= FLOAT_DIGITS => DataType::Float64,
-        _ => DataType::Utf8,
+/// What a column's values have been so far.
+#[derive(Clone, Copy, PartialEq)]
+enum Values {
+    Empty,
+    Booleans,
+    Integers { fit_float: bool },
+    Floats,
+    Text,
+}
+
+impl Values {
+    fn of(value: &str) -> Self {
+        let unsigned = value.strip_prefix('-').unwrap_or(value);
+        let is_padded = unsigned.len() > 1 && unsigned.starts_with('0') && unsigned.as_bytes()[1].is_ascii_digit();
+        let digits = unsigned.split('e').next().unwrap_or_default().replace('.', "").trim_matches('0').len();
+        match value {
+            "" => Self::Empty,
+            "true" | "false" | "True" | "False" => Self::Booleans,
+            _ if is_padded || !unsigned.starts_with(|c: char| c.is_ascii_digit()) => Self::Text,
+            _ if value.parse::<i64>().is_ok() => Self::Integers { fit_float: unsigned.len() <= FLOAT_DIGITS },
+            _ if (value.contains('.') || value.contains("e-"))
+                && digits <= FLOAT_DIGITS + 2
+                && value.parse::<f64>().is_ok() =>
+            {
+                Self::Floats
+            }
+            _ => Self::Text,
+        }
+    }
+
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Empty, it) | (it, Self::Empty) => it,
+            (Self::Integers { fit_float: a }, Self::Integers { fit_float: b }) => Self::Integers { fit_float: a && b },
+            (Self::Integers { fit_float: true }, Self::Floats) | (Self::Floats, Self::Integers { fit_float: true }) => {
+                Self::Floats
+            }
+            _ => {
+                if self == other {
+                    self
+                } else {
+                    Self::Text
+                }
+            }
+        }
+    }
+
+    fn data_type(self) -> DataType {
+        match self {
+            Self::Booleans => DataType::Boolean,
+            Self::Integers { .. } => DataType::Int64,
+            Self::Floats => DataType::Float64,
+            Self::Empty | Self::Text => DataType::Utf8,
+        }
     }
 }
 
@@ -42,7 +83,7 @@ fn error_of(row: &Row, width: usize, file: &TextFile) -> Option<RowError> {
     let surplus: Vec<&str> = row.fields.iter().skip(width).collect();
     surplus.iter().any(|field| !field.trim().is_empty()).then(|| {
         let problem = format!("the row has fields past the header's {width}: {surplus:?}");
-        let remedy = "put quotes around a field that holds the delimiter";
+        let remedy = "put quotes around a field that holds the delimiter, with no space before them";
         RowError::new("too many fields", Error::invalid(file.place(row.line), problem, remedy))
     })
 }
@@ -70,18 +111,19 @@ pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, not
         (0..fields.len()).rfind(|&index| !fields[index].trim().is_empty()).map_or(0, |last| last + 1)
     };
     let (mut count, mut width) = (0, used(&header));
-    let mut types = vec![if columns.is_some() { DataType::Utf8 } else { DataType::Null }; header.len()];
+    let mut types = vec![if columns.is_some() { Values::Text } else { Values::Empty }; header.len()];
     for row in scanned {
         let Row { fields, .. } = row?;
         (count, width) = (count + 1, width.max(used(&fields)));
-        let open = types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != DataType::Utf8);
-        open.for_each(|(so_far, value)| *so_far = widened(so_far, value));
+        let open = types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != Values::Text);
+        open.for_each(|(so_far, value)| *so_far = so_far.and(Values::of(value)));
     }
-    let field = |((number, name), data_type): ((usize, &str), DataType)| {
+    let field = |((number, name), values): ((usize, &str), Values)| {
         let name = Some(name.trim()).filter(|name| !name.is_empty()).map_or(format!("column_{number}"), str::to_owned);
-        optional(&name, if data_type.is_null() { DataType::Utf8 } else { data_type })
+        optional(&name, values.data_type())
     };
-    let schema = Arc::new(Schema::new((1..).zip(&header).zip(types).take(width).map(field).collect::<Vec<_>>()));
+    let fields = (1..).zip(&header).zip(types).take(width).map(field).collect();
+    let schema = Arc::new(Schema::new(if columns.is_some() { fields } else { with_distinct_names(&fields) }));
 
     let (batch_schema, keeps_empty) = (schema.clone(), columns.is_some());
     let read = move |skipped: u64| {

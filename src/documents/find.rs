@@ -71,8 +71,13 @@ fn by_content(file: &InputFile, columns: &Columns, notes: &mut Tally) -> Result<
         return Ok(Format::Table);
     }
     let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
-    // Prose has commas too, but is neither this terse nor led by a line that is just "text".
-    let is_header = |names: &[&str]| names.iter().all(|name| name.len() < 40) && columns.find_text(names).is_some();
+    // Prose has commas too, and may start with a line such as "Abstract".
+    let is_header = |names: &[&str]| {
+        let is_terse = names.iter().all(|name| name.len() < 40);
+        is_terse
+            && columns.find_text(names).is_some()
+            && (names.len() > 1 || names == ["text"] || columns.text.is_some())
+    };
     let dialect = Dialect::of_head(&head, b',', is_header);
     if json::looks_like_json(&head) {
         return Ok(Format::Json);

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::json::ReaderBuilder;
 use serde_json::{Map, Value};
 
-use super::{RawBatch, Source, batched};
+use super::{Columns, RawBatch, Source, batched};
 use crate::error::{Error, Result, RowError};
 use crate::files::InputFile;
 use crate::files::json::{self, Parsed, Record};
@@ -20,6 +20,7 @@ use crate::table::schema::optional;
 const EXACT_IN_FLOAT: u64 = 1 << 53;
 /// An object with more keys than this is a map from data to data, and is kept as JSON text.
 const MOST_FIELDS: usize = 256;
+const FEW_ROWS: u64 = 2;
 const MOST_COLUMNS: usize = 4096;
 /// Readers of Parquet give up on deeper types, so what lies deeper is kept as JSON text.
 const DEEPEST_TYPE: usize = 16;
@@ -110,7 +111,8 @@ fn fit_fields(object: &mut Map<String, Value>, fields: &Fields) {
     }
 }
 
-pub fn open(file: InputFile, notes: &mut Tally) -> Result<Source> {
+/// With no `columns` to look for, it is a table for SQL.
+pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Result<Source> {
     let text = TextFile::open_damaged(&file.path, notes)?;
     let (mut fields, mut rows, mut broken, mut first_error) = (Vec::new(), 0, 0, None);
     for record in json::records(&text)? {
@@ -122,14 +124,17 @@ pub fn open(file: InputFile, notes: &mut Tally) -> Result<Source> {
             let problem = format!("the records so far have more than {MOST_COLUMNS} different keys");
             return Err(Error::invalid(text.place(record.line), problem, "put keys that vary inside one object"));
         }
-        if let Some((_, fault)) = fault.filter(|_| object.is_empty()) {
+        if let Some((reason, fault)) = fault.filter(|_| object.is_empty()) {
             broken += 1;
-            first_error.get_or_insert_with(|| fault.at(text.place(record.line)));
+            first_error.get_or_insert_with(|| (reason, fault.at(text.place(record.line))));
         }
     }
     // Broken lines become rows with an error, but with no other line it is not JSON at all.
-    if let Some(error) = first_error.filter(|_| broken == rows) {
-        return Err(error);
+    if let Some((reason, error)) = first_error.filter(|_| broken == rows) {
+        let is_wrong_file = reason == json::BROKEN && (file.is_named() || rows > FEW_ROWS);
+        let Columns { text, id, .. } = columns.filter(|_| !is_wrong_file).ok_or(error)?;
+        let names = [text.clone().unwrap_or("text".into())].into_iter().chain(id.clone());
+        fields.extend(names.map(|name| (name, Shape::Text)));
     }
     let schema = Arc::new(Schema::new(arrow_fields(&fields)));
 

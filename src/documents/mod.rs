@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{Field, SchemaRef};
+use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 
 use crate::error::{Error, Result, RowError};
 use crate::files::text::TextFile;
@@ -23,6 +23,7 @@ use crate::table::part::Part;
 use crate::table::read::{Stream, Table, chained, is_part};
 use crate::table::schema::describe;
 use crate::table::spill::Spill;
+use crate::table::widen::{wider_fields, with_schema};
 pub use find::{Format, Input, find, is_binary_table};
 use roles::Roles;
 pub use roles::{Columns, DocumentBatch};
@@ -89,7 +90,7 @@ fn table(file: InputFile) -> Result<Source> {
 fn open_sources(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Result<Vec<Source>> {
     let open = |group: &[Input]| match (group[0].file.clone(), &group[0].format) {
         (file, Format::Table) => table(file),
-        (file, Format::Json) => json::open(file, notes),
+        (file, Format::Json) => json::open(file, Some(columns), notes),
         (file, Format::Csv) => delimited::open(file, b',', Some(columns), notes),
         (file, Format::Tsv) => delimited::open(file, b'\t', Some(columns), notes),
         (file, Format::Lines) => plain::lines(file, notes),
@@ -107,27 +108,33 @@ pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
         Some(Format::Json | Format::Csv | Format::Tsv) if !has_parts => true,
         _ => file.is_named() || is_part(file),
     });
-    let open = |file: InputFile| {
-        if is_part(&file) || file.size == 0 || is_binary_table(&file)? {
-            return Part::open(&file.path);
-        }
+    let is_stored = |file: &InputFile| Ok::<_, Error>(is_part(file) || file.size == 0 || is_binary_table(file)?);
+    if listed.is_empty() || has_parts || (listed.len() == 1 && is_stored(&listed[0])?) {
+        return Table::of_parts(path, listed.iter().map(|file| Part::open(&file.path)));
+    }
+    let (mut sources, mut fields) = (Vec::new(), Fields::empty());
+    for file in listed {
         let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
         let source = match find::by_extension(&file) {
-            Some(Format::Json) => json::open(file, notes)?,
+            Some(Format::Json) => json::open(file, None, notes)?,
             Some(Format::Tsv) => delimited::open(file, b'\t', None, notes)?,
-            None | Some(Format::Text) if files::json::looks_like_json(&head) => json::open(file, notes)?,
+            None | Some(Format::Text) if files::json::looks_like_json(&head) => json::open(file, None, notes)?,
             _ => delimited::open(file, b',', None, notes)?,
         };
-        let mut spill = Spill::new(&source.schema)?;
+        fields = wider_fields(&fields, source.schema.fields()).map_err(|fault| fault.at(source.file.path.display()))?;
+        sources.push(source);
+    }
+    let schema = Arc::new(Schema::new(fields));
+    let mut spill = Spill::new(&schema)?;
+    for source in sources {
         for batch in (source.read)(0)? {
             let RawBatch { columns, errors, notes: more } = batch?;
             errors.into_iter().flatten().try_for_each(|error| Err(Error::engine("table", error.message)))?;
             notes.add(more);
-            spill.write(&columns)?;
+            spill.write(&with_schema(&columns, &schema).map_err(|fault| fault.at(source.file.path.display()))?)?;
         }
-        Ok(spill.into_table(&source.file.path)?.parts.remove(0))
-    };
-    Table::of_parts(path, listed.into_iter().map(open))
+    }
+    spill.into_table(path)
 }
 
 pub struct Documents {
@@ -221,29 +228,22 @@ fn read_rows(
 }
 
 fn united(sources: &[Arc<(Source, Roles)>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
-    let (is_open, mut united) = (fixed.is_none(), fixed.unwrap_or_default());
+    let (is_fixed, mut united) = (fixed.is_some(), Fields::from(fixed.unwrap_or_default()));
     for (source, roles) in sources.iter().map(Arc::as_ref) {
-        for (_, field) in &roles.passed {
-            let before = match united.iter_mut().find(|known| known.name() == field.name()) {
-                Some(known) if roles::fits(field.data_type(), known.data_type()) => continue,
-                Some(known) if is_open && known.data_type().is_null() => {
-                    *known = field.clone();
-                    continue;
-                }
-                None if is_open => {
-                    united.push(field.clone());
-                    continue;
-                }
-                known => known.map_or("absent".into(), |known| describe(known.data_type())),
-            };
-            let (name, here) = (field.name(), describe(field.data_type()));
-            let remedy = match is_open {
-                true => "leave it out with --keep-columns, or extract these inputs separately",
-                false => "the parts of a folder have the same columns, so extract this input into a new one",
-            };
-            let problem = format!("column `{name}` is {here}, but {before} in an earlier input");
-            return Err(Error::invalid(source.file.path.display(), problem, remedy));
+        let refuse = |problem, remedy| Error::invalid(source.file.path.display(), problem, remedy);
+        let wider = wider_fields(&united, &roles.passed.iter().map(|(_, field)| field.clone()).collect());
+        let wider = wider
+            .map_err(|it| refuse(it.problem, "leave it out with --keep-columns, or extract these inputs separately"))?;
+        if let Some(field) = wider.iter().find(|field| is_fixed && !united.iter().any(|known| known == *field)) {
+            let before = united.find(field.name()).map_or("absent".into(), |(_, known)| describe(known.data_type()));
+            let problem = format!(
+                "column `{}` needs to be {}, but is {before} in the job's parts",
+                field.name(),
+                describe(field.data_type())
+            );
+            return Err(refuse(problem, "extract this input into a new folder"));
         }
+        united = wider;
     }
-    Ok(united)
+    Ok(united.iter().map(|field| Field::clone(field)).collect())
 }

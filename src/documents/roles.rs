@@ -12,6 +12,7 @@ use crate::progress::Tally;
 use crate::table::columns::{span_list_at, string_at, strings};
 use crate::table::conform::{can_conform, cast, conform, is_string};
 use crate::table::schema::{self, column_names, describe, entities_type, spans_type};
+use crate::table::widen::widened;
 use crate::text::{CharText, Span};
 
 pub(super) const TOO_LARGE: &str = "document too large";
@@ -53,11 +54,6 @@ impl Columns {
             format!("choose from {known}"),
         ))
     }
-}
-
-/// Whether values of one input's column can stand, unchanged, in that of another.
-pub(super) fn fits(from: &DataType, to: &DataType) -> bool {
-    from.is_null() || from == to || (is_string(from) && is_string(to))
 }
 
 pub(super) struct Roles {
@@ -131,7 +127,7 @@ impl Roles {
 
         let is_entity_sets = names[text] == "text" && typed("entities", entities_type()).is_some();
         let as_it_is = |index: Option<usize>, name: &str| {
-            index.filter(|&index| names[index] == name && fits(kind(index), &DataType::Utf8))
+            index.filter(|&index| names[index] == name && (is_string(kind(index)) || kind(index).is_null()))
         };
         let used = [Some(text), as_it_is(id, "id"), as_it_is(roles.doc_id, "doc_id"), roles.words, roles.sentences];
         let ours = schema::predictions([]);
@@ -201,7 +197,7 @@ impl Roles {
 
         let pass = |wanted: &Field| match self.passed.iter().find(|(_, field)| field.name() == wanted.name()) {
             Some((index, field)) if !field.data_type().is_null() => {
-                cast(columns.column(*index), wanted.data_type()).map_err(failed)
+                widened(columns.column(*index), wanted.data_type()).map_err(failed)
             }
             _ => column(None, wanted.data_type()),
         };

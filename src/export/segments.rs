@@ -64,6 +64,9 @@ pub fn segments<'a>(row: &'a EntitySet, notes: &mut Tally) -> Vec<Segment<'a>> {
         }
     };
     let segments: Vec<_> = spans.into_iter().filter_map(|span| text.trimmed(span)).map(segment).collect();
+    if segments.iter().map(|segment| segment.tokens.len()).sum::<usize>() < tokens.len() {
+        notes.count("rows with words outside their `sentences`, which were left out", &row.id);
+    }
     if segments.is_empty() {
         notes.count("rows left out because they have no words", &row.id);
     }

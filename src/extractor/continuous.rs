@@ -11,7 +11,7 @@ use crate::model::cpu::{Network, Runner};
 use crate::text::pieces::Piece;
 
 /// The encoder's products reach their full rate at about this many rows; more only leave the cache.
-const ENCODER_PIECES: usize = 512;
+const ENCODER_PIECES: usize = 128;
 
 struct Batch<'a> {
     runner: Runner<'a>,
@@ -66,7 +66,7 @@ pub(super) fn run<'a>(
     pace: Option<Pace>,
     queue: &Receiver<Job<'a>>,
 ) -> Result<()> {
-    let group = std::env::var("EP").map_or(ENCODER_PIECES, |it| it.parse().unwrap()).min(batch_pieces.div_ceil(4));
+    let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
     // Sessions are made only by the workers that get something to do.
     let mut idle = None;
     while let Ok(first) = queue.recv() {

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::TempDir;
 
 use super::s3::Location;
-use super::{SUCCESS, UPLOADING, store};
+use super::{JOB, SUCCESS, UPLOADING, compression, extension, store};
 use crate::error::{AtPath, Error, Result};
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -100,6 +100,13 @@ impl Drop for Draft {
 }
 
 pub fn write_with<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+    if compression::EXTENSIONS.contains(&&*extension(path)) {
+        return Err(Error::invalid(
+            path.display(),
+            "text is not written compressed",
+            "print it, and pipe it to gzip or zstd",
+        ));
+    }
     let draft = Draft::new(path)?;
     let mut file = File::create(draft.path()).at(path)?;
     let value = write(&mut file)?;
@@ -113,19 +120,31 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes).at(path))
 }
 
-/// The one spelling of a path, if it exists. That of a pattern is its folder's.
+/// The one spelling of a path, if it exists.
 pub fn real_path(path: &Path) -> Option<PathBuf> {
     if store::is_remote(path) {
-        return Some(path.to_owned());
+        Some(path.to_owned())
+    } else {
+        path.canonicalize().ok().filter(|_| !store::is_standard(path))
     }
-    let is_pattern = |path: &&Path| !path.exists() && path.to_string_lossy().contains(['*', '?', '[']);
-    path.ancestors().find(|path| !is_pattern(path)).filter(|path| !store::is_standard(path))?.canonicalize().ok()
 }
 
+/// Also where the input is found in a folder or by a pattern. Only a job's own folder may lie
+/// inside an input, which then passes over it.
 pub fn refuse_replacing_input(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
     let Some(output_itself) = real_path(output) else { return Ok(()) };
-    if inputs.iter().filter_map(|input| real_path(input.as_ref())).any(|input| input.starts_with(&output_itself)) {
-        return Err(Error::invalid(output.display(), "the output would replace an input", "give -o another name"));
+    let is_replaced = |path: &Path| real_path(path).is_some_and(|path| path.starts_with(&output_itself));
+    let is_job = store::exists(&output.join(JOB))?;
+    for input in inputs.iter().map(AsRef::as_ref) {
+        let may_hold_it = !is_job
+            && !store::is_pipe(input)
+            && real_path(input)
+                .is_none_or(|it| output_itself.starts_with(&it) || it.to_string_lossy().contains(['*', '?', '[']));
+        let listed = if may_hold_it { super::list(input).unwrap_or_default() } else { Vec::new() };
+        if is_replaced(input) || listed.iter().any(|file| is_replaced(&file.path)) {
+            let remedy = "give -o another name, or if this is an earlier result, delete it first";
+            return Err(Error::invalid(output.display(), "the output would replace an input", remedy));
+        }
     }
     Ok(())
 }

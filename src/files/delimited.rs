@@ -1,11 +1,10 @@
 //! CSV and TSV: how a file is written, and its rows.
 
 use std::cmp::Reverse;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
-use super::lines::Lines;
 use super::metered::{BUFFER_BYTES, Metered};
 use super::text::TextFile;
 use crate::error::{AtPath, Error, Result};
@@ -22,7 +21,7 @@ pub struct Dialect {
     crlf: bool,
     /// Rows above the header.
     pub skipped: usize,
-    /// Whether a row was recognised as the header, and not just taken for it as the first.
+    /// Whether a row was recognised as the header, over rows of its own width.
     pub is_recognised: bool,
 }
 
@@ -49,15 +48,20 @@ impl Dialect {
         for delimiter in [usual.delimiter, b',', b';', b'\t', b'|'] {
             let (dialect, mut widest_above) = (Dialect { delimiter, ..usual }, 0);
             let rows = dialect.parser(head.as_bytes()).into_records().take(HEADER_ROWS).map_while(Result::ok);
+            let rows: Vec<StringRecord> = rows.collect();
             // Excel's own way to name the delimiter.
-            for (skipped, row) in rows.enumerate().filter(|(_, row)| !row.as_slice().starts_with("sep=")) {
+            for (skipped, row) in rows.iter().enumerate().filter(|(_, row)| !row.as_slice().starts_with("sep=")) {
                 let filled: Vec<&str> = row.iter().filter(|field| !field.trim().is_empty()).collect();
-                let is_recognised = filled.len() > widest_above && is_header(&filled);
+                let width = (0..row.len()).rfind(|&index| !row[index].trim().is_empty()).map_or(0, |last| last + 1);
+                let mut below = rows[skipped + 1..].iter().filter(|row| !row.as_slice().trim().is_empty()).peekable();
+                let is_borne_out = below.peek().is_none() || below.any(|next| next.len() >= width);
+                let is_recognised = width > widest_above && is_header(&filled) && (is_borne_out || widest_above == 0);
                 if is_recognised || widest_above == 0 {
                     let rank = (!is_recognised, skipped, Reverse(row.len()));
-                    candidates.push((rank, Dialect { skipped, is_recognised, ..dialect }));
+                    let is_regular = rows[skipped..].iter().take(3).all(|next| next.len() == row.len());
+                    candidates.push((rank, Dialect { skipped, is_recognised: is_recognised && is_regular, ..dialect }));
                 }
-                widest_above = widest_above.max(filled.len());
+                widest_above = widest_above.max(width);
             }
         }
         candidates.into_iter().min_by_key(|&(rank, _)| rank).map_or(usual, |(_, dialect)| dialect)
@@ -65,7 +69,7 @@ impl Dialect {
 
     pub fn detect(file: &TextFile, usual_delimiter: u8, is_header: impl Fn(&[&str]) -> bool) -> Result<Self> {
         let dialect = Self::of_head(&file.head()?, usual_delimiter, is_header);
-        Ok(Self { quoting: dialect.delimiter != b'\t' || is_quoted_tsv(file)?, ..dialect })
+        Ok(Self { quoting: is_quoted(file, dialect.delimiter)?, ..dialect })
     }
 
     fn line_at(self, position: &csv::Position) -> usize {
@@ -96,19 +100,58 @@ impl Dialect {
     }
 }
 
-/// Most TSV is written with no quoting, so a text there may well begin with a quote. It is quoted
-/// only if every field that opens one closes it right at its end.
-fn is_quoted_tsv(file: &TextFile) -> Result<bool> {
-    let mut open = false;
-    for line in Lines::new(file.reader()?) {
-        for field in String::from_utf8_lossy(&line.at(&file.path)?.1.unwrap_or_default()).split('\t') {
-            let Some(inside) = (if open { Some(field) } else { field.strip_prefix('"') }) else { continue };
-            let unescaped = inside.replace("\"\"", "");
-            open = !unescaped.ends_with('"');
-            if unescaped.trim_end_matches('"').contains('"') {
-                return Ok(false);
-            }
-        }
+/// Whether a quote at a field's start opens it, or is text, as in most TSV. The parser would read
+/// `"Go" he said` without its quotes, and with one quote missing would join rows in silence.
+fn is_quoted(file: &TextFile, delimiter: u8) -> Result<bool> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum At {
+        Start,
+        Plain,
+        Quoted,
+        AfterQuote,
+        Closed,
     }
-    Ok(!open)
+    let (mut reader, mut at, mut line, mut opened) = (file.reader()?, At::Start, 1, 1);
+    let (mut is_special, mut quotes_were_needed, mut stray) = (false, false, None);
+    while let buffer @ [_, ..] = reader.fill_buf().at(&file.path)? {
+        for &byte in buffer {
+            let ends_field = byte == delimiter || byte == b'\n' || byte == b'\r';
+            at = match (at, byte) {
+                (At::Start, b'"') => {
+                    (opened, is_special) = (line, false);
+                    At::Quoted
+                }
+                (At::Quoted, b'"') => At::AfterQuote,
+                (At::Quoted, _) | (At::AfterQuote, b'"') => {
+                    is_special |= ends_field || byte == b'"';
+                    At::Quoted
+                }
+                _ if ends_field => {
+                    quotes_were_needed |= is_special && matches!(at, At::AfterQuote | At::Closed);
+                    At::Start
+                }
+                (At::AfterQuote | At::Closed, b' ') => At::Closed,
+                (At::AfterQuote | At::Closed, _) => {
+                    stray.get_or_insert(opened);
+                    At::Plain
+                }
+                (At::Start | At::Plain, _) => At::Plain,
+            };
+            line += usize::from(byte == b'\n');
+        }
+        let length = buffer.len();
+        reader.consume(length);
+    }
+    match stray {
+        Some(line) if quotes_were_needed && delimiter != b'\t' => {
+            let problem = "a field opens with a quote here, which closes before the field's end";
+            Err(Error::invalid(
+                file.place(line),
+                problem,
+                "put quotes around the whole field, and double those inside it",
+            ))
+        }
+        Some(_) => Ok(false),
+        None => Ok(at != At::Quoted || delimiter != b'\t'),
+    }
 }

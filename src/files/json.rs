@@ -10,6 +10,9 @@ use crate::error::{AtPath, Fault, Result, quoted};
 use crate::limits::Limits;
 
 pub type Object = Map<String, Value>;
+pub const BROKEN: &str = "broken JSON";
+/// An integer this long may not fit in 64 bits, and a float would round it.
+const LONG_INTEGER_DIGITS: usize = 19;
 pub const SURROGATE_REPAIR: &str = "records in which half of a surrogate pair was replaced by U+FFFD";
 
 /// Follows brackets outside strings.
@@ -164,13 +167,15 @@ impl Record {
         // Files that were joined end to end bring their byte-order marks.
         let text = String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
         let mut had_lone_surrogate = false;
+        let has_long_integer = bytes.split(|byte| !byte.is_ascii_digit()).any(|run| run.len() >= LONG_INTEGER_DIGITS);
+        let text = if has_long_integer { mended(&text, &mut had_lone_surrogate).into() } else { text };
         let parsed = serde_json::from_str(&text)
             .or_else(|error| serde_json::from_str(&mended(&text, &mut had_lone_surrogate)).map_err(|_| error));
         match parsed {
             Ok(object) => Parsed { object, fault: damage, had_lone_surrogate },
             Err(error) => {
                 let problem = format!("{} is not a JSON object ({error} of the record)", quoted(&text));
-                failed("broken JSON", Fault::new(problem, r#"write one object on each line, such as {"text": "…"}"#))
+                failed(BROKEN, Fault::new(problem, r#"write one object on each line, such as {"text": "…"}"#))
             }
         }
     }
@@ -181,10 +186,22 @@ fn escaped_unit(text: &str) -> Option<u16> {
 }
 
 /// What Python writes and JSON lacks. pandas means a missing value by `NaN`; half of a surrogate
-/// pair is one code point there, as its replacement is, so offsets still agree.
+/// pair is one code point there, as its replacement is, so offsets still agree. An integer past 64
+/// bits becomes a string.
 fn mended(mut text: &str, had_lone_surrogate: &mut bool) -> String {
     let (mut mended, mut state) = (String::new(), Brackets::default());
     while let Some(c) = text.chars().next() {
+        if !state.in_string && (c == '-' || c.is_ascii_digit()) && !text.starts_with("-I") {
+            let (number, rest) =
+                text.split_at(text.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)).unwrap_or(text.len()));
+            let is_too_long = !number.contains(['.', 'e', 'E'])
+                && number.len() > 1
+                && number.parse::<i64>().is_err()
+                && number.len() >= LONG_INTEGER_DIGITS;
+            mended += &if is_too_long { format!("\"{number}\"") } else { number.to_owned() };
+            text = rest;
+            continue;
+        }
         let word = ["NaN", "-Infinity", "Infinity"].into_iter().find(|word| !state.in_string && text.starts_with(word));
         let (written, length) = match (word, escaped_unit(text).filter(|_| !state.escaped)) {
             (Some(word), _) => ("null", word.len()),

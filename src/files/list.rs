@@ -95,7 +95,14 @@ impl InputFile {
 
 fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>) -> Result<()> {
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
-    for entry in entries.filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy())) {
+    let mut passed_over = Vec::new();
+    let is_visible = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_document = ["txt", "md", "csv", "tsv", "jsonl", "ann"].contains(&&*extension(entry.path()));
+        passed_over.extend((name.starts_with('_') && is_document).then(|| entry.path().to_owned()));
+        !is_hidden(&name)
+    };
+    for entry in entries.filter_entry(is_visible) {
         let (path, metadata) = match entry {
             Ok(entry) if entry.file_type().is_file() => (entry.path().to_owned(), entry.metadata().ok()),
             Ok(_) => continue,
@@ -104,9 +111,14 @@ fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>) -> Result<()> {
                 path => return Err(io::Error::from(error)).at(&path),
             },
         };
-        files.extend(
-            Some(InputFile::local(path, base, Origin::InFolder, metadata)).filter(|file| !is_hidden(&file.name)),
-        );
+        files.push(InputFile::local(path, base, Origin::InFolder, metadata));
+    }
+    if let Some(first) = passed_over.first() {
+        notice(format!(
+            "files passed over because their names start with _: {} (such as {})",
+            passed_over.len(),
+            first.display()
+        ));
     }
     Ok(())
 }
@@ -124,12 +136,12 @@ fn bad_pattern(input: &Path, error: glob::PatternError) -> Error {
 
 fn list_local(input: &Path) -> Result<Vec<InputFile>> {
     let mut files = Vec::new();
-    if let Some((base, _)) = split_pattern(input).filter(|_| !input.exists()) {
+    if let Some((base, pattern)) = split_pattern(input).filter(|_| !input.exists()) {
         let base = base.strip_prefix(".").unwrap_or(base);
         for path in glob::glob(&input.to_string_lossy()).map_err(|error| bad_pattern(input, error))? {
             let path = path.map_err(io::Error::from).at(input)?;
             match path.metadata().ok() {
-                _ if is_hidden(&name_below(&path, base)) => {}
+                _ if is_hidden(&name_below(&path, base)) && !is_hidden(pattern) => {}
                 Some(metadata) if metadata.is_dir() => walk(&path, base, &mut files)?,
                 metadata => files.push(InputFile::local(path, base, Origin::Matched, metadata)),
             }

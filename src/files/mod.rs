@@ -58,11 +58,11 @@ pub fn signature(path: &Path) -> String {
     format!("{:016x}", hash.digest())
 }
 
-/// Changes only when the content does, so that files may be copied or made again.
+/// Changes only when the content does, so that files may be copied, compressed or made again.
 pub fn content_hash<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
     let (mut hash, mut buffer) = (Xxh3::new(), vec![0; 1 << 16]);
     for path in files {
-        let mut file = store::open(path)?;
+        let mut file = compression::stream(&store::open(path)?, path)?;
         while let count @ 1.. = file.read(&mut buffer).at(path)? {
             hash.update(&buffer[..count]);
         }

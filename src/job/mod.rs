@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{AtPath, Error, Result};
 use crate::files::{JOB, SUCCESS, SUCCESS_TEXT, store};
 use crate::table::part::Part;
-use crate::table::write::ParquetWriter;
+use crate::table::write::{ParquetWriter, check_fits_parquet};
 use plan::Round;
 pub use plan::{Action, InputRecord, Plan, Request, check_folder};
 pub use summary::Summary;
@@ -69,26 +69,22 @@ fn taken(folder: &Path) -> Error {
 
 impl Plan {
     fn round(&self) -> &Round {
-        self.rounds.last().expect("a plan has a round")
+        &self.rounds[self.number]
     }
 
-    /// The columns that the parts have already, if this round adds to earlier ones.
+    /// The columns that the parts have already, if there is more than one round.
     pub fn schema(&self, folder: &Path) -> Result<Option<SchemaRef>> {
-        let first = (self.rounds.len() > 1).then(|| Part::open(&folder.join(names::part(&self.round().id, 0))));
-        Ok(first.transpose()?.map(|part| part.schema))
+        let listed = if self.rounds.len() > 1 { store::names(folder)? } else { Vec::new() };
+        let first = listed.iter().find(|name| names::first_row(&self.round().id, name).is_some());
+        Ok(first.map(|name| Part::open(&folder.join(name))).transpose()?.map(|part| part.schema))
     }
 
     /// Marks the folder as finished if every shard is, and then gives the whole job's summary.
     pub fn conclude(&self, folder: &Path) -> Result<Option<Summary>> {
-        let (listed, id) = (store::names(folder)?, &self.round().id);
-        if !self.round().is_finished(self.rounds.len() - 1, &listed) {
-            return Ok(None);
-        }
-        let mut total = Summary::default();
+        let (listed, id, mut total) = (store::names(folder)?, &self.round().id, Summary::default());
         for (number, round) in self.rounds.iter().enumerate() {
-            for shard in 0..round.shards() {
-                total.add(&read_json(&folder.join(names::shard_summary(id, number, shard)))?.unwrap_or_default());
-            }
+            let Some(summary) = round.finished(number, folder, &listed)? else { return Ok(None) };
+            total.add(&summary);
         }
         // A shard of the next round may have begun.
         if !listed.iter().any(|name| name == SUCCESS || *name == names::round(id, self.rounds.len())) {
@@ -100,7 +96,7 @@ impl Plan {
 
     /// Writes down a new round. Shards that start together write the same.
     fn record(&mut self, folder: &Path, boundaries: Vec<u64>) -> Result<()> {
-        let number = self.rounds.len() - 1;
+        let number = self.number;
         self.rounds[number].boundaries = boundaries;
         let (round, path) = (self.round(), folder.join(names::round(&self.round().id, number)));
         if !store::is_remote(folder) {
@@ -155,6 +151,7 @@ impl Job {
         boundaries: impl FnOnce() -> Result<Vec<u64>>,
     ) -> Result<Self> {
         let (folder, shard) = (request.folder.clone(), request.shard);
+        check_fits_parquet(&schema, &folder)?;
         if plan.action != Action::Resume {
             plan.record(&folder, boundaries()?)?;
         }
@@ -181,7 +178,7 @@ impl Job {
     }
 
     fn summary_path(&self) -> PathBuf {
-        self.folder.join(names::shard_summary(&self.plan.round().id, self.plan.rounds.len() - 1, self.shard.index))
+        self.folder.join(names::shard_summary(&self.plan.round().id, self.plan.number, self.shard.index))
     }
 
     /// Finds what is saved, and clears away what a killed or replaced job left.
@@ -207,6 +204,7 @@ impl Job {
 
         let is_stale =
             |name: &&String| names::is_replaced(id, name) || names::intended(name).and_then(own_row).is_some();
+        self.check_not_replaced()?;
         if !self.missing.is_empty() || !store::exists(&self.summary_path())? {
             let markers = [self.folder.join(SUCCESS), self.folder.join(names::SUMMARY), self.summary_path()];
             markers.iter().try_for_each(|path| store::remove(path))?;
@@ -246,6 +244,7 @@ impl Job {
 
     pub fn save(&mut self) -> Result<()> {
         let Some(OpenPart { rows, mut writer, mut summary }) = self.part.take() else { return Ok(()) };
+        summary.parts = 1;
         summary.seconds = std::mem::replace(&mut self.last_saved, Instant::now()).elapsed().as_secs_f64();
         writer.note(SUMMARY_KEY, serde_json::json!(summary).to_string());
         let round = self.plan.round();

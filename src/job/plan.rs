@@ -2,17 +2,18 @@
 //!
 //! A job has rounds: the first command's inputs, then those that each `--append` added.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Shard, names, read_json};
+use super::{Shard, Summary, names, read_json};
 use crate::error::{Error, Result};
 use crate::files::atomic::not_ours;
 use crate::files::{JOB, SUCCESS, extension, is_finished_folder, store};
+use crate::progress::notice;
 use crate::table::part::PARQUET_EXTENSIONS;
 
 const FORMAT_VERSION: u32 = 1;
@@ -48,8 +49,21 @@ impl Round {
         self.boundaries.last().copied().unwrap_or(0)
     }
 
-    pub fn is_finished(&self, number: usize, listed: &[String]) -> bool {
-        (0..self.shards()).all(|shard| listed.binary_search(&names::shard_summary(&self.id, number, shard)).is_ok())
+    /// Its summary, if every shard is done and still has all its parts.
+    pub fn finished(&self, number: usize, folder: &Path, listed: &[String]) -> Result<Option<Summary>> {
+        let shards = (0..self.shards()).map(|shard| names::shard_summary(&self.id, number, shard));
+        if !shards.clone().all(|name| listed.binary_search(&name).is_ok()) {
+            return Ok(None);
+        }
+        let mut total = Summary::default();
+        for name in shards {
+            total.add(&read_json(&folder.join(name))?.unwrap_or_default());
+        }
+        // An empty round has a part too.
+        let rows = self.first_row..self.first_row + self.rows().max(1);
+        let parts =
+            listed.iter().filter_map(|name| names::first_row(&self.id, name)).filter(|first| rows.contains(first));
+        Ok(Some(total).filter(|total| parts.count() as u64 == total.parts.max(1)))
     }
 }
 
@@ -74,12 +88,14 @@ pub enum Action {
 
 pub struct Plan {
     pub action: Action,
-    /// The last is the one to work on. A new one has no boundaries yet.
+    /// A new one has no boundaries yet.
     pub rounds: Vec<Round>,
+    /// The round to work on: the first that is not finished, or else the last.
+    pub number: usize,
     /// That round's inputs, as places in the request's.
     pub selected: Vec<usize>,
-    /// New inputs that have to wait until that round is finished.
-    pub waiting: usize,
+    /// Whether new inputs or later rounds wait for that round.
+    pub has_more: bool,
 }
 
 /// Refuses a folder in which our parts would mix with somebody else's files.
@@ -126,7 +142,13 @@ impl Request {
         let inputs: Vec<_> = self.inputs.iter().map(|input| (&input.name, &input.content)).collect();
         let described = serde_json::json!([replaced, self.settings, self.shard.count, inputs]).to_string();
         let (id, selected) = (xxh3_64(described.as_bytes()) as u32, Vec::from_iter(0..inputs.len()));
-        Plan { action, rounds: vec![self.round(format!("{id:08x}"), 0, &selected)], selected, waiting: 0 }
+        Plan {
+            action,
+            rounds: vec![self.round(format!("{id:08x}"), 0, &selected)],
+            number: 0,
+            selected,
+            has_more: false,
+        }
     }
 
     fn check_settings(&self, earlier: &Round) -> Result<()> {
@@ -157,18 +179,33 @@ impl Request {
     }
 
     fn go_on(&self, mut rounds: Vec<Round>, listed: &[String]) -> Result<Plan> {
-        let (number, last) = (rounds.len() - 1, &rounds[rounds.len() - 1]);
-        let is_finished = last.is_finished(number, listed);
+        let finished = rounds
+            .iter()
+            .enumerate()
+            .map(|(number, round)| Ok(round.finished(number, &self.folder, listed)?.is_some()));
+        let finished: Vec<bool> = finished.collect::<Result<_>>()?;
+        let number = finished.iter().position(|is| !is).unwrap_or(rounds.len() - 1);
+        let (last, is_finished) = (&rounds[number], finished[number]);
         self.check_settings(last)?;
-        let (places, new) = self.locate(&rounds);
-        let new_paths: HashMap<_, _> = new.iter().map(|&it| (&self.inputs[it].path, &self.inputs[it].name)).collect();
+        let (places, mut new) = self.locate(&rounds);
+        // Given from another folder, a finished input has another name, but is not new.
+        let done =
+            rounds.iter().zip(&finished).filter(|(_, is)| **is && self.append).flat_map(|(round, _)| &round.inputs);
+        let done: HashSet<_> = done.map(|input| (&input.path, &input.content)).collect();
+        new.retain(|&place| !done.contains(&(&self.inputs[place].path, &self.inputs[place].content)));
+        let (new_paths, new_names): (HashSet<_>, HashSet<_>) =
+            new.iter().map(|&it| (&self.inputs[it].path, &self.inputs[it].name)).unzip();
         for (index, (round, places)) in rounds.iter().zip(&places).enumerate() {
             for (input, _) in round.inputs.iter().zip(places).filter(|(_, place)| place.is_none()) {
                 // What is finished may have been moved away, and standard input is new each time.
-                let may_be_absent = self.append && (index < number || is_finished);
-                let is_changed = new_paths.contains_key(&input.path) && !(may_be_absent && input.path == "-");
-                if is_changed || (!may_be_absent && new_paths.values().any(|&name| *name == input.name)) {
+                let may_be_absent = self.append && finished[index];
+                let is_changed = new_paths.contains(&input.path) && !(may_be_absent && input.path == "-");
+                if is_changed || (!may_be_absent && new_names.contains(&input.name)) {
                     return self.refuse(format!("input {} has changed since the job began", input.name), "restore it");
+                }
+                if may_be_absent && input.path != "-" && new_names.contains(&input.name) {
+                    let risk = "if it is that one moved and changed, its old rows are now there twice";
+                    notice(format!("a new input has the name of the finished {}; {risk}", input.path));
                 }
                 if !may_be_absent {
                     return self.refuse(format!("the job's input {} is missing", input.name), "give the same inputs");
@@ -180,10 +217,9 @@ impl Request {
             return self.refuse(problem, "add --append to annotate the new files too");
         }
         if is_finished && !new.is_empty() {
-            // An empty round has a part too.
             let round = self.round(last.id.clone(), last.first_row + last.rows().max(1), &new);
             rounds.push(round);
-            return Ok(Plan { action: Action::Append, rounds, selected: new, waiting: 0 });
+            return Ok(Plan { action: Action::Append, rounds, number: number + 1, selected: new, has_more: false });
         }
         let selected: Vec<usize> = places[number].iter().flatten().copied().collect();
         let action = match (selected.len() == last.inputs.len(), last.shards() == self.shard.count) {
@@ -193,11 +229,18 @@ impl Request {
             (true, true) => Action::Resume,
             _ if is_finished => Action::Nothing,
             _ => {
-                let problem = format!("the job here has {} shard(s), not {}", last.shards(), self.shard.count);
+                let problem =
+                    format!("the unfinished job here has {} shard(s), not {}", last.shards(), self.shard.count);
                 return self.refuse(problem, &format!("give --shard I/{}", last.shards()));
             }
         };
-        Ok(Plan { action, rounds, selected, waiting: new.len() })
+        Ok(Plan {
+            action,
+            has_more: !new.is_empty() || finished[number + 1..].contains(&false),
+            rounds,
+            number,
+            selected,
+        })
     }
 
     pub fn plan(&self) -> Result<Plan> {

@@ -11,6 +11,7 @@ pub struct Summary {
     pub mentions: u64,
     pub errors: u64,
     pub errors_by_reason: BTreeMap<String, u64>,
+    pub parts: u64,
     /// Spent on work that was saved, over all shards and runs.
     pub seconds: f64,
 }
@@ -25,6 +26,7 @@ impl Summary {
         self.rows += other.rows;
         self.sentences += other.sentences;
         self.mentions += other.mentions;
+        self.parts += other.parts;
         self.seconds += other.seconds;
         other.errors_by_reason.iter().for_each(|(reason, &count)| self.count_errors(reason, count));
     }

@@ -34,7 +34,7 @@ fn side<'a>(pairs: &[Pair<'a>], pick: fn(&Pair<'a>) -> Option<&'a Mention>, end:
         json!({
             "label": mention.label,
             "spans": mention.spans.iter().map(|span| [span.start, span.end]).collect::<Vec<_>>(),
-            "score": pair.right.and_then(|it| it.score).map(|score| (f64::from(score) * 1e4).floor() / 1e4),
+            "score": pair.right.and_then(|it| it.score).map(|score| (f64::from(score) * 1e4 + 1e-3).floor() / 1e4),
             "kind": pair.outcome.as_error(),
             "nested": nesting.is_nested,
         })

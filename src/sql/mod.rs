@@ -10,25 +10,25 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DataFusionError, ScalarValue, TableReference};
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::prelude::{DataFrame, ParquetReadOptions, SessionConfig, SessionContext, col};
+use datafusion::prelude::{DataFrame, ParquetReadOptions, SQLOptions, SessionConfig, SessionContext, col};
 use futures::StreamExt;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
 use crate::error::{AtPath, Error, Result};
 use crate::interrupt;
-use crate::table::conform::with_schema;
 use crate::table::entity_sets::is_entity_sets;
 use crate::table::part::Part;
 use crate::table::read::{Stream, Table};
-use crate::table::schema::column_names;
+use crate::table::schema::{column_names, with_distinct_names};
+use crate::table::widen::with_schema;
 pub use functions::DEFINITIONS as FUNCTIONS;
 pub use statements::split_statements;
 pub use views::View;
@@ -65,8 +65,16 @@ fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
             let remedy = "raise --memory-limit; sorts and groups spill to disk, but a join holds its smaller side";
             return Error::invalid(place, format!("the query needs more memory ({detail})"), remedy);
         }
+        DataFusionError::Plan(problem) if problem.contains("DML not supported") => {
+            return Error::invalid(
+                place,
+                "COPY and INSERT are not run",
+                "save a result with -o, or .once at the prompt",
+            );
+        }
         DataFusionError::SQL(syntax, _) => syntax.to_string(),
-        other => other.strip_backtrace(),
+        // Its advice names a setting that our users cannot reach.
+        other => other.strip_backtrace().split(" or set the datafusion").next().unwrap_or_default().to_owned(),
     };
     Error::invalid(place, problem.trim_end_matches(['.', '\n']), remedy)
 }
@@ -124,7 +132,7 @@ impl Engine {
             let unreadable = |error| failure(&table.path.display().to_string(), "give one Parquet table", &error);
             return self.add(name, self.runtime.block_on(frame).map_err(unreadable)?.into_view());
         }
-        let (table, schema) = (table.clone(), table.common_schema());
+        let (table, schema) = (table.clone(), table.common_schema()?);
         let provider = scan::streamed(schema.clone(), move || {
             let (schema, path) = (schema.clone(), table.path.clone());
             Box::new(
@@ -180,14 +188,24 @@ impl Engine {
             true => "correct the query, and name its tables with -t NAME=PATH".to_owned(),
             false => format!("correct the query (tables: {})", self.tables.join(", ")),
         };
-        self.runtime.block_on(self.context.sql(sql)).map_err(|error| failure(place, &remedy, &error))
+        // COPY and INSERT would write past our checks, even over an input.
+        let options = SQLOptions::new().with_allow_dml(false);
+        self.runtime
+            .block_on(self.context.sql_with_options(sql, options))
+            .map_err(|error| failure(place, &remedy, &error))
     }
 
     fn run(&self, frame: DataFrame, place: &str) -> Result<Rows> {
         let (runtime, place) = (self.runtime.clone(), place.to_owned());
         let failed = move |error| failure(&place, "correct the query or its data", &error);
         let mut stream = runtime.block_on(frame.execute_stream()).map_err(&failed)?;
-        let schema = stream.schema();
+        let schema = Arc::new(Schema::new(with_distinct_names(stream.schema().fields())));
+        let named = schema.clone();
+        let rename = move |batch: RecordBatch| {
+            let options =
+                RecordBatchOptions::new().with_row_count(Some(batch.num_rows())).with_match_field_names(false);
+            Ok(RecordBatch::try_new_with_options(named.clone(), batch.columns().to_vec(), &options)?)
+        };
         // A task of its own lets the query run ahead while the caller handles a batch. It ends with its set.
         let ((sender, mut receiver), mut task) = (tokio::sync::mpsc::channel(2), JoinSet::new());
         let forward = async move {
@@ -201,7 +219,7 @@ impl Engine {
         let batches = std::iter::from_fn(move || {
             while !interrupt::is_requested() {
                 match runtime.block_on(async { tokio::time::timeout(TICK, receiver.recv()).await }) {
-                    Ok(Some(batch)) => return Some(batch.map_err(&failed)),
+                    Ok(Some(batch)) => return Some(batch.map_err(&failed).and_then(&rename)),
                     // A task that died must not pass for the end of the rows.
                     Ok(None) => {
                         return runtime

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, RecordBatch, StructArray, new_empty_array, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Float64Type, SchemaRef};
+use arrow::datatypes::{DataType, Float64Type};
 use arrow::error::ArrowError;
 
 use super::schema::describe;
@@ -85,11 +85,4 @@ pub fn column(batch: &RecordBatch, name: &str, to: &DataType) -> Result<ArrayRef
     let Some(array) = batch.column_by_name(name) else { return Ok(new_null_array(to, batch.num_rows())) };
     conform(array, to)
         .map_err(|error| Fault::new(format!("column `{name}`: {error}"), format!("write it as {}", describe(to))))
-}
-
-/// The batch with each column cast to its type in `schema`.
-pub fn with_schema(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch, Fault> {
-    let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
-    let batch = columns.collect::<Result<_, _>>().and_then(|columns| RecordBatch::try_new(schema.clone(), columns));
-    batch.map_err(|error| Fault::new(error, "give each column one type throughout"))
 }

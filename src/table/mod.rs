@@ -13,6 +13,7 @@ pub mod schema;
 pub mod seen_ids;
 pub mod shards;
 pub mod spill;
+pub mod widen;
 pub mod write;
 
 use arrow::error::ArrowError;

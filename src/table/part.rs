@@ -1,11 +1,12 @@
 //! One file of a table: Parquet, or Arrow IPC as a file or a stream.
 
 use std::fmt::Display;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
+use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
@@ -144,7 +145,15 @@ impl Part {
         if blob.bytes_at(blob.size.saturating_sub(8), 8).at(&self.path)? != END_OF_STREAM {
             return Err(self.damaged("the stream is cut short"));
         }
-        Ok(Box::new(StreamReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?))
+        let mut reader = StreamReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?;
+        let schema = reader.schema();
+        let batches = std::iter::from_fn(move || {
+            let joined = ArrowError::IpcError("more follows the stream's end; give each stream as an input".into());
+            reader
+                .next()
+                .or_else(|| reader.get_mut().fill_buf().is_ok_and(|rest| !rest.is_empty()).then_some(Err(joined)))
+        });
+        Ok(Box::new(RecordBatchIterator::new(batches, schema)))
     }
 
     /// From row `skipped` on, at least the fields that `wanted` accepts, given their column's name

@@ -11,11 +11,20 @@ use arrow::json::writer::{EncoderOptions, LineDelimited, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
-use crate::error::{AtPath, Result};
+use crate::error::{AtPath, Error, Result};
 
 pub fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>> {
     let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
-    writer.write(batch)?;
+    if let Err(error) = writer.write(batch) {
+        let mut columns = batch.schema_ref().fields().iter().zip(batch.columns());
+        let unfit = columns.find(|(field, array)| make_encoder(field, array, &EncoderOptions::default()).is_err());
+        let place = unfit.map_or("JSON".into(), |(field, _)| format!("column `{}`", field.name()));
+        return Err(Error::invalid(
+            place,
+            error,
+            "leave the column out, as with --keep-columns, or write a table with -o",
+        ));
+    }
     writer.finish()?;
     Ok(writer.into_inner())
 }

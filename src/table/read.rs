@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{Fields, Schema, SchemaRef};
 
 use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
-use super::schema::{column_names, optional};
+use super::schema::column_names;
+use super::widen::wider_fields;
 use crate::error::{Error, Result};
 use crate::files::{self, InputFile};
 
@@ -66,20 +67,11 @@ impl Table {
         Ok(Self { path: path.to_owned(), parts, schema, rows })
     }
 
-    /// Columns that every part's can be cast to: files of text are each typed on their own.
-    pub fn common_schema(&self) -> SchemaRef {
-        let field = |(index, first): (usize, &FieldRef)| {
-            let types = self.parts.iter().map(|part| part.schema.field(index).data_type());
-            let common = types.fold(DataType::Null, |common, next| match (common, next) {
-                (DataType::Null, next) => next.clone(),
-                (common, next) if next.is_null() || common == *next || common.is_nested() => common,
-                (common, next) if common.is_integer() && next.is_integer() => DataType::Int64,
-                (common, next) if common.is_numeric() && next.is_numeric() => DataType::Float64,
-                _ => DataType::Utf8,
-            });
-            optional(first.name(), common)
-        };
-        Schema::new(self.schema.fields().iter().enumerate().map(field).collect::<Vec<_>>()).into()
+    /// Columns that hold every part's.
+    pub fn common_schema(&self) -> Result<SchemaRef> {
+        let widen =
+            |fields, part: &Part| wider_fields(&fields, part.schema.fields()).map_err(|it| it.at(part.path.display()));
+        Ok(Schema::new(self.parts.iter().try_fold(Fields::empty(), widen)?).into())
     }
 
     pub fn part_paths(&self) -> impl Iterator<Item = &PathBuf> {

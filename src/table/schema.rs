@@ -114,6 +114,20 @@ pub fn describe(data_type: &DataType) -> String {
     }
 }
 
+/// A repeated name becomes `name_2`, and so on, since most readers would lose one of the two.
+pub fn with_distinct_names(fields: &Fields) -> Fields {
+    let mut distinct: Vec<Field> = Vec::new();
+    for field in fields {
+        let is_free = |name: &String| {
+            distinct.iter().all(|it| it.name() != name) && (name == field.name() || fields.find(name).is_none())
+        };
+        let mut names =
+            [field.name().clone()].into_iter().chain((2..).map(|number| format!("{}_{number}", field.name())));
+        distinct.push(Field::clone(field).with_name(names.find(is_free).unwrap_or_default()));
+    }
+    distinct.into()
+}
+
 pub fn column_names(schema: &Schema) -> String {
     schema.fields().iter().map(|field| field.name().as_str()).collect::<Vec<_>>().join(", ")
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, IntervalUnit, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::ipc::writer::{FileWriter, StreamWriter};
 use parquet::arrow::ArrowWriter;
@@ -15,11 +15,12 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
-use super::conform::with_schema;
 use super::part::Container;
+use super::widen::with_schema;
 use crate::error::{AtPath, Error, Result};
 use crate::files::atomic::{Draft, check_replaceable};
 use crate::files::{SUCCESS, SUCCESS_TEXT, UPLOADING, extension, is_finished_folder, store};
+use crate::progress::notice;
 
 const ROW_GROUP_ROWS: usize = 32_768;
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -37,6 +38,34 @@ fn container_of(output: &Path) -> Option<Container> {
 
 pub fn is_single_file(output: &Path) -> bool {
     container_of(output).is_some()
+}
+
+/// Any other name is a folder's, which may surprise somebody who wrote `found.jsonl`.
+pub fn warn_if_named_like_a_file(folder: &Path) {
+    if ["jsonl", "json", "ndjson", "csv", "tsv", "txt", "gz", "zst", "xlsx"].contains(&&*extension(folder)) {
+        let remedy = "for text, see `export`, `sql --format`, or `extract` with no -o";
+        notice(format!("{} will be a folder of Parquet parts; {remedy}", folder.display()));
+    }
+}
+
+/// The library panics at some of these, and names the column for none.
+fn fits_parquet(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Union(..) | DataType::Interval(IntervalUnit::MonthDayNano) => false,
+        DataType::Struct(fields) => !fields.is_empty() && fields.iter().all(|field| fits_parquet(field.data_type())),
+        DataType::List(item)
+        | DataType::LargeList(item)
+        | DataType::FixedSizeList(item, _)
+        | DataType::Map(item, _) => fits_parquet(item.data_type()),
+        DataType::Dictionary(_, values) => fits_parquet(values),
+        _ => true,
+    }
+}
+
+pub fn check_fits_parquet(schema: &Schema, output: &Path) -> Result<()> {
+    let Some(field) = schema.fields().iter().find(|field| !fits_parquet(field.data_type())) else { return Ok(()) };
+    let problem = format!("Parquet cannot hold column `{}`, which is {}", field.name(), field.data_type());
+    Err(Error::invalid(output.display(), problem, "leave it out, as with --keep-columns, or write an .arrow file"))
 }
 
 /// Whether a `TableWriter` gives this name to a file of its folder.
@@ -166,7 +195,11 @@ impl TableWriter {
         if is_standard && io::stdout().is_terminal() {
             return refuse("an Arrow stream is not for a terminal", "pipe it to another command, or name a file");
         }
+        if container_of(output).is_none_or(|container| container == Container::Parquet) {
+            check_fits_parquet(&schema, output)?;
+        }
         if !is_single_file(output) {
+            warn_if_named_like_a_file(output);
             let ours = is_finished_folder(output)? || store::exists(&output.join(UPLOADING))?;
             check_replaceable(output, |name| ours && is_table_file(name))?;
         } else if output.is_dir() && !is_standard {

@@ -21,7 +21,7 @@ pub struct Usual {
     /// The first is the usual one, unless both characters and tokens are possible.
     pub units: &'static [Unit],
     pub inclusive_end: Option<bool>,
-    /// Whether offsets count into a file, with its line ends and byte-order mark.
+    /// Whether offsets count into a file, which may have a byte-order mark.
     pub is_standoff: bool,
 }
 
@@ -40,6 +40,10 @@ pub struct Evidence {
     /// `[i][j]`: the cost of reading `i` on the mentions where `j` gives another, if there are any.
     costs: Vec<Vec<Option<u64>>>,
     impossible: Vec<u64>,
+    /// The mentions that each reading fits badly, with their edges or their stated text.
+    misfits: Vec<u64>,
+    /// Whether the user has left nothing to decide.
+    is_told: bool,
     mentions: u64,
     has_equal_ends: bool,
 }
@@ -75,7 +79,8 @@ impl Evidence {
         let first_end = settings.inclusive_end.or(usual.inclusive_end).or(is_characters.then_some(false));
         let ends = [first_end == Some(true), first_end != Some(true)];
         let ends = &ends[..if settings.inclusive_end.is_some() { 1 } else { 2 }];
-        let editors = &[(false, false), (true, false), (false, true)][..if usual.is_standoff { 3 } else { 1 }];
+        let editors = &[(false, false), (true, false), (false, true)]
+            [..1 + usize::from(is_characters) + usize::from(usual.is_standoff)];
         let mut readings = Vec::new();
         for &inclusive_end in ends {
             for (&unit, &(crlf_once, after_mark)) in
@@ -88,6 +93,8 @@ impl Evidence {
             has_usual: first_end.is_some() && (is_characters || units.len() == 1),
             costs: vec![vec![None; readings.len()]; readings.len()],
             impossible: vec![0; readings.len()],
+            misfits: vec![0; readings.len()],
+            is_told: settings.unit.is_some() && settings.inclusive_end.is_some(),
             mentions: 0,
             has_equal_ends: false,
             readings,
@@ -105,6 +112,7 @@ impl Evidence {
             let judged: Vec<_> = rulers.iter().map(|ruler| judge(ruler, mention)).collect();
             for (index, (spans, cost)) in judged.iter().enumerate() {
                 self.impossible[index] += u64::from(spans.is_none());
+                self.misfits[index] += u64::from(*cost > 1);
                 for (total, _) in self.costs[index].iter_mut().zip(&judged).filter(|(_, other)| other.0 != *spans) {
                     *total.get_or_insert(0) += cost;
                 }
@@ -131,6 +139,30 @@ impl Evidence {
     }
 
     pub fn decide(&self, place: &dyn Display, notes: &mut Tally) -> Result<Convention> {
+        let best = self.best(place, notes)?;
+        let (index, is_many) =
+            (self.readings.iter().position(|it| *it == best).unwrap_or(0), self.mentions >= MANY_MENTIONS);
+        if is_many && !self.is_told && self.impossible[index] == 0 && self.misfits[index] * 2 > self.mentions {
+            let problem = format!(
+                "even as {best}, {} of its {} mentions fit neither words nor their own text",
+                self.misfits[index], self.mentions
+            );
+            return Err(Error::invalid(
+                place,
+                problem,
+                "check that the text is unchanged, or insist with both --offsets and --end",
+            ));
+        }
+        if is_many && !self.is_told && best.unit == Unit::Tokens && best.inclusive_end && !self.has_equal_ends {
+            notes.count(
+                "files read with an inclusive end, though none of their mentions is then one token (see --end)",
+                place,
+            );
+        }
+        Ok(best)
+    }
+
+    fn best(&self, place: &dyn Display, notes: &mut Tally) -> Result<Convention> {
         let all = 0..self.readings.len();
         let is_beaten = |&(_, own, other): &(Convention, u64, u64)| other >= 2 * own + 2;
         if let Some(clear) = all.clone().find(|&index| self.rivals(index).all(|rival| is_beaten(&rival))) {

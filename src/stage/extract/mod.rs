@@ -14,6 +14,7 @@ use crate::documents::{self, Columns, DocumentBatch, Documents, Format, Input};
 use crate::error::{Error, Result};
 use crate::extractor::{Document, Extractor, Pace};
 use crate::files::atomic::{real_path, refuse_replacing_input};
+use crate::files::{InputFile, store};
 use crate::interrupt;
 use crate::job::{self, Action, InputRecord, Job, Request, Shard, Summary};
 use crate::limits::Limits;
@@ -21,7 +22,7 @@ use crate::model::{Device, Model, Precision};
 use crate::progress::{Progress, Tally};
 use crate::table::columns::string_at;
 use crate::table::schema;
-use crate::table::write::{TableWriter, is_single_file};
+use crate::table::write::{TableWriter, is_single_file, warn_if_named_like_a_file};
 use output::{Destination, Output, Print};
 
 /// From this much input on, an output that cannot be resumed is worth a word.
@@ -67,6 +68,12 @@ fn documents_of(batch: Result<DocumentBatch>) -> Box<dyn Iterator<Item = Tagged>
         };
         Ok((batch.clone(), document))
     }))
+}
+
+/// Compressing a file makes it no other input.
+fn plain_path(file: &InputFile) -> String {
+    let path = real_path(&file.path).as_ref().unwrap_or(&file.path).display().to_string();
+    path.strip_suffix(&file.name[file.plain_name().len()..]).unwrap_or(&path).to_owned()
 }
 
 struct Run<'a> {
@@ -136,9 +143,9 @@ impl Run<'_> {
 
     fn as_job(&self, inputs: &[Input], folder: &Path, pace: Pace) -> Result<Summary> {
         let record = |input: &Input| InputRecord {
-            name: input.file.name.clone(),
+            name: input.file.plain_name().to_owned(),
             content: input.fingerprint(),
-            path: real_path(&input.file.path).as_ref().unwrap_or(&input.file.path).display().to_string(),
+            path: plain_path(&input.file),
         };
         let &Options { shard, overwrite, append, .. } = self.options;
         let (settings, records) = (self.settings(), inputs.par_iter().map(record).collect());
@@ -150,7 +157,7 @@ impl Run<'_> {
                 return Ok(plan.conclude(folder)?.unwrap_or_default());
             }
             let selected: Vec<Input> = plan.selected.iter().map(|&place| inputs[place].clone()).collect();
-            let (waiting, (documents, schema)) = (plan.waiting, self.open(&selected, plan.schema(folder)?)?);
+            let (has_more, (documents, schema)) = (plan.has_more, self.open(&selected, plan.schema(folder)?)?);
             if plan.action == Action::Append {
                 self.progress.note(&format!("appending {} new input(s)", selected.len()));
             }
@@ -160,10 +167,10 @@ impl Run<'_> {
                 self.progress.warn(&format!("{saved} of {rows} rows are saved; the same command goes on from there"));
             })?;
             match whole {
-                Some(_) if waiting > 0 && shard == Shard::WHOLE => continue,
-                _ if waiting > 0 => self.progress.warn(&format!(
-                    "{waiting} new input(s) wait for the earlier ones; run every shard again once all are done"
-                )),
+                _ if has_more && shard == Shard::WHOLE => continue,
+                _ if has_more => {
+                    self.progress.warn("other inputs wait for these; run every shard again once all are done")
+                }
                 Some(whole) if shard == Shard::WHOLE => return Ok(whole),
                 Some(whole) => self.progress.note(&format!("all shards are done, with {} rows", whole.rows)),
                 None => self.progress.note("this shard is done; _SUCCESS appears when the others are"),
@@ -195,10 +202,9 @@ fn check_output(options: &Options) -> Result<Option<&Path>> {
     let output = options.output.as_deref();
     output.map(|output| refuse_replacing_input(output, &options.inputs)).transpose()?;
     let folder = output.filter(|output| !is_single_file(output));
-    let is_shared_file =
-        options.shard != Shard::WHOLE && output.is_some_and(|it| !crate::files::store::is_standard(it));
+    let is_shared_file = options.shard != Shard::WHOLE && output.is_some_and(|it| !store::is_standard(it));
     match folder {
-        Some(folder) => drop(job::check_folder(folder)?),
+        Some(folder) => job::check_folder(folder).map(|_| warn_if_named_like_a_file(folder))?,
         None if options.append || is_shared_file => {
             let flag = if options.append { "--append" } else { "--shard" };
             return Err(Error::invalid(flag, "the output is not a folder", "give -o a name without an extension"));

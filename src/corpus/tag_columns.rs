@@ -1,0 +1,124 @@
+//! Which of a file's columns hold entity tags, and not parts of speech, chunks or counts.
+
+use std::fmt::Display;
+
+use super::Reader;
+use super::tags::{NO_VALUE, Scheme, Tag, is_outside};
+use crate::error::{Error, Result, quoted};
+
+/// The labels of CoNLL-2003's third column, which has the form of entity tags.
+const CHUNK_LABELS: [&str; 11] = ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"];
+/// In order of preference, as `plain_name` gives them.
+const TAG_NAMES: [&str; 20] = [
+    "nertag",
+    "nertags",
+    "nertagsstr",
+    "ner",
+    "nerlabel",
+    "nerlabels",
+    "namedentities",
+    "netag",
+    "ne",
+    "iob",
+    "iobtags",
+    "bio",
+    "biotag",
+    "biotags",
+    "tag",
+    "tags",
+    "label",
+    "labels",
+    "entity",
+    "entities",
+];
+/// What the name of a further level of nesting has in it.
+const LEVEL_SIGNS: [&str; 6] = ["nest", "inner", "outer", "level", "layer", "embed"];
+
+/// In lower case, and with letters only.
+pub fn plain_name(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "")
+}
+
+/// Lower is better. `None` if the name says nothing of tags.
+pub fn name_rank(name: &str) -> Option<usize> {
+    let plain = plain_name(name);
+    let is_tags =
+        ["nertag", "nerlabel", "nerid"].iter().any(|sign| plain.contains(sign)) || plain.starts_with("necoarse");
+    TAG_NAMES.iter().position(|known| *known == plain).or((is_tags || is_level(name)).then_some(TAG_NAMES.len()))
+}
+
+fn is_level(name: &str) -> bool {
+    LEVEL_SIGNS.iter().any(|sign| name.to_lowercase().contains(sign))
+}
+
+/// What a sample of one column shows.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub scheme: Scheme,
+    /// Whether it has the form of tags, whatever it is called.
+    pub is_tags: bool,
+    pub is_chunks: bool,
+    has_outside: bool,
+}
+
+impl Look {
+    pub fn of(values: &[impl AsRef<str>]) -> Self {
+        let (scheme, values) = (Scheme::of(values.iter()), values.iter().map(AsRef::as_ref));
+        let tags: Vec<Tag> = values.clone().filter_map(|value| scheme.levels(value)?.pop()).collect();
+        let is_chunk = |tag: &&Tag| matches!(tag, Tag::Inside { label, .. } if CHUNK_LABELS.contains(&label.as_str()));
+        let is_common = |test: fn(&str) -> bool| values.clone().filter(|value| test(value)).count() * 3 >= values.len();
+        let is_readable = tags.len() * 2 >= values.len() && values.clone().any(|value| value != NO_VALUE);
+        let is_tags = match scheme {
+            Scheme::Numbered => is_common(|value| value == "0") && values.clone().all(|it| it.parse::<u8>().is_ok()),
+            Scheme::Bare => is_common(is_outside) && is_readable,
+            Scheme::Prefixed | Scheme::Suffixed => is_readable,
+        };
+        let is_chunks = tags.iter().filter(is_chunk).count() * 3 > tags.len();
+        Self { scheme, is_tags, is_chunks, has_outside: values.clone().any(is_outside) }
+    }
+
+    fn is_positional(self) -> bool {
+        self.is_tags && matches!(self.scheme, Scheme::Prefixed | Scheme::Suffixed)
+    }
+}
+
+/// Among named columns, those to read: the likeliest, and any that are levels of nesting beside it.
+pub fn choose(columns: &[(String, Look)], place: impl Display, reader: &mut Reader) -> Result<Vec<usize>> {
+    let listed = || columns.iter().map(|(name, _)| quoted(name)).collect::<Vec<_>>().join(", ");
+    let refuse =
+        |problem: String| Error::invalid(&place, problem, format!("name one of {} with --tag-columns", listed()));
+    if !reader.settings.tag_columns.is_empty() {
+        let find = |wanted: &String| columns.iter().position(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        let found = reader
+            .settings
+            .tag_columns
+            .iter()
+            .map(|it| find(it).ok_or_else(|| refuse(format!("there is no column {}", quoted(it)))));
+        return found.collect();
+    }
+    let may_be_tags = |&index: &usize| {
+        let (name, look) = &columns[index];
+        let is_named = name_rank(name).is_some() && (look.scheme != Scheme::Bare || look.has_outside);
+        !name.to_lowercase().contains("chunk") && !look.is_chunks && (is_named || look.is_positional())
+    };
+    let mut found: Vec<usize> = (0..columns.len()).filter(may_be_tags).collect();
+    found.sort_by_key(|&index| {
+        let (name, look) = &columns[index];
+        (!look.is_positional(), look.scheme == Scheme::Numbered, name_rank(name).unwrap_or(usize::MAX))
+    });
+    let &main = found.first().ok_or_else(|| refuse("no column looks like entity tags".into()))?;
+    let (main_name, main_look) = &columns[main];
+    found.retain(|&index| {
+        let (name, look) = &columns[index];
+        let is_alike = (look.scheme == Scheme::Numbered) == (main_look.scheme == Scheme::Numbered);
+        let is_numbered_level = plain_name(name) == plain_name(main_name) && look.is_positional();
+        let is_read = index == main || (is_alike && (is_level(name) || is_level(main_name) || is_numbered_level));
+        if is_alike && !is_read {
+            reader
+                .notes
+                .count("columns of tags that were not read (see --tag-columns)", format_args!("{name} in {place}"));
+        }
+        is_read
+    });
+    Ok(found)
+}
