@@ -62,12 +62,15 @@ def select(table: Path, query: str, output: Path) -> Path:
 
 def count(table: Path, view: str = "t") -> int:
     query = f"SELECT count(*) AS n FROM {view}"
-    return int(json.loads(gner_pipe("sql", query, "-t", f"t={table}", "--format=jsonl").output)["n"])
+    return int(
+        json.loads(gner_pipe("sql", query, "-t", f"t={table}", "--format=jsonl").output)["n"]
+    )
 
 
 def repeated(table: Path, rows: int, output: Path) -> Path:
     """Entity sets over and over, with new ids."""
-    copies = f"(SELECT id AS own_id, text, sentences, entities FROM t), range({-(-rows // count(table))})"
+    times = -(-rows // count(table))
+    copies = f"(SELECT id AS own_id, text, sentences, entities FROM t), range({times})"
     query = f"""SELECT concat(own_id, '/', value) AS id, text, sentences, entities
         FROM {copies} ORDER BY value, own_id LIMIT {rows}"""
     return select(table, query, output)

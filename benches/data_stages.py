@@ -11,7 +11,10 @@ SENTENCES = 500_000
 def report(train: Path, work: Path) -> None:
     table = repeated(train, SENTENCES, work / "many.parquet")
     samples, shards, expected = work / "samples.parquet", work / "shards", work / "plain.parquet"
-    ours = [gner_pipe("augment", table, "-o", samples), gner_pipe("tokenize", samples, "-o", shards)]
+    ours = [
+        gner_pipe("augment", table, "-o", samples),
+        gner_pipe("tokenize", samples, "-o", shards),
+    ]
     theirs = script("plain_python.py", table, work / "plain-samples.parquet", expected)
     found, wanted = pq.read_table(shards), pq.read_table(expected)
     if not found.cast(wanted.schema).equals(wanted):

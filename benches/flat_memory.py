@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from common import Run, gner_pipe, print_table, repeated
+from common import Run, gner_pipe, median, print_table, repeated
 
+REPEATS = 3
 ROWS = 100_000
 EXTRACTED_ROWS = 3_000
 SQL_LIMIT = "128MB"
@@ -17,7 +18,10 @@ def write_w2ner(train: Path, rows: int, output: Path) -> Path:
     for row in pq.read_table(train).to_pylist():
         starts = [word["start_char"] for word in row["words"]]
         ner = [
-            {"type": entity["label"], "index": [i for i, at in enumerate(starts) if start <= at < end]}
+            {
+                "type": entity["label"],
+                "index": [i for i, at in enumerate(starts) if start <= at < end],
+            }
             for entity in row["entities"]
             for start, end in map(dict.values, entity["spans"])
         ]
@@ -31,12 +35,16 @@ def run_stages(train: Path, scale: int, work: Path) -> dict[str, Run]:
     corpus = write_w2ner(train, scale * ROWS, work / "corpus.json")
     documents = repeated(train, scale * EXTRACTED_ROWS, work / "documents.parquet")
     gold, samples = work / "gold.parquet", work / "samples.parquet"
+
+    def typical(*arguments: object) -> Run:
+        return median(gner_pipe(*arguments) for _ in range(REPEATS))
+
     return {
-        "convert": gner_pipe("convert", corpus, "-o", gold),
-        "augment": gner_pipe("augment", gold, "-o", samples),
-        "tokenize": gner_pipe("tokenize", samples, "-o", work / "shards"),
+        "convert": typical("convert", corpus, "-o", gold),
+        "augment": typical("augment", gold, "-o", samples),
+        "tokenize": typical("tokenize", samples, "-o", work / "shards"),
         "extract": gner_pipe("extract", documents, "--device=cpu", "-o", work / "predictions"),
-        "evaluate": gner_pipe("evaluate", gold, "--gold", gold),
+        "evaluate": typical("evaluate", gold, "--gold", gold),
     }
 
 

@@ -82,7 +82,13 @@ def samples_of(row: Row, frequencies: Counter[str]) -> Iterator[tuple[str, list[
         is_pronoun = PRONOUNS.fullmatch(text.lower()) and text not in ("US", "WHO", "IT")
         depth = sum(encloses(other, entity) for other in entities if other is not entity)
         outside = [word for word in words if not touches(word, spans)]
-        if frequencies[text] >= 1 and depth <= 2 and len(text) <= 100 and not is_pronoun and outside:
+        if (
+            frequencies[text] >= 1
+            and depth <= 2
+            and len(text) <= 100
+            and not is_pronoun
+            and outside
+        ):
             word = outside[below(len(outside), seeded_hash(SEED, "intra", row["id"], index), 0)]
             yield "intra", [entity], {"start_char": word[0], "end_char": word[1]}
     if len(entities) >= 3:

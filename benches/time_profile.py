@@ -6,8 +6,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from common import RELEASE_BUILD, count, print_table
-from extraction import extract, shard_column
+from common import RELEASE_BUILD, count, median, print_table
+from extraction import REPEATS, extract, shard_column
 
 PRODUCTS = "int8 matrix products"
 # The first whose text is in a sample's library or symbol. ONNX Runtime has no symbols, so where its
@@ -45,9 +45,10 @@ def report(model: Path, test: Path, work: Path) -> None:
         print("No profile: `perf` is not installed.\n")
         return
     samples, predictions = work / "perf.data", work / "profiled.parquet"
-    seconds = extract(test, model, predictions).seconds
+    seconds = median(extract(test, model, predictions) for _ in range(REPEATS)).seconds
     command = [RELEASE_BUILD, "-q", "extract", test, "-m", model, "--device=cpu", "-o", predictions]
-    subprocess.run(["perf", "record", "-q", "-e", "cpu-clock", "-o", samples, *command], check=True)
+    record = ["perf", "record", "-q", "-e", "cpu-clock", "-o", str(samples)]
+    subprocess.run([*record, *map(str, command)], check=True)
     listing = ["perf", "script", "-i", str(samples), "-F", "ip,sym,dso"]
     lines = subprocess.check_output(listing, text=True, stderr=subprocess.DEVNULL).splitlines()
     parts = Counter(next(part for sign, part in PARTS if sign in line) for line in lines)
@@ -59,5 +60,7 @@ def report(model: Path, test: Path, work: Path) -> None:
     print(f"The whole process does {total / seconds:.0f} G a second.")
     if alone := seconds * parts[PRODUCTS] / len(lines):
         print(f"The products alone run at {total / alone:.0f} G a second,", end=" ")
-        print(f"a limit of {sentences / alone:.0f} sentences/s; we reach {sentences / seconds:.0f}.")
+        print(
+            f"a limit of {sentences / alone:.0f} sentences/s; we reach {sentences / seconds:.0f}."
+        )
     print()

@@ -81,7 +81,9 @@ def test_running_out_of_device_memory_halves_the_batch(documents, monkeypatch):
     assert "--device cpu" in run("extract", documents, "--device=cuda", status=1).stderr
 
 
-def test_a_gpu_beside_the_cpu_build_of_the_runtime_says_how_to_get_the_other(documents, monkeypatch):
+def test_a_gpu_beside_the_cpu_build_of_the_runtime_says_how_to_get_the_other(
+    documents, monkeypatch
+):
     monkeypatch.delenv("ORT_DYLIB_PATH")
     assert "onnxruntime-gpu" in run("extract", documents, "--device=cuda", status=1).stderr
     said = run("extract", "--text", "Ada").stderr

@@ -20,7 +20,9 @@ def spans_of(row):
 
 
 def records(table, target):
-    return [json.loads(line) for line in run("export", table, "--to", target).stdout.split("\n")[:-1]]
+    return [
+        json.loads(line) for line in run("export", table, "--to", target).stdout.split("\n")[:-1]
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -133,6 +133,11 @@ fn given_spans(record: &Record, keys: &[&str], fits: impl Fn(&[Span]) -> Result<
     spans.filter(|spans| !spans.is_empty() && fits(spans).is_ok())
 }
 
+/// Prodigy's answers other than `accept`.
+fn is_declined(answer: &str) -> bool {
+    ["reject", "ignore"].iter().any(|it| it.eq_ignore_ascii_case(answer))
+}
+
 fn raw_row(record: Record) -> Result<RawRow> {
     let (mut mentions, mut rejected) = (Vec::<RawMention>::new(), Vec::new());
     for list in lists(&record.object) {
@@ -140,8 +145,8 @@ fn raw_row(record: Record) -> Result<RawRow> {
         let known: std::collections::HashSet<_> =
             mentions.iter().map(|it| (it.label.clone(), it.fragments.clone())).collect();
         for item in &list {
-            if item["answer"].as_str().is_some_and(|answer| answer != "accept") {
-                rejected.push("mentions left out because their answer is not \"accept\"");
+            if item["answer"].as_str().is_some_and(is_declined) {
+                rejected.push("mentions left out because their answer is \"reject\" or \"ignore\"");
                 continue;
             }
             let is_new =
@@ -165,10 +170,10 @@ fn raw_row(record: Record) -> Result<RawRow> {
         }
         _ => return Err(record.lacks("text or tokens", EXAMPLE)),
     };
-    let is_left_out = find(&record.object, &["answer"], Value::as_str).is_some_and(|answer| answer != "accept");
+    let is_left_out = find(&record.object, &["answer"], Value::as_str).is_some_and(is_declined);
     let (row, Record { place, mut repairs, .. }) = (EntitySet { doc_id: record.doc_id(), ..row }, record);
     repairs.extend(rejected);
-    repairs.extend(is_left_out.then_some("rows left out because their answer is not \"accept\""));
+    repairs.extend(is_left_out.then_some("rows left out because their answer is \"reject\" or \"ignore\""));
     Ok(RawRow { row, tokens, mentions, place, repairs, is_left_out })
 }
 

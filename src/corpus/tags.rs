@@ -42,7 +42,9 @@ fn inside(position: &str, label: &str) -> Option<Tag> {
         "S" | "s" | "U" | "u" | "W" | "w" => (true, true),
         _ => return None,
     };
-    (!label.trim().is_empty()).then(|| Tag::Inside { label: label.trim().to_owned(), opens, closes })
+    // WNUT 2017 has a file with every annotator's tag, between commas.
+    let is_several = label.contains(",B-") || label.contains(",I-");
+    (!label.trim().is_empty() && !is_several).then(|| Tag::Inside { label: label.trim().to_owned(), opens, closes })
 }
 
 impl Scheme {

@@ -114,7 +114,7 @@ fn logits_equal_those_of_transformers_for_t5_and_flan_t5() {
 
 /// ONNX Runtime's CPU computes fp16 graphs in fp32, so only an adapter shows rounding and overflow.
 #[test]
-#[ignore = "needs a WebGPU adapter; see docs/setup.md"]
+#[ignore = "needs a WebGPU adapter; see docs/architecture.md"]
 fn webgpu_logits_equal_those_of_transformers_and_fp16_does_not_overflow() {
     for_each_variant(|variant, folder| {
         let (_, largest) = errors(&in_lockstep(folder, Some(Api::WebGpu), false));

@@ -23,7 +23,7 @@ fn a_missing_device_is_an_error_with_a_remedy_and_auto_says_what_it_picked() {
 }
 
 #[test]
-#[ignore = "needs a WebGPU adapter; see docs/setup.md"]
+#[ignore = "needs a WebGPU adapter; see docs/architecture.md"]
 fn webgpu_finds_the_mentions_that_the_cpu_does() {
     let scratch = Scratch::new();
     let (input, model) = (project("tests/data/format-1/entity_sets.parquet"), project("tests/data/format-1/model"));

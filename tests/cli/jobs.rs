@@ -173,3 +173,18 @@ fn an_input_with_no_rows_gives_a_table_with_no_rows() {
     scratch.ok(&["extract", "a.csv", "-o", "out"]);
     assert!(is_finished(&scratch) && parts(&scratch).len() == 1 && scratch.rows("out").is_empty());
 }
+
+#[test]
+fn a_part_of_an_earlier_round_is_made_again_and_compressing_an_input_adds_no_rows() {
+    let (scratch, append) = (Scratch::new(), ["extract", "in", "-o", "out", "--append"]);
+    scratch.write("in/a.jsonl", lines(0..2));
+    scratch.ok(&append);
+    scratch.write("in/b.jsonl", lines(2..4));
+    scratch.ok(&append);
+    let expected = rows(&scratch);
+    std::fs::remove_file(scratch.path("out").join(&parts(&scratch)[0])).unwrap();
+    std::fs::remove_file(scratch.path("in/b.jsonl")).unwrap();
+    scratch.write("in/b.jsonl.gz", crate::support::gzip(lines(2..4).as_bytes()));
+    scratch.ok(&append);
+    assert_eq!((rows(&scratch), is_finished(&scratch)), (expected, true));
+}
