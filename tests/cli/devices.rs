@@ -35,7 +35,8 @@ fn webgpu_finds_the_mentions_that_the_cpu_does() {
     assert_eq!(found(&["--device=webgpu"]), expected);
     assert_eq!(found(&["--device=webgpu", "--precision=fp16", "--batch-tokens=100"]), expected);
 
-    let starter = |device| mentions(&scratch.json_lines(&["extract", "--text", "Ada left Peru.", device])[0]);
+    let starter =
+        |device| mentions(&scratch.json_lines(&["extract", "--text", "Ada left Peru.", "--precision=fp32", device])[0]);
     assert_eq!(starter("--device=webgpu"), starter("--device=cpu"));
 
     let (shown, _) = scratch.ok(&["doctor"]);
