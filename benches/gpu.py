@@ -11,22 +11,17 @@ from common import count, gner_pipe, print_table, processor
 # Of the sentences, at most this share may differ: from the CPU in fp32, and between batch sizes.
 ALLOWED = 0.001
 SMALL_BATCH = 512
-DIFFERING = """
-WITH ours AS (SELECT row_index, sentence_index, label, CAST(spans AS VARCHAR) FROM a_mentions),
-    theirs AS (SELECT row_index, sentence_index, label, CAST(spans AS VARCHAR) FROM b_mentions)
-SELECT count(*) AS n FROM (
-    SELECT DISTINCT row_index, sentence_index
-    FROM (
-        (SELECT * FROM ours EXCEPT SELECT * FROM theirs)
-        UNION ALL (SELECT * FROM theirs EXCEPT SELECT * FROM ours)
-    )
-)
-"""
+SENTENCES = "SELECT entities FROM t_sentences ORDER BY row_index, sentence_index"
+
+
+def mentions(table: Path) -> list[list[tuple[str, object]]]:
+    lines = gner_pipe("sql", SENTENCES, "-t", f"t={table}", "--format=jsonl").output.split("\n")
+    sentences = (json.loads(line)["entities"] for line in lines)
+    return [[(entity["label"], entity["spans"]) for entity in found] for found in sentences]
 
 
 def differing(ours: Path, theirs: Path) -> int:
-    result = gner_pipe("sql", DIFFERING, "-t", f"a={ours}", "-t", f"b={theirs}", "--format=jsonl")
-    return int(json.loads(result.output)["n"])
+    return sum(a != b for a, b in zip(mentions(ours), mentions(theirs), strict=True))
 
 
 def main(device: str, model: str, documents: Path, work: Path) -> None:
