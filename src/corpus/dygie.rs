@@ -28,31 +28,33 @@ fn recognises(source: &Source) -> bool {
     source.sample.iter().any(|record| sentences(record).is_some_and(|all| !all.is_empty()) && has_mentions(record))
 }
 
-/// `places` counts the mentions that start in or after their sentence, and those that start before.
-fn raw_row(record: Record, is_relative: bool, places: &mut [u64; 2]) -> Result<RawRow> {
+/// `strays` counts the mentions that would start outside their sentence if offsets counted from its
+/// start, and those that would if they counted from the document's.
+fn raw_row(record: Record, is_relative: bool, strays: &mut [u64; 2]) -> Result<RawRow> {
     let sentences = sentences(&record).ok_or_else(|| record.lacks("`sentences` of tokens", EXAMPLE))?;
     let lists = find(&record.object, &LIST_KEYS, |lists| lists.as_array()?.iter().map(Value::as_array).collect());
     let lists: Vec<&Vec<Value>> = lists.ok_or_else(|| record.lacks("list of mentions for each sentence", EXAMPLE))?;
     let tokens = Tokens::joined(&sentences.concat());
-    let (mut mentions, mut spans, mut firsts, mut first) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let (mut mentions, mut spans, mut places, mut first) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for sentence in &sentences {
         let own = &tokens.spans[first..first + sentence.len()];
         let mut visible = own.iter().filter(|span| span.len() > 0);
         spans.extend(
             visible.clone().next().zip(visible.next_back()).map(|(first, last)| Span::new(first.start, last.end)),
         );
-        firsts.push(first as i64);
+        places.push(first as i64..(first + sentence.len()) as i64);
         first += sentence.len();
     }
     for (index, list) in lists.into_iter().enumerate() {
         for item in list {
-            let first = firsts.get(index).copied().unwrap_or(0);
-            mentions.extend(mentions_of(item, &record)?.into_iter().map(|mention| (first, mention)));
+            let place = places.get(index).cloned().unwrap_or_default();
+            mentions.extend(mentions_of(item, &record)?.into_iter().map(|mention| (place.clone(), mention)));
         }
     }
-    for (first, mention) in mentions.iter_mut().filter(|(first, _)| *first > 0) {
-        places[usize::from(mention.fragments[0].0 < *first)] += 1;
-        let moved = |(start, end): (i64, i64)| (start.saturating_add(*first), end.saturating_add(*first));
+    for (place, mention) in mentions.iter_mut().filter(|(place, _)| place.start > 0) {
+        let moved = |(start, end): (i64, i64)| (start.saturating_add(place.start), end.saturating_add(place.start));
+        strays[0] += u64::from(!place.contains(&moved(mention.fragments[0]).0));
+        strays[1] += u64::from(!place.contains(&mention.fragments[0].0));
         mention.fragments = mention.fragments.iter().map(|&it| if is_relative { moved(it) } else { it }).collect();
     }
     let repairs = record.repairs.clone();
@@ -63,10 +65,10 @@ fn raw_row(record: Record, is_relative: bool, places: &mut [u64; 2]) -> Result<R
 }
 
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    // Some copies count from each sentence's start, which puts most mentions before their sentence.
-    let mut places = [0; 2];
-    source.records()?.try_for_each(|record| raw_row(record?, false, &mut places).map(drop))?;
-    let (is_relative, path) = (places[1] > places[0], source.file.path.display());
+    // Some copies count from each sentence's start.
+    let mut strays = [0; 2];
+    source.records()?.try_for_each(|record| raw_row(record?, false, &mut strays).map(drop))?;
+    let (is_relative, path) = (strays[1] > strays[0], source.file.path.display());
     if is_relative {
         reader.notes.count("files whose offsets proved to count from each sentence's start", &path);
     }
