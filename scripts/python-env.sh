@@ -10,6 +10,6 @@ if [ -z "${GNER_PIPE_PYTHON:-}" ]; then
     fi
     export GNER_PIPE_PYTHON=$environment/bin/python
 fi
-export HF_HUB_DISABLE_TELEMETRY=1 ORT_DISABLE_TELEMETRY=1
+export HF_HUB_DISABLE_TELEMETRY=1 ORT_DISABLE_TELEMETRY=1 RAY_USAGE_STATS_ENABLED=0
 # The tests import PyTorch a dozen times, which takes three times as long without bytecode.
 unset PYTHONDONTWRITEBYTECODE

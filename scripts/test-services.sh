@@ -1,6 +1,6 @@
-# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA, S3 and the
+# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA, S3, Ray and the
 # report. It installs a software Vulkan driver, an S3 server and ONNX Runtime's CUDA build below
-# target/, and Debian's Chromium if there is none.
+# target/, and Debian's Chromium and iproute2 if they are missing.
 services=$PWD/target/services
 if [ ! -x "$services/conda/bin/weed" ]; then
     micromamba create --quiet --yes --prefix "$services/conda" --channel conda-forge \
@@ -9,11 +9,11 @@ fi
 if [ ! -d "$services/cuda/onnxruntime" ]; then
     "$GNER_PIPE_PYTHON" -m pip install --quiet --no-deps --no-compile --target "$services/cuda" onnxruntime-gpu==1.32.0
 fi
-if ! command -v chromium > /dev/null; then
+if ! command -v chromium > /dev/null || ! command -v ip > /dev/null; then
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update --quiet --quiet
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
-        chromium fonts-dejavu-core > /dev/null
+        chromium fonts-dejavu-core iproute2 > /dev/null
 fi
 # The loader alone, so that conda's other libraries stand in for none of the system's.
 mkdir -p "$services/vulkan"
@@ -26,4 +26,5 @@ export GNER_PIPE_TEST_WEBGPU=1
 export GNER_PIPE_TEST_CUDA_RUNTIME=$services/cuda/onnxruntime/capi
 GNER_PIPE_TEST_CHROMIUM=$(command -v chromium)
 export GNER_PIPE_TEST_CHROMIUM
+export GNER_PIPE_TEST_RAY=1
 export GNER_PIPE_TEST_WEED=$services/conda/bin/weed

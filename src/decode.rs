@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::grammar::{Grammar, State};
+use crate::grammar::{Grammar, Placed, State};
 use crate::mention::{Mention, make_set};
-use crate::source::{Codec, Window, Word, mention_of};
+use crate::source::{Codec, Window, Word, mention_of, words_touched};
 use crate::spec::Structure;
+use crate::text::Span;
 use crate::text::pieces::Piece;
 
 pub const STEP_LIMIT: &str = "decoding stopped at the model's step limit, so mentions may be missing";
@@ -42,12 +43,53 @@ impl Found {
     }
 }
 
+/// What the decoder reads before it may choose, as in the paper's attacks (§4.4).
+#[derive(Debug, Clone, Default)]
+pub enum Prefix {
+    #[default]
+    None,
+    /// Words of the sentence, which come before `[ss]`.
+    Words(Vec<Span>),
+    /// They come after `[ss]`, in each window that holds them, and are no part of what is found.
+    Mentions(Vec<Mention>),
+}
+
+/// A prefix in the terms of one window.
+#[derive(Default)]
+struct Forced {
+    pieces: Vec<Piece>,
+    mentions: Vec<Placed>,
+}
+
+impl Prefix {
+    fn in_window(&self, codec: &Codec, sentence: &[Word], window: &Range<usize>) -> Forced {
+        let place = |mention: &Mention| {
+            let (words, label) =
+                (words_touched(sentence, &mention.spans), codec.labels.binary_search(&mention.label).ok()?);
+            let is_held = !words.is_empty() && words.iter().all(|word| window.contains(word));
+            is_held.then(|| Placed { words: words.iter().map(|word| word - window.start).collect(), label })
+        };
+        match self {
+            Self::None => Forced::default(),
+            Self::Words(spans) => {
+                let words = spans.iter().filter_map(|&span| words_touched(sentence, &[span]).first().copied());
+                let pieces = words.flat_map(|word| sentence[word].pieces.iter().copied()).collect();
+                Forced { pieces, mentions: Vec::new() }
+            }
+            Self::Mentions(mentions) => {
+                Forced { pieces: Vec::new(), mentions: mentions.iter().filter_map(place).collect() }
+            }
+        }
+    }
+}
+
 /// The model is asked only where the grammar leaves a choice: feed it `unread`, and give its
 /// logits for `choices` to `choose`, until the decoding `is_finished`.
 pub struct Decoding<'a> {
     codec: &'a Codec,
     words: Vec<Word>,
     owned: Range<usize>,
+    forced: Forced,
     state: State,
     unread: Vec<Piece>,
     choices: Vec<Piece>,
@@ -61,18 +103,32 @@ pub struct Decoding<'a> {
 impl<'a> Decoding<'a> {
     /// One decoding per window of a sentence that starts `offset` characters into its row.
     pub fn of_sentence(codec: &'a Codec, sentence: &str, offset: u32) -> impl Iterator<Item = Self> + use<'a> {
-        let mut words = codec.words(sentence);
-        words.iter_mut().for_each(|word| word.span = word.span.moved_right(offset));
-        codec.windows(&words).into_iter().map(move |window| Self::new(codec, &words, window))
+        Self::after_prefix(codec, sentence, offset, &Prefix::None)
     }
 
-    fn new(codec: &'a Codec, sentence: &[Word], Window { words, owned }: Window) -> Self {
+    /// The prefix's spans count from the row's start too.
+    pub fn after_prefix<'p>(
+        codec: &'a Codec,
+        sentence: &str,
+        offset: u32,
+        prefix: &'p Prefix,
+    ) -> impl Iterator<Item = Self> + use<'a, 'p> {
+        let mut words = codec.words(sentence);
+        words.iter_mut().for_each(|word| word.span = word.span.moved_right(offset));
+        codec.windows(&words).into_iter().map(move |window| {
+            let forced = prefix.in_window(codec, &words, &window.words);
+            Self::new(codec, &words, window, forced)
+        })
+    }
+
+    fn new(codec: &'a Codec, sentence: &[Word], Window { words, owned }: Window, forced: Forced) -> Self {
         let mut decoding = Self {
             codec,
             owned: owned.start - words.start..owned.end - words.start,
             words: sentence[words].to_vec(),
             state: State::start(),
-            unread: vec![codec.vocabulary.padding],
+            unread: [&[codec.vocabulary.padding], &forced.pieces[..]].concat(),
+            forced,
             choices: Vec::new(),
             steps: 0,
             open_score: 1.0,
@@ -80,13 +136,32 @@ impl<'a> Decoding<'a> {
             confidence: None,
             error: None,
         };
+        decoding.take(codec.markers.start, 1.0);
+        decoding.take_forced_mentions();
         decoding.take_forced_pieces();
         decoding
     }
 
+    fn grammar(&self) -> Grammar<'_> {
+        Grammar { words: &self.words, markers: &self.codec.markers, structure: self.codec.spec.structure }
+    }
+
+    /// Their places are known, so they bypass the grammar, which would choose among like ones.
+    fn take_forced_mentions(&mut self) {
+        let markers = &self.codec.markers;
+        for mention in &self.forced.mentions {
+            self.unread.push(markers.mention_start);
+            self.unread.extend(mention.words.iter().flat_map(|&word| self.words[word].pieces.iter()));
+            self.unread.extend([markers.labels[mention.label], markers.mention_end]);
+            self.state.mentions.push(mention.clone());
+            self.scores.push(1.0);
+            self.choices = self.grammar().allowed(&self.state);
+        }
+    }
+
     /// The same window, with nothing decided yet.
     pub fn restarted(self) -> Self {
-        Self::new(self.codec, &self.words, Window { words: 0..self.words.len(), owned: self.owned })
+        Self::new(self.codec, &self.words, Window { words: 0..self.words.len(), owned: self.owned }, self.forced)
     }
 
     pub fn source_length(&self) -> usize {
@@ -123,10 +198,9 @@ impl<'a> Decoding<'a> {
     }
 
     fn take(&mut self, piece: Piece, probability: f32) {
-        let grammar =
-            Grammar { words: &self.words, markers: &self.codec.markers, structure: self.codec.spec.structure };
-        grammar.step(&mut self.state, piece);
-        self.choices = grammar.allowed(&self.state);
+        let mut state = std::mem::replace(&mut self.state, State::start());
+        self.grammar().step(&mut state, piece);
+        (self.choices, self.state) = (self.grammar().allowed(&state), state);
         self.unread.push(piece);
         self.steps += 1;
         self.open_score *= probability;
@@ -139,16 +213,13 @@ impl<'a> Decoding<'a> {
     }
 
     fn take_forced_pieces(&mut self) {
-        if self.steps == 0 {
-            self.take(self.codec.markers.start, 1.0);
-        }
         while let (false, &[only]) = (self.is_finished(), &self.choices[..]) {
             self.take(only, 1.0);
         }
     }
 
     pub fn finish(self) -> Found {
-        let scored = self.state.mentions.iter().zip(self.scores);
+        let scored = self.state.mentions.iter().zip(self.scores).skip(self.forced.mentions.len());
         let mentions = scored
             .filter(|&(placed, score)| {
                 self.owned.contains(&placed.words[0]) && score >= self.codec.spec.min_score as f32

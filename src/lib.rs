@@ -1,7 +1,18 @@
 //! gner-pipe finds flat, nested and discontinuous named entities, and builds the data that trains
-//! its models. The command line is its interface; `docs/architecture.md` is the map of this crate.
+//! its models. The command line has every stage; this library embeds the [`Extractor`].
+//!
+//! ```no_run
+#![doc = include_str!("../examples/embed.rs")]
+//! ```
+//!
+//! Arrow is named only through [`arrow`], whose version may rise in any release.
+
+#![warn(missing_docs)]
 
 // Front
+mod api;
+#[cfg(feature = "python")]
+mod bindings;
 mod cli;
 
 // Stages
@@ -23,6 +34,7 @@ mod table;
 
 // Core: no I/O, Arrow or ONNX Runtime
 mod analysis;
+mod attack;
 mod audit;
 mod decode;
 mod error;
@@ -46,6 +58,8 @@ mod fuzz;
 #[cfg(test)]
 mod testing;
 
+pub use api::{Annotation, Device, Entity, Error, ErrorKind, Extractor, ExtractorOptions, Precision, Span};
+pub use arrow;
 pub use cli::run_command_line;
 #[cfg(feature = "fuzz")]
 pub use fuzz::fuzz;

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 // The data stages make and free many small values on all threads, which the system's allocator is slow at.
+#[cfg(not(feature = "python"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -126,12 +126,14 @@ impl Stage {
     }
 
     /// The command line, without the program's name.
-    pub fn arguments(&self) -> Vec<String> {
+    pub fn arguments(&self, switches: &[&str]) -> Vec<String> {
         let (positional, flags): (Vec<_>, Vec<_>) =
             self.settings.iter().partition(|(key, _)| key == "input" || key == "query");
-        let flags = flags
-            .into_iter()
-            .map(|(key, value)| value.as_ref().map_or(format!("--{key}"), |value| format!("--{key}={value}")));
+        let flags = flags.into_iter().filter_map(|(key, value)| match (value.as_deref(), switches.contains(&&**key)) {
+            (None, _) | (Some("true"), true) => Some(format!("--{key}")),
+            (Some("false"), true) => None,
+            (Some(value), _) => Some(format!("--{key}={value}")),
+        });
         let positional = positional.into_iter().filter_map(|(_, value)| value.clone());
         [self.command.clone()].into_iter().chain(flags).chain(["--".to_owned()]).chain(positional).collect()
     }

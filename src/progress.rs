@@ -14,6 +14,16 @@ pub trait Progress: Sync {
     fn warn(&self, text: &str);
 }
 
+pub struct Silent;
+
+impl Progress for Silent {
+    fn begin(&self, _: &str, _: &str, _: u64, _: Option<u64>) {}
+    fn advance(&self, _: u64) {}
+    fn status(&self, _: &str) {}
+    fn note(&self, _: &str) {}
+    fn warn(&self, _: &str) {}
+}
+
 static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// A warning from code that has no `Progress` at hand, such as a reader deep inside a query.

@@ -3,8 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
-use crate::error::{Error, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::files::{atomic, cache_folder};
 
 macro_rules! trainer_files {
@@ -29,6 +30,23 @@ const CHECK: &str = "import sys; from importlib.metadata import version as v; \
     assert sys.version_info >= (3, 11) and int(v('transformers').split('.')[0]) >= 5; \
     print(', '.join(f'{name} {v(name)}' for name in ('torch', 'transformers', 'pyarrow')))";
 
+/// The Python that has loaded us as a module.
+pub struct Host {
+    pub interpreter: PathBuf,
+    pub package_folder: fn(&str) -> Option<PathBuf>,
+}
+
+pub static HOST: OnceLock<Host> = OnceLock::new();
+
+/// What starts `gner-pipe` in another process.
+pub fn own_command() -> Result<Vec<String>> {
+    let text = |program: &Path| program.to_string_lossy().into_owned();
+    match HOST.get() {
+        Some(host) => Ok(vec![text(&host.interpreter), "-m".into(), "gner_pipe".into()]),
+        None => Ok(vec![text(&env::current_exe().at(Path::new("gner-pipe"))?)]),
+    }
+}
+
 fn interpreter_in(environment: &Path) -> PathBuf {
     environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
 }
@@ -37,7 +55,7 @@ fn own_environment() -> Result<PathBuf> {
     Ok(cache_folder()?.join("python"))
 }
 
-/// `GNER_PIPE_PYTHON` alone if it is set; else the active environment's, the PATH's, then ours.
+/// `GNER_PIPE_PYTHON` alone if it is set; else the host, the active environment's, the PATH's, then ours.
 pub fn interpreters() -> Vec<PathBuf> {
     if let Some(chosen) = env::var_os("GNER_PIPE_PYTHON").filter(|path| !path.is_empty()) {
         return vec![chosen.into()];
@@ -45,7 +63,8 @@ pub fn interpreters() -> Vec<PathBuf> {
     let active =
         ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(|root| interpreter_in(root.as_ref()));
     let on_path = PathBuf::from(if cfg!(windows) { "python" } else { "python3" });
-    active.chain([on_path]).chain(own_environment().ok().map(|root| interpreter_in(&root))).collect()
+    let (host, own) = (HOST.get().map(|host| host.interpreter.clone()), own_environment().ok());
+    host.into_iter().chain(active).chain([on_path]).chain(own.map(|root| interpreter_in(&root))).collect()
 }
 
 /// What `code` prints, if it succeeds.
@@ -55,10 +74,11 @@ pub fn evaluate(interpreter: &Path, code: &str) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// Where the first Python has this package, found without importing it.
+/// Where the host, or else the first Python, has this package, found without importing it.
 pub fn package_folder(package: &str) -> Option<PathBuf> {
     let code = format!("import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])");
-    evaluate(interpreters().first()?, &code).map(PathBuf::from)
+    let hosted = HOST.get().and_then(|host| (host.package_folder)(package));
+    hosted.or_else(|| evaluate(interpreters().first()?, &code).map(PathBuf::from))
 }
 
 pub struct TrainingPython {
@@ -79,6 +99,7 @@ impl TrainingPython {
             |python: &Path| format!("\"{}\" -m pip install torch \"transformers>=5\" pyarrow", python.display());
         let remedy = match &tried[..] {
             [chosen] => format!("correct GNER_PIPE_PYTHON, or run: {}", install(chosen)),
+            [host, ..] if HOST.get().is_some() => format!("run: {}", install(host)),
             _ => {
                 let own = own_environment()?;
                 format!("run: python3 -m venv \"{}\" && {}", own.display(), install(&interpreter_in(&own)))

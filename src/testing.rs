@@ -4,21 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::mention::Mention;
 use crate::model::{ModelFiles, STARTER};
-use crate::progress::Progress;
+pub use crate::progress::Silent;
 use crate::sample::{Kind, Sample};
 use crate::source::Codec;
 use crate::spec::{Spec, Structure};
 use crate::text::Span;
-
-pub struct Silent;
-
-impl Progress for Silent {
-    fn begin(&self, _: &str, _: &str, _: u64, _: Option<u64>) {}
-    fn advance(&self, _: u64) {}
-    fn status(&self, _: &str) {}
-    fn note(&self, _: &str) {}
-    fn warn(&self, _: &str) {}
-}
 
 pub fn mention(label: &str, spans: &[(u32, u32)]) -> Mention {
     let spans = spans.iter().map(|&(start, end)| Span::new(start, end)).collect();

@@ -8,7 +8,7 @@ from .job import Job, TrainingError
 
 
 def gner_pipe(job: Job, *arguments: str) -> str:
-    command = [job.executable, "--quiet", *arguments]
+    command = [*job.command, "--quiet", *arguments]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     if done.returncode != 0:
         raise TrainingError(f"scoring on the dev table failed: {done.stderr.strip()}")

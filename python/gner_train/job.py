@@ -16,7 +16,8 @@ class Job:
     """The model's `gner.json`."""
     marker_ids: list[int]
     dev: str | None
-    executable: str
+    command: list[str]
+    """What starts `gner-pipe`."""
     epochs: int
     learning_rate: float
     batch_size: int

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+
 use super::alignment::{Outcome, Pair, align};
-use super::bootstrap::Bootstrap;
+use super::bootstrap::{Bootstrap, RESAMPLES};
 use crate::mention::{EntitySet, holds};
 use crate::score::Counts;
 
@@ -32,10 +34,21 @@ pub struct Difference {
     pub p_value: f64,
 }
 
+impl Difference {
+    pub fn between(runs: &[Counts; 2], bootstrap: &Bootstrap, seed: u64) -> Self {
+        let (resamples, gain) = (bootstrap.resample(seed), |runs: &[Counts; 2]| runs[1].f1() - runs[0].f1());
+        Self { f1: gain(runs), interval: resamples.interval(gain), p_value: resamples.p_value(gain) }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let Self { f1, interval, p_value } = self;
+        json!({"f1": f1, "interval": interval, "level": 0.95, "p_value": p_value, "resamples": RESAMPLES})
+    }
+}
+
 impl AgainstGold {
     pub fn difference(&self, seed: u64) -> Difference {
-        let (resamples, gain) = (self.bootstrap.resample(seed), |runs: &[Counts; 2]| runs[1].f1() - runs[0].f1());
-        Difference { f1: gain(&self.runs), interval: resamples.interval(gain), p_value: resamples.p_value(gain) }
+        Difference::between(&self.runs, &self.bootstrap, seed)
     }
 }
 

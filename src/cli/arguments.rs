@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap_complete::Shell;
 
 use super::corpora::{Convert, Export, Inspect};
+use super::extraction::Extract;
 use super::predictions::{Compare, Evaluate, Report, Sql};
-use super::values::{assignment, positive, probability, shard, size, window_length};
-use crate::job::Shard;
+use super::robustness::Robustness;
+use super::values::{assignment, positive, probability, size, window_length};
 use crate::limits::Limits;
-use crate::model::{DEFAULT_BASE, STARTER};
+use crate::model::DEFAULT_BASE;
 use crate::spec::DEFAULT_SOURCE_PIECES;
 
 /// Finds flat, nested and discontinuous named entities, and builds the data that trains its models.
@@ -72,6 +74,8 @@ pub enum Command {
     Extract(Extract),
     /// Score predictions against gold entity sets, and show what kinds of error they make
     Evaluate(Evaluate),
+    /// Score a model under the paper's two attacks: random words, or random gold mentions, as the decoder's prefix
+    Robustness(Robustness),
     /// Show what changed between two runs, and with gold whether it is for the better
     Compare(Compare),
     /// Write one HTML page with the figures, and the documents with their mentions drawn
@@ -84,6 +88,15 @@ pub enum Command {
     Run(Run),
     /// Show what is installed, and how to get what is missing
     Doctor,
+    /// Write the sample data and editable pipelines into a folder
+    Init {
+        /// Files that it has already are kept
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Print the script that completes commands and flags in a shell
+    #[command(after_help = "In bash: source <(gner-pipe completions bash)")]
+    Completions { shell: Shell },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -204,97 +217,6 @@ pub struct Train {
     /// Discard an unfinished run instead of resuming it
     #[arg(long)]
     pub restart: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Device {
-    /// A real GPU if one is usable, else the CPU
-    Auto,
-    Cpu,
-    /// An NVIDIA GPU
-    Cuda,
-    /// Any GPU, through Vulkan, Metal or Direct3D
-    Webgpu,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum PrecisionName {
-    /// int8 on the CPU, fp16 on CUDA, fp32 on WebGPU
-    Auto,
-    Fp32,
-    /// On a GPU only
-    Fp16,
-    /// On the CPU only
-    Int8,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum DocumentFormat {
-    Parquet,
-    Arrow,
-    #[value(alias = "json")]
-    Jsonl,
-    Csv,
-    Tsv,
-    /// A document per file
-    Text,
-    /// A document per line
-    Lines,
-}
-
-#[derive(Args)]
-pub struct Extract {
-    /// Parquet, Arrow, JSON Lines, CSV, TSV or text: files, folders, quoted patterns, s3:// URLs, or - for a pipe
-    #[arg(required_unless_present = "text")]
-    pub input: Vec<PathBuf>,
-    /// A folder for parts, which resumes; a .parquet or .arrow file; or - for Arrow [default: print JSON Lines]
-    #[arg(long, short)]
-    pub output: Option<PathBuf>,
-    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
-    #[arg(long, short, default_value = STARTER)]
-    pub model: String,
-    /// A document to annotate; may be repeated
-    #[arg(long, allow_hyphen_values = true)]
-    pub text: Vec<String>,
-    /// The format of every input, if not the one that its name or content implies
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    pub from: Option<DocumentFormat>,
-    /// Do share I of N, counting from 0; all shards write to one folder
-    #[arg(long, value_name = "I/N", value_parser = shard)]
-    pub shard: Option<Shard>,
-    /// Leave out mentions with a lower score; 0 keeps all [default: the model's own]
-    #[arg(long, value_parser = probability, value_name = "P")]
-    pub min_score: Option<f64>,
-    /// Where the model runs
-    #[arg(long, default_value = "auto")]
-    pub device: Device,
-    /// The arithmetic of the matrix products
-    #[arg(long, default_value = "auto")]
-    pub precision: PrecisionName,
-    /// [default: all cores]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
-    /// The source pieces that a thread or GPU decodes at once [default: 2048; on a GPU 16384]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    pub batch_tokens: Option<u32>,
-    /// [default: the one called text, content, body or the like]
-    #[arg(long, value_name = "COLUMN")]
-    pub text_column: Option<String>,
-    /// [default: the one called id, or else the file's name and the row's number]
-    #[arg(long, value_name = "COLUMN")]
-    pub id_column: Option<String>,
-    /// Pass only these other columns through; "" for none [default: all]
-    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
-    pub keep_columns: Option<Vec<String>>,
-    /// Fail at the first row with an error, instead of keeping it with that error
-    #[arg(long)]
-    pub strict: bool,
-    /// Replace the job in the output folder, unless it is this very job and unfinished
-    #[arg(long)]
-    pub overwrite: bool,
-    /// Add the inputs that are new to the job in the output folder
-    #[arg(long, conflicts_with = "overwrite")]
-    pub append: bool,
 }
 
 #[derive(Args)]

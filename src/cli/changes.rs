@@ -1,11 +1,10 @@
 //! `compare`'s result, for people and for programs.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::scores::{points, score_table};
+use super::scores::{score_table, signed};
 use super::tables::{count, table};
 use crate::analysis::alignment::Outcome;
-use crate::analysis::bootstrap::RESAMPLES;
 use crate::analysis::comparison::{Comparison, Difference};
 use crate::analysis::figures;
 
@@ -19,11 +18,9 @@ pub fn as_json(comparison: &Comparison, seed: u64) -> String {
     all["labels"] =
         comparison.labels.iter().map(|(label, it)| (label.clone(), by_name(it))).collect::<Map<_, _>>().into();
     if let Some(gold) = &comparison.against_gold {
-        let Difference { f1, interval, p_value } = gold.difference(seed);
         [all["before"], all["after"]] = gold.runs.map(|counts| figures(&counts));
         (all["gained"], all["lost"]) = (gold.gained.into(), gold.lost.into());
-        all["difference"] =
-            json!({"f1": f1, "interval": interval, "level": 0.95, "p_value": p_value, "resamples": RESAMPLES});
+        all["difference"] = gold.difference(seed).to_json();
     }
     format!("{all:#}\n")
 }
@@ -43,7 +40,6 @@ pub fn as_tables(comparison: &Comparison, seed: u64) -> String {
             (_, true) => "The second run is worse on rows like these.",
             _ => "That is within the noise of these rows.",
         };
-        let signed = |share: f64| format!("{}{}", if share > 0.0 { "+" } else { "" }, points(share));
         let (change, low, high) = (signed(f1), signed(low), signed(high));
         text += &score_table("run", ["before", "after"].map(String::from).into_iter().zip(&gold.runs));
         text += &format!("{} gold mentions were gained, and {} lost.\n", count(gold.gained), count(gold.lost));

@@ -1,24 +1,22 @@
 //! Turns flags into each stage's options, runs it, and says what it did.
 
-use std::thread::available_parallelism;
+use std::path::Path;
 use std::time::Instant;
 
+use clap::CommandFactory;
+use clap_complete::Shell;
 use console::style;
 use indicatif::HumanCount;
 
-use super::arguments::{self, Augmentation, Command, Device, DocumentFormat, IntraForm, PrecisionName, StorageName};
-use super::highlight::highlighted;
+use super::arguments::{self, Augmentation, Cli, Command, IntraForm, StorageName};
 use super::tables::counted;
 use super::terminal::Terminal;
-use super::{corpora, predictions};
-use crate::documents::{self, Columns};
+use super::{corpora, extraction, predictions, robustness};
 use crate::error::Result;
-use crate::job::{Shard, Summary};
-use crate::model::{self, Precision, gpu::Api};
 use crate::sample::Kind;
 use crate::spec::Storage;
-use crate::stage::{augment, doctor, extract, tokenize, train};
-use crate::table::print::{json_lines, printable};
+use crate::stage::{augment, doctor, init, tokenize, train};
+use crate::table::print::printable;
 use crate::target::TargetStyle;
 
 pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<()> {
@@ -29,8 +27,11 @@ pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<(
         Command::Augment(flags) => augment(flags, terminal)?,
         Command::Tokenize(flags) => tokenize(flags, offline, terminal)?,
         Command::Train(flags) => train(flags, offline, terminal)?,
-        Command::Extract(flags) => extract(flags, offline, terminal)?,
+        Command::Extract(flags) => extraction::extract(flags, offline, terminal)?,
         Command::Report(flags) => predictions::report(flags, terminal)?,
+        Command::Init { folder } => init(&folder, terminal)?,
+        Command::Completions { shell } => return completions(shell, terminal),
+        Command::Robustness(flags) => return robustness::robustness(flags, offline, terminal),
         Command::Inspect(flags) => return corpora::inspect(flags, offline, terminal),
         Command::Evaluate(flags) => return predictions::evaluate(flags, terminal),
         Command::Compare(flags) => return predictions::compare(flags, terminal),
@@ -104,63 +105,17 @@ fn train(flags: arguments::Train, offline: bool, terminal: &Terminal) -> Result<
     Ok(format!("epoch {} of {}{score} → {}", summary.epoch, flags.epochs, options.output.display()))
 }
 
-fn extract(flags: arguments::Extract, offline: bool, terminal: &Terminal) -> Result<String> {
-    let keep = flags.keep_columns.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
-    let options = extract::Options {
-        inputs: flags.input,
-        texts: flags.text,
-        format: flags.from.map(|format| match format {
-            DocumentFormat::Parquet | DocumentFormat::Arrow => documents::Format::Table,
-            DocumentFormat::Jsonl => documents::Format::Json,
-            DocumentFormat::Csv => documents::Format::Csv,
-            DocumentFormat::Tsv => documents::Format::Tsv,
-            DocumentFormat::Text => documents::Format::Text,
-            DocumentFormat::Lines => documents::Format::Lines,
-        }),
-        shard: flags.shard.unwrap_or(Shard::WHOLE),
-        append: flags.append,
-        output: flags.output,
-        model: flags.model,
-        min_score: flags.min_score,
-        device: match flags.device {
-            Device::Auto => model::Device::Auto,
-            Device::Cpu => model::Device::Cpu,
-            Device::Cuda => model::Device::Gpu(Api::Cuda),
-            Device::Webgpu => model::Device::Gpu(Api::WebGpu),
-        },
-        precision: match flags.precision {
-            PrecisionName::Auto => None,
-            PrecisionName::Fp32 => Some(Precision::Fp32),
-            PrecisionName::Fp16 => Some(Precision::Fp16),
-            PrecisionName::Int8 => Some(Precision::Int8),
-        },
-        threads: flags.threads.map_or_else(|| available_parallelism().map_or(1, usize::from), usize::from),
-        batch_pieces: flags.batch_tokens.map(|pieces| pieces as usize),
-        columns: Columns { text: flags.text_column, id: flags.id_column, keep },
-        strict: flags.strict,
-        overwrite: flags.overwrite,
-        offline,
-    };
-    let is_for_eyes = options.inputs.is_empty() && terminal.shows_output();
-    let mut print = |rows: &_| match is_for_eyes {
-        true => terminal.print_styled(&highlighted(rows)?),
-        false => terminal.print(&String::from_utf8_lossy(&json_lines(rows)?)),
-    };
-    let Summary { rows, sentences, mentions, errors, errors_by_reason, .. } =
-        extract::run(&options, &mut print, terminal)?;
-    let reasons: Vec<_> = errors_by_reason.iter().map(|(reason, count)| format!("{reason}: {count}")).collect();
-    let errors = if errors > 0 {
-        format!(", {} with an error ({})", HumanCount(errors), reasons.join(", "))
-    } else {
-        String::new()
-    };
-    let output = options.output.map(|output| format!(" → {}", output.display())).unwrap_or_default();
-    Ok(format!(
-        "{} in {} of {}{errors}{output}",
-        counted(mentions, "mention"),
-        counted(sentences, "sentence"),
-        counted(rows, "row")
-    ))
+fn init(folder: &Path, terminal: &Terminal) -> Result<String> {
+    let written = init::run(folder, terminal)?;
+    let next = "in it, try: gner-pipe run pipelines/quickstart.toml";
+    Ok(format!("{} → {}; {next}", counted(written, "file"), folder.display()))
+}
+
+fn completions(shell: Shell, terminal: &Terminal) -> Result<()> {
+    // The library would panic at a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "gner-pipe", &mut script);
+    terminal.print(&String::from_utf8_lossy(&script))
 }
 
 fn doctor(offline: bool, terminal: &Terminal) -> Result<()> {

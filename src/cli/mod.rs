@@ -4,10 +4,14 @@ mod arguments;
 mod changes;
 mod commands;
 mod corpora;
+#[cfg(feature = "python")]
+pub mod embedded;
+mod extraction;
 mod findings;
 mod highlight;
 mod predictions;
 mod prompt;
+mod robustness;
 mod run;
 mod scores;
 mod tables;
@@ -31,11 +35,15 @@ const INTERRUPTED: u8 = 130;
 /// Runs `gner-pipe` with these arguments, the program's name first, and returns its exit status:
 /// 0 done, 1 failed, 2 wrong usage. It takes over the process's handling of interrupts.
 pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    exit_status(arguments).into()
+}
+
+pub fn exit_status(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(usage) => {
             let _ = usage.print();
-            return ExitCode::from(usage.exit_code() as u8);
+            return usage.exit_code() as u8;
         }
     };
     // Without the handler an interrupt still leaves no partial output, only a scratch folder.
@@ -49,15 +57,15 @@ pub fn run_command_line(arguments: impl IntoIterator<Item = OsString>) -> ExitCo
     let outcome = terminal.watch(|| commands::execute(cli.command, cli.offline, &terminal));
     terminal.end_task();
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         // As after `| head`: the reader has what it wanted.
         Err(error) if error.is_closed_pipe() => {
             terminal.done("stopped early, because standard output was closed");
-            ExitCode::SUCCESS
+            0
         }
         Err(error) => {
             terminal.error(&error.to_string());
-            if matches!(error, Error::Interrupted) { INTERRUPTED.into() } else { ExitCode::FAILURE }
+            if matches!(error, Error::Interrupted) { INTERRUPTED } else { 1 }
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::files::store::is_standard;
 use crate::stage::{compare, evaluate, report, sql};
 
 /// A table that goes to standard output leaves no room there for the figures.
-fn show(figures: impl FnOnce() -> String, output: Option<&Path>, terminal: &Terminal) -> Result<()> {
+pub fn show(figures: impl FnOnce() -> String, output: Option<&Path>, terminal: &Terminal) -> Result<()> {
     terminal.end_task();
     if output.is_some_and(is_standard) { Ok(()) } else { terminal.print(&figures()) }
 }

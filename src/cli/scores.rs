@@ -18,6 +18,10 @@ pub fn points(share: f64) -> String {
     format!("{:.2}", 100.0 * share)
 }
 
+pub fn signed(share: f64) -> String {
+    format!("{}{}", if share > 0.0 { "+" } else { "" }, points(share))
+}
+
 pub fn score_table<'a>(heading: &str, rows: impl IntoIterator<Item = (String, &'a Counts)>) -> String {
     let row = |(name, counts): (String, &Counts)| {
         let shares = [counts.precision(), counts.recall(), counts.f1()].map(points);

@@ -1,8 +1,8 @@
-//! Progress and diagnostics on stderr: a bar on a terminal, plain lines in a log.
+//! Progress and diagnostics on stderr: a bar on a terminal, plain lines in a log, or messages to a host.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -72,20 +72,44 @@ impl Task {
     }
 }
 
+/// What a host program gets in place of standard error and standard output.
+#[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only the Python module is a host"))]
+pub enum Message {
+    Note(String),
+    Warning(String),
+    Output(Vec<u8>),
+}
+
 pub struct Terminal {
+    host: Option<Sender<Message>>,
     quiet: bool,
     interactive: bool,
     task: Mutex<Option<Task>>,
 }
 
-/// A closed stderr must not stop the work.
-fn write_line(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
 impl Terminal {
     pub fn new(quiet: bool) -> Self {
-        Self { quiet, interactive: io::stderr().is_terminal(), task: Mutex::new(None) }
+        Self { host: None, quiet, interactive: io::stderr().is_terminal(), task: Mutex::new(None) }
+    }
+
+    #[cfg(feature = "python")]
+    pub fn for_host(host: Sender<Message>) -> Self {
+        Self { host: Some(host), interactive: false, ..Self::new(false) }
+    }
+
+    /// A closed stderr must not stop the work.
+    fn write_line(&self, line: &str) {
+        match &self.host {
+            Some(host) => drop(host.send(Message::Note(console::strip_ansi_codes(line).into_owned()))),
+            None => drop(writeln!(io::stderr(), "{line}")),
+        }
+    }
+
+    fn write_output(&self, bytes: &[u8]) -> io::Result<()> {
+        match &self.host {
+            Some(host) => host.send(Message::Output(bytes.to_vec())).map_err(|_| io::ErrorKind::BrokenPipe.into()),
+            None => self.beside_bar(|| io::stdout().write_all(bytes)),
+        }
     }
 
     fn task(&self) -> MutexGuard<'_, Option<Task>> {
@@ -120,7 +144,7 @@ impl Terminal {
         }
         task.next_report += task.next_report.min(LONGEST_LOG_PAUSE);
         if task.total != Some(task.done) {
-            write_line(&format!("{}: {}", task.name, task.figures()));
+            self.write_line(&format!("{}: {}", task.name, task.figures()));
         }
     }
 
@@ -133,7 +157,7 @@ impl Terminal {
 
     fn say(&self, prefix: impl std::fmt::Display, text: &str) {
         let lines: Vec<String> = text.lines().map(printable).collect();
-        self.beside_bar(|| write_line(&format!("{prefix}{}", lines.join("\n"))));
+        self.beside_bar(|| self.write_line(&format!("{prefix}{}", lines.join("\n"))));
     }
 
     pub fn end_task(&self) {
@@ -165,12 +189,12 @@ impl Terminal {
     }
 
     pub fn shows_output(&self) -> bool {
-        io::stdout().is_terminal()
+        self.host.is_none() && io::stdout().is_terminal()
     }
 
     /// For text with our own colours in it, all the rest of which is printable already.
     pub fn print_styled(&self, text: &str) -> Result<()> {
-        self.beside_bar(|| io::stdout().write_all(text.as_bytes())).at(Path::new("standard output"))
+        self.write_output(text.as_bytes()).at(Path::new("standard output"))
     }
 
     pub fn print(&self, text: &str) -> Result<()> {
@@ -194,7 +218,7 @@ fn without_controls(bytes: &[u8]) -> Vec<u8> {
 impl Write for &Terminal {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let shown = self.shows_output().then(|| without_controls(bytes));
-        self.beside_bar(|| io::stdout().write_all(shown.as_deref().unwrap_or(bytes))).map(|()| bytes.len())
+        self.write_output(shown.as_deref().unwrap_or(bytes)).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -237,6 +261,9 @@ impl Progress for Terminal {
     }
 
     fn warn(&self, text: &str) {
-        self.say(style("warning: ").yellow().bold().for_stderr(), text);
+        match &self.host {
+            Some(host) => drop(host.send(Message::Warning(printable(text)))),
+            None => self.say(style("warning: ").yellow().bold().for_stderr(), text),
+        }
     }
 }

@@ -99,3 +99,24 @@ fn scores_multiply_and_finished_mentions_outlive_the_step_limit() {
     assert_eq!(found.error, Some(STEP_LIMIT));
     assert_eq!(unscored(found), [mention("A", &[(0, 5)])]);
 }
+
+#[test]
+fn a_prefix_is_read_first_and_its_mentions_keep_their_places() {
+    let codec = codec(["A"], Structure::Flat);
+    let (text, markers, padding) = ("cat and cat", &codec.markers, codec.vocabulary.padding);
+    let [cat, and] = [0, 1].map(|word| codec.words(text)[word].pieces[0]);
+    let start = |prefix| Decoding::after_prefix(&codec, text, 0, &prefix).next().unwrap();
+    assert_eq!(
+        start(Prefix::Words(vec![Span::new(4, 7), Span::new(0, 3)])).unread(),
+        [padding, and, cat, markers.start]
+    );
+
+    let mut decoding = start(Prefix::Mentions(vec![mention("A", &[(8, 11)])])).restarted();
+    let written = [markers.mention_start, cat, markers.labels[0], markers.mention_end];
+    assert_eq!(decoding.unread(), [&[padding, markers.start], &written[..]].concat());
+    for wanted in [markers.mention_start, cat, markers.labels[0], markers.end] {
+        decoding.choose(&decoding.choices().iter().map(|&piece| f32::from(piece == wanted)).collect::<Vec<_>>());
+    }
+    assert_eq!(unscored(decoding.finish()), [mention("A", &[(0, 3)])]);
+    assert!(start(Prefix::Mentions(vec![mention("A", &[(0, 11)])])).is_finished());
+}

@@ -78,18 +78,17 @@ fn batched<T: 'static>(
     }))
 }
 
-fn table(file: InputFile) -> Result<Source> {
-    let part = Part::open(&file.path)?;
+fn table(file: InputFile, part: Part) -> Source {
     let (schema, rows) = (part.schema.clone(), part.rows);
     let read = move |skipped| -> Result<Stream<RawBatch>> {
         Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
     };
-    Ok(Source { file, schema, rows, sizes: None, read: Box::new(read) })
+    Source { file, schema, rows, sizes: None, read: Box::new(read) }
 }
 
 fn open_sources(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Result<Vec<Source>> {
     let open = |group: &[Input]| match (group[0].file.clone(), &group[0].format) {
-        (file, Format::Table) => table(file),
+        (file, Format::Table) => Part::open(&file.path).map(|part| table(file, part)),
         (file, Format::Json) => json::open(file, Some(columns), notes),
         (file, Format::Csv) => delimited::open(file, b',', Some(columns), notes),
         (file, Format::Tsv) => delimited::open(file, b'\t', Some(columns), notes),
@@ -147,11 +146,25 @@ pub struct Documents {
 impl Documents {
     /// `fixed` are the only columns that may pass through, when rows are added to a table.
     pub fn open(inputs: &[Input], columns: &Columns, fixed: Option<Vec<Field>>, notes: &mut Tally) -> Result<Self> {
+        Self::of_sources(open_sources(inputs, columns, notes)?, 0, columns, fixed)
+    }
+
+    /// Rows with no id are numbered as if they followed `rows_before` others in a file called `name`.
+    pub fn of_part(part: Part, name: &str, rows_before: u64, columns: &Columns) -> Result<Self> {
+        Self::of_sources(
+            vec![table(InputFile::unlisted(&part.path, name, part.bytes), part)],
+            rows_before,
+            columns,
+            None,
+        )
+    }
+
+    fn of_sources(opened: Vec<Source>, rows_before: u64, columns: &Columns, fixed: Option<Vec<Field>>) -> Result<Self> {
         let mut sources = Vec::new();
-        for source in open_sources(inputs, columns, notes)? {
+        for source in opened {
             // An empty file has no columns to find.
             if source.rows > 0 || !source.schema.fields().is_empty() {
-                let roles = Roles::assign(&source.schema, columns);
+                let roles = Roles::assign(&source.schema, columns, rows_before);
                 let roles = roles.map_err(|fault| fault.at(source.file.path.display()))?;
                 sources.push(Arc::new((source, roles)));
             }

@@ -22,7 +22,7 @@ const TEXT_NAMES: [&str; 11] = [
 ];
 
 /// The user's say about columns.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Columns {
     pub text: Option<String>,
     pub id: Option<String>,
@@ -62,6 +62,8 @@ pub(super) struct Roles {
     doc_id: Option<usize>,
     words: Option<usize>,
     sentences: Option<usize>,
+    /// Added to the numbers in the ids that we make.
+    rows_before: u64,
     /// Each with its name in the output.
     pub passed: Vec<(usize, Field)>,
 }
@@ -81,7 +83,7 @@ pub struct DocumentBatch {
 }
 
 impl Roles {
-    pub fn assign(schema: &Schema, columns: &Columns) -> Result<Self, Fault> {
+    pub fn assign(schema: &Schema, columns: &Columns, rows_before: u64) -> Result<Self, Fault> {
         let names: Vec<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
         let kind = |index: usize| schema.field(index).data_type();
         let missing = |wanted: Option<&String>, what: &str| {
@@ -122,6 +124,7 @@ impl Roles {
             doc_id: schema.index_of("doc_id").ok().filter(can_name),
             words: spans("words"),
             sentences: spans("sentences"),
+            rows_before,
             passed: Vec::new(),
         };
 
@@ -164,7 +167,7 @@ impl Roles {
             None => Ok(new_null_array(to, columns.num_rows())),
         };
         let (given_ids, texts) = (column(self.id, &DataType::Utf8)?, column(Some(self.text), &DataType::Utf8)?);
-        let made_up = |row: usize| format!("{}#{}", file.plain_name(), first + row as u64 + 1);
+        let made_up = |row: usize| format!("{}#{}", file.plain_name(), self.rows_before + first + row as u64 + 1);
         let ids: Vec<String> = (0..errors.len())
             .map(|row| string_at(&given_ids, row).map_or_else(|| made_up(row), str::to_owned))
             .collect();

@@ -68,9 +68,8 @@ pub(super) fn run<'a>(
 ) -> Result<()> {
     let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
     // Sessions are made only by the workers that get something to do.
-    let mut idle = None;
     while let Ok(first) = queue.recv() {
-        let mut batch = Batch { runner: idle.take().map_or_else(|| network.runner(), Ok)?, jobs: Vec::new(), cost: 0 };
+        let mut batch = Batch { runner: network.runner()?, jobs: Vec::new(), cost: 0 };
         batch.admit([first].into_iter().chain(queue.try_iter()), group)?;
         while !batch.jobs.is_empty() {
             while batch.cost + group <= batch_pieces
@@ -81,7 +80,7 @@ pub(super) fn run<'a>(
                 return Ok(());
             }
         }
-        idle = Some(batch.runner);
+        network.take_back(batch.runner);
     }
     Ok(())
 }

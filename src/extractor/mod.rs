@@ -13,9 +13,9 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
-use crate::decode::{Decoding, Found};
+use crate::decode::{Decoding, Found, Prefix};
 use crate::error::{Error, Result};
-use crate::model::{Model, Network};
+use crate::model::{Device, Model, Network, Precision};
 use crate::progress::Progress;
 use crate::text::sentences::split_sentences;
 use crate::text::{CharText, Span};
@@ -39,6 +39,8 @@ pub struct Document {
     pub sentences: Option<Vec<Span>>,
     /// The memory that its tag keeps in use.
     pub bytes: usize,
+    /// Forced on the decoder in each sentence.
+    pub prefix: Prefix,
 }
 
 pub struct Annotation {
@@ -46,10 +48,24 @@ pub struct Annotation {
     pub found: Found,
 }
 
+#[derive(Clone)]
+pub struct Settings {
+    pub model: String,
+    pub device: Device,
+    /// `None` for the device's own.
+    pub precision: Option<Precision>,
+    /// In place of the model's own.
+    pub min_score: Option<f64>,
+    /// `None` for all cores.
+    pub threads: Option<usize>,
+    pub batch_pieces: Option<usize>,
+    pub offline: bool,
+}
+
 pub struct Extractor {
     pub model: Model,
-    pub threads: usize,
-    pub batch_pieces: Option<usize>,
+    threads: usize,
+    batch_pieces: Option<usize>,
     /// Set if finished rows are saved as they come.
     pub pace: Option<Pace>,
 }
@@ -78,6 +94,18 @@ struct Pending<T> {
 }
 
 impl Extractor {
+    pub fn load(settings: &Settings, progress: &dyn Progress) -> Result<Self> {
+        let &Settings { device, precision, min_score, threads, batch_pieces, offline, .. } = settings;
+        let threads = threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
+        // The global pool's threads do not exist in a process that a host has forked.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|error| Error::engine("threads", error))?;
+        let mut model = pool.install(|| Model::load(&settings.model, device, precision, offline, progress))?;
+        progress.note(&format!("running on {}", model.placement));
+        model.codec.spec.min_score = min_score.unwrap_or(model.codec.spec.min_score);
+        Ok(Self { model, threads, batch_pieces, pace: None })
+    }
+
     /// Calls `sink` once for each document, in order, with the tag that came with it, and with
     /// `None` while it waits.
     pub fn run<T: Send>(
@@ -125,16 +153,20 @@ impl Extractor {
         announce: &Sender<Option<Pending<T>>>,
     ) -> Result<()> {
         for document in documents {
-            let (tag, Document { text, sentences, bytes }) = document?;
+            let (tag, Document { text, sentences, bytes, prefix }) = document?;
             let sentences = sentences.unwrap_or_else(|| split_sentences(&text));
             let text = CharText::new(&text);
             let (reply, results) = unbounded();
             let mut windows = 0;
             for decoding in sentences
                 .iter()
-                .flat_map(|&span| Decoding::of_sentence(&self.model.codec, text.slice(span), span.start))
+                .flat_map(|&span| Decoding::after_prefix(&self.model.codec, text.slice(span), span.start, &prefix))
             {
-                if jobs.send(Job { decoding, index: windows, reply: reply.clone() }).is_err() {
+                let job = Job { decoding, index: windows, reply: reply.clone() };
+                // A prefix may leave the model no choice.
+                if job.decoding.is_finished() {
+                    job.answer();
+                } else if jobs.send(job).is_err() {
                     return Ok(());
                 }
                 windows += 1;

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::atomic::real_path;
 use super::s3::{Entry, Location};
-use super::{JOB, SUCCESS, UPLOADING, compression, extension, store};
+use super::{JOB, RAY_JOB, SUCCESS, UPLOADING, compression, extension, memory, store};
 use crate::error::{AtPath, Error, Result};
 use crate::progress::notice;
 
@@ -193,7 +193,7 @@ fn list_remote(input: &Path, location: &Location) -> Result<Vec<InputFile>> {
 
 fn warn_if_unfinished(folder: &Path) -> Result<()> {
     let has = |name| store::exists(&folder.join(name));
-    if (has(JOB)? || has(UPLOADING)?) && !has(SUCCESS)? {
+    if (has(JOB)? || has(RAY_JOB)? || has(UPLOADING)?) && !has(SUCCESS)? {
         let remedy = "the command that wrote it finishes it";
         notice(format!("{} is unfinished, so rows are missing from it; {remedy}", folder.display()));
     }
@@ -208,6 +208,9 @@ pub fn list(input: &Path) -> Result<Vec<InputFile>> {
 /// Without what lies at or below `excluded`, which is a `real_path`.
 pub fn list_except(input: &Path, excluded: Option<&Path>) -> Result<Vec<InputFile>> {
     store::refuse_other_urls(input)?;
+    if let Some(table) = memory::get(input) {
+        return Ok(vec![InputFile::unlisted(input, "table", table.bytes())]);
+    }
     if store::is_pipe(input) {
         let name = input.file_name().filter(|_| !store::is_standard(input)).unwrap_or("stdin".as_ref());
         return Ok(vec![InputFile::unlisted(input, &name.to_string_lossy(), store::open(input)?.size)]);

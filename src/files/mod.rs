@@ -7,6 +7,7 @@ pub mod delimited;
 pub mod json;
 pub mod lines;
 mod list;
+pub mod memory;
 pub mod metered;
 mod s3;
 pub mod store;
@@ -20,6 +21,7 @@ use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{AtPath, Error, Result};
+use crate::interrupt::Interruptible;
 pub use list::{InputFile, Origin, list, list_except};
 
 /// Appears last in a folder of parts.
@@ -28,6 +30,8 @@ pub const SUCCESS: &str = "_SUCCESS";
 pub const SUCCESS_TEXT: &str = "gner-pipe\n";
 /// Appears first in a folder that `extract` fills part by part.
 pub const JOB: &str = "_job.json";
+/// The same for the folder of a job on Ray.
+pub const RAY_JOB: &str = "_ray-job.json";
 /// Stands in a folder in S3 while it is replaced, which cannot be done in one step.
 pub const UPLOADING: &str = "_UPLOADING";
 
@@ -62,7 +66,7 @@ pub fn signature(path: &Path) -> String {
 pub fn content_hash<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
     let (mut hash, mut buffer) = (Xxh3::new(), vec![0; 1 << 16]);
     for path in files {
-        let mut file = compression::stream(&store::open(path)?, path)?;
+        let mut file = Interruptible(compression::stream(&store::open(path)?, path)?);
         while let count @ 1.. = file.read(&mut buffer).at(path)? {
             hash.update(&buffer[..count]);
         }

@@ -1,4 +1,4 @@
-//! Files by their path: on a disk, in S3, or arriving through a pipe.
+//! Files by their path: on a disk, in S3, in memory, or arriving through a pipe.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::blob::{Blob, temporary_file, temporary_place};
+use super::memory;
 use super::s3::Location;
 use crate::error::{AtPath, Error, Result};
 
@@ -74,6 +75,11 @@ fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn find(path: &Path) -> Result<Option<Blob>> {
+    if let Some(table) = memory::get(path) {
+        let bytes = table.to_arrow_stream()?;
+        let size = bytes.len() as u64;
+        return Ok(Some(Blob::new(bytes, size)));
+    }
     match Location::of(path)? {
         Some(location) => location.open(),
         None if is_pipe(path) => open_pipe(path).map(Some),

@@ -10,6 +10,7 @@ use super::blob::Blob;
 use super::lines::Lines;
 use super::{compression, store};
 use crate::error::{AtPath, Error, Fault, Result};
+use crate::interrupt::Interruptible;
 use crate::limits::Limits;
 use crate::progress::Tally;
 
@@ -90,7 +91,10 @@ impl TextFile {
     }
 
     fn bytes(&self) -> Result<compression::Bytes> {
-        compression::stream(&self.content.clone().map_or_else(|| store::open(&self.path), Ok)?, &self.path)
+        match &self.content {
+            Some(content) => compression::stream(content, &self.path),
+            None => Ok(Box::new(Interruptible(compression::stream(&store::open(&self.path)?, &self.path)?))),
+        }
     }
 
     /// The text, without a byte-order mark and with its line ends untouched.

@@ -10,6 +10,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{AtPath, Error, Result};
 use crate::files::{atomic, cache_folder};
+use crate::interrupt;
 use crate::progress::Progress;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -82,6 +83,7 @@ impl Repository {
         let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 18], 0);
         atomic::write_with(path, |output| {
             loop {
+                interrupt::check()?;
                 let count = reader.read(&mut buffer).map_err(|error| failed(&error))?;
                 if count == 0 {
                     return Ok(true);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use crate::corpus::{Reader, Settings};
 use crate::error::{Error, Result, quoted};
 use crate::files::{self, atomic::refuse_replacing_input};
+use crate::interrupt;
 use crate::limits::Limits;
 use crate::mention::{EntitySet, make_set};
 use crate::progress::{Progress, Tally};
@@ -136,6 +137,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let (mut batch, mut batch_bytes) = (Vec::new(), 0);
     progress.begin("convert", "rows", 0, None);
     let mut sink = |mut row: EntitySet, notes: &mut Tally| {
+        interrupt::check()?;
         progress.advance(1);
         if !selection.keep(&mut row) {
             return Ok(());

@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 use crate::error::{AtPath, Error, Result};
 use crate::files::atomic::{self, Draft};
 use crate::files::{content_hash, store};
+use crate::interrupt;
 use crate::model::{self, ModelFiles};
 use crate::progress::Progress;
-use crate::python::TrainingPython;
+use crate::python::{TrainingPython, own_command};
 use crate::spec::{Spec, Storage};
 use crate::table::seen_ids::SeenIds;
 use crate::table::{entity_sets, shards};
@@ -185,7 +186,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         "spec": spec,
         "marker_ids": marker_ids,
         "dev": options.dev.as_deref().map(text).transpose()?,
-        "executable": text(&std::env::current_exe().at(Path::new("gner-pipe"))?)?,
+        "command": own_command()?,
         "threads": options.threads,
         "checkpoint_seconds": options.checkpoint_seconds,
     });
@@ -214,10 +215,14 @@ fn run_trainer(python: &TrainingPython, folder: &Path, job: &Value, progress: &d
     let mut child =
         command.arg(&job_path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().at(&python.interpreter)?;
     // The trainer exits when this closes, which `wait` would do too early.
-    let _lifeline = child.stdin.take();
+    let lifeline = child.stdin.take();
     let (mut outcome, mut mean_loss) = (None, None);
     for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
         let line = line.at(&python.interpreter)?;
+        if interrupt::is_requested() {
+            drop(lifeline);
+            return child.wait().at(&python.interpreter).and(Err(Error::Interrupted));
+        }
         match serde_json::from_str(&line) {
             Ok(Event::Start { device, total, done }) => {
                 let resumed =

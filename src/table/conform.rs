@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, RecordBatch, StructArray, new_empty_array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, LargeStringArray, ListArray, RecordBatch, StructArray, new_empty_array, new_null_array,
+};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::error::ArrowError;
@@ -26,6 +28,13 @@ pub fn can_conform(from: &DataType, to: &DataType) -> bool {
 
 /// A cast that fails where the usual one would give a null.
 pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    // The library keeps a slice's offsets, which in a column of over 2 GiB do not fit.
+    if let (Some(large), DataType::Utf8) = (array.as_string_opt::<i64>(), to)
+        && large.value_offsets()[large.len()] > i32::MAX.into()
+        && large.value_offsets()[0] > 0
+    {
+        return cast(&(Arc::new(large.iter().collect::<LargeStringArray>()) as ArrayRef), to);
+    }
     cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
 }
 

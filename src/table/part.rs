@@ -1,4 +1,4 @@
-//! One file of a table: Parquet, or Arrow IPC as a file or a stream.
+//! One file of a table: Parquet, Arrow IPC as a file or a stream, or batches in memory.
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader};
@@ -19,6 +19,7 @@ use super::read::Stream;
 use super::schema::{FORMAT_VERSION, VERSION_KEY};
 use crate::error::{AtPath, Error, Result};
 use crate::files::blob::Blob;
+use crate::files::memory::{self, Batches};
 use crate::files::{compression, store};
 
 pub const PARQUET_EXTENSIONS: [&str; 3] = ["parquet", "parq", "pq"];
@@ -67,6 +68,8 @@ pub struct Part {
     pub path: PathBuf,
     /// In place of what is at `path`.
     content: Option<Blob>,
+    /// In place of any file.
+    held: Option<Batches>,
     container: Container,
     pub schema: SchemaRef,
     pub rows: u64,
@@ -87,6 +90,9 @@ fn batch_rows(bytes: u64, rows: u64) -> usize {
 
 impl Part {
     pub fn open(path: &Path) -> Result<Self> {
+        if let Some(table) = memory::get(path) {
+            return Self::of_batches(path, table);
+        }
         let blob = store::open(path)?;
         let content = compression::expanded(&blob, path)?;
         Self::examine(path, content.clone().unwrap_or(blob), content)
@@ -96,13 +102,21 @@ impl Part {
         Self::examine(path, content.clone(), Some(content))
     }
 
+    pub fn of_batches(path: &Path, table: Batches) -> Result<Self> {
+        let (schema, bytes) = (table.schema.clone(), table.bytes());
+        let rows = table.batches.iter().map(|batch| batch.num_rows() as u64).sum();
+        let (content, held, container) = (None, Some(table), Container::ArrowStream);
+        Self { path: path.to_owned(), content, held, container, schema, rows, bytes }.unless_too_new()
+    }
+
     fn examine(path: &Path, blob: Blob, content: Option<Blob>) -> Result<Self> {
         if blob.size == 0 {
             return Err(Error::invalid(path.display(), "it is empty", "check the step that made it"));
         }
         let container = Container::of(&blob.bytes_at(0, 8).at(path)?).unwrap_or(Container::Parquet);
         let schema = arrow::datatypes::Schema::empty().into();
-        let mut part = Self { path: path.to_owned(), content, container, schema, rows: 0, bytes: blob.size };
+        let mut part =
+            Self { path: path.to_owned(), content, held: None, container, schema, rows: 0, bytes: blob.size };
         if container == Container::Parquet {
             let reader = ParquetRecordBatchReaderBuilder::try_new(blob).map_err(|error| part.damaged(error))?;
             part.schema = reader.schema().clone();
@@ -115,12 +129,16 @@ impl Part {
                 part.rows += batch.map_err(|error| part.damaged(error))?.num_rows() as u64;
             }
         }
-        match part.schema.metadata().get(VERSION_KEY) {
+        part.unless_too_new()
+    }
+
+    fn unless_too_new(self) -> Result<Self> {
+        match self.schema.metadata().get(VERSION_KEY) {
             Some(version) if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) => {
                 let problem = format!("format version {version} is newer than this release");
-                Err(Error::invalid(path.display(), problem, "upgrade gner-pipe"))
+                Err(Error::invalid(self.path.display(), problem, "upgrade gner-pipe"))
             }
-            _ => Ok(part),
+            _ => Ok(self),
         }
     }
 
@@ -159,14 +177,18 @@ impl Part {
     /// From row `skipped` on, at least the fields that `wanted` accepts, given their column's name
     /// and their own.
     pub fn read(&self, mut skipped: u64, wanted: &dyn Fn(&str, &str) -> bool) -> Result<Stream<RecordBatch>> {
-        let (blob, part) = (self.content.clone().map_or_else(|| store::open(&self.path), Ok)?, self.clone());
-        if self.container == Container::Parquet {
-            return self.read_parquet(blob, skipped, wanted);
-        }
+        let (blob, part) = (|| self.content.clone().map_or_else(|| store::open(&self.path), Ok), self.clone());
+        let batches: Box<dyn RecordBatchReader + Send> = match &self.held {
+            Some(Batches { schema, batches }) => {
+                Box::new(RecordBatchIterator::new(Vec::from_iter(batches.iter().cloned().map(Ok)), schema.clone()))
+            }
+            None if self.container == Container::Parquet => return self.read_parquet(blob()?, skipped, wanted),
+            None => self.arrow_reader(blob()?)?,
+        };
         let names = self.schema.fields().iter().map(|field| field.name()).enumerate();
         let columns: Vec<usize> = names.filter(|(_, name)| wanted(name, name)).map(|(index, _)| index).collect();
         let step = batch_rows(self.bytes, self.rows);
-        Ok(Box::new(self.arrow_reader(blob)?.flat_map(move |batch| match batch.and_then(|it| it.project(&columns)) {
+        Ok(Box::new(batches.flat_map(move |batch| match batch.and_then(|it| it.project(&columns)) {
             Err(error) => vec![Err(part.damaged(error))],
             Ok(batch) => {
                 let (rows, first) = (batch.num_rows(), skipped.min(batch.num_rows() as u64));

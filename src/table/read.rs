@@ -9,7 +9,8 @@ use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
 use super::schema::column_names;
 use super::widen::wider_fields;
 use crate::error::{Error, Result};
-use crate::files::{self, InputFile};
+use crate::files::{self, InputFile, memory};
+use crate::interrupt;
 
 pub type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
 
@@ -18,11 +19,8 @@ pub fn chained<S: Send + 'static, T: Send + 'static>(
     sources: Vec<S>,
     mut open: impl FnMut(S) -> Result<Stream<T>> + Send + 'static,
 ) -> Stream<T> {
-    Box::new(
-        sources
-            .into_iter()
-            .flat_map(move |source| open(source).unwrap_or_else(|error| Box::new([Err(error)].into_iter()))),
-    )
+    let open = move |source| open(source).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
+    Box::new(sources.into_iter().flat_map(open).map(|item| interrupt::check().and(item)))
 }
 
 #[derive(Debug, Clone)]
@@ -36,6 +34,7 @@ pub struct Table {
 
 pub fn is_part(file: &InputFile) -> bool {
     PARQUET_EXTENSIONS.iter().chain(&ARROW_EXTENSIONS).any(|&extension| extension == file.extension())
+        || memory::is_held(&file.path)
 }
 
 impl Table {
@@ -47,7 +46,7 @@ impl Table {
     pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>) -> Result<Self> {
         let mut parts: Vec<Part> = Vec::new();
         for part in opened {
-            let mut part = part?;
+            let mut part = interrupt::check().and(part)?;
             if let Some(first) = parts.first() {
                 let names = column_names(&part.schema);
                 if names != column_names(&first.schema) {

@@ -1,4 +1,4 @@
-//! Writes a table whole or not at all: as one file, as a folder of parts, or to standard output.
+//! Writes a table whole or not at all: as one file, as a folder of parts, to standard output, or into memory.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -19,6 +19,7 @@ use super::part::Container;
 use super::widen::with_schema;
 use crate::error::{AtPath, Error, Result};
 use crate::files::atomic::{Draft, check_replaceable};
+use crate::files::memory::{self, Batches};
 use crate::files::{SUCCESS, SUCCESS_TEXT, UPLOADING, extension, is_finished_folder, store};
 use crate::progress::notice;
 
@@ -32,7 +33,7 @@ fn container_of(output: &Path) -> Option<Container> {
         "parquet" => Some(Container::Parquet),
         "arrow" | "feather" => Some(Container::ArrowFile),
         "arrows" => Some(Container::ArrowStream),
-        _ => store::is_standard(output).then_some(Container::ArrowStream),
+        _ => (store::is_standard(output) || memory::is_held(output)).then_some(Container::ArrowStream),
     }
 }
 
@@ -183,8 +184,10 @@ pub struct TableWriter {
     /// With the file that it writes to, if any.
     part: Option<(Encoder, Option<File>)>,
     parts: usize,
-    /// `None` for standard output.
+    /// `None` for standard output, and for memory.
     draft: Option<Draft>,
+    /// The batches so far, if the table stays in memory.
+    kept: Option<Vec<RecordBatch>>,
 }
 
 impl TableWriter {
@@ -205,14 +208,19 @@ impl TableWriter {
         } else if output.is_dir() && !is_standard {
             return refuse("this is a folder, but the output is one file", "give -o another name");
         }
-        let draft = (!is_standard).then(|| Draft::new(output)).transpose()?;
+        let kept = memory::is_held(output).then(Vec::new);
+        let draft = (!is_standard && kept.is_none()).then(|| Draft::new(output)).transpose()?;
         if let Some(draft) = draft.as_ref().filter(|_| !is_single_file(output)) {
             fs::create_dir(draft.path()).at(output)?;
         }
-        Ok(Self { output: output.to_owned(), schema, part: None, parts: 0, draft })
+        Ok(Self { output: output.to_owned(), schema, part: None, parts: 0, draft, kept })
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        if let Some(kept) = &mut self.kept {
+            kept.push(RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())?);
+            return Ok(());
+        }
         let part = self.part.take().map_or_else(|| self.open_part(), Ok).at(&self.output)?;
         let (encoder, _) = self.part.insert(part);
         encoder.write(batch).at(&self.output)?;
@@ -226,6 +234,10 @@ impl TableWriter {
     }
 
     pub fn finish(mut self) -> Result<()> {
+        if let Some(kept) = self.kept {
+            memory::fill(&self.output, Batches { schema: self.schema, batches: kept.into() });
+            return Ok(());
+        }
         // A table with no rows still has its columns.
         if self.parts == 0 {
             self.part = Some(self.open_part().at(&self.output)?);

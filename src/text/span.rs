@@ -57,9 +57,13 @@ impl<'a> CharText<'a> {
     }
 
     /// `span` must lie inside the text.
-    pub fn slice(&self, span: Span) -> &'a str {
+    pub fn byte_range(&self, span: Span) -> std::ops::Range<usize> {
         let byte = |offset: u32| if self.bytes.is_empty() { offset as usize } else { self.bytes[offset as usize] };
-        &self.text[byte(span.start)..byte(span.end)]
+        byte(span.start)..byte(span.end)
+    }
+
+    pub fn slice(&self, span: Span) -> &'a str {
+        &self.text[self.byte_range(span)]
     }
 
     /// `span` without the white space at its ends; `None` if nothing else is in it.

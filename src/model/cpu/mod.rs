@@ -9,6 +9,7 @@ mod operators;
 mod product;
 
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use ort::session::Session;
 use ort::value::Tensor;
@@ -27,11 +28,19 @@ use operators::{Row, SharedBatch};
 pub use product::Kernel;
 
 pub struct Network {
+    /// Kept between runs, since making them takes longer than a sentence. First, to be dropped before their weights.
+    idle: Mutex<Vec<Sessions>>,
     runtime: &'static Runtime,
     checkpoint: Checkpoint,
     arithmetic: Arithmetic,
     encoder: Graph,
     decoder: Graph,
+}
+
+struct Sessions {
+    encoder: Session,
+    decoder: Session,
+    batch: SharedBatch,
 }
 
 impl Network {
@@ -55,6 +64,7 @@ impl Network {
             _ => build()?,
         };
         Ok(Self {
+            idle: Mutex::default(),
             runtime,
             encoder: Graph::new(graphs.encoder)?,
             decoder: Graph::new(graphs.decoder)?,
@@ -63,16 +73,27 @@ impl Network {
         })
     }
 
-    pub fn runner(&self) -> Result<Runner<'_>> {
+    fn new_sessions(&self) -> Result<Sessions> {
         let config = &self.checkpoint.config;
         let empty =
             Memory::new(config.num_heads, config.inner() / config.num_heads, self.arithmetic == Arithmetic::Fp32);
         let batch = SharedBatch::new(&self.checkpoint, empty)?;
         let session =
             |graph: &Graph| graph.shared_session(session_builder(self.runtime)?.with_operators(batch.operators()?)?);
+        Ok(Sessions { encoder: session(&self.encoder)?, decoder: session(&self.decoder)?, batch })
+    }
+
+    /// For a runner that has no rows left.
+    pub fn take_back(&self, Runner { encoder, decoder, batch, .. }: Runner) {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(Sessions { encoder, decoder, batch });
+    }
+
+    pub fn runner(&self) -> Result<Runner<'_>> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let Sessions { encoder, decoder, batch } = idle.map_or_else(|| self.new_sessions(), Ok)?;
         Ok(Runner {
-            encoder: session(&self.encoder)?,
-            decoder: session(&self.decoder)?,
+            encoder,
+            decoder,
             embeddings: self.checkpoint.embeddings()?,
             head: self.checkpoint.head()?,
             output_scale: self.checkpoint.config.output_scale(),

@@ -18,8 +18,8 @@ use crate::model::runtime::Runtime;
 use crate::model::session::session_builder;
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
-const INSTALL: &str =
-    "in your Python environment, run `pip uninstall onnxruntime`, then `pip install \"onnxruntime-gpu[cuda,cudnn]\"`";
+const INSTALL: &str = "in your Python environment, run `pip install \"onnxruntime-gpu[cuda,cudnn]\"`, and if \
+    onnxruntime has replaced its files, `pip install --force-reinstall --no-deps onnxruntime-gpu`";
 
 /// The name of the first GPU that the driver shows.
 pub fn first_device() -> Result<String, Fault> {

@@ -1,28 +1,27 @@
 //! Documents → entity sets.
 
+mod annotate;
 mod output;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use crate::documents::{self, Columns, DocumentBatch, Documents, Format, Input};
+use crate::documents::{self, Columns, Documents, Format, Input};
 use crate::error::{Error, Result};
-use crate::extractor::{Document, Extractor, Pace};
+use crate::extractor::{Extractor, Pace, Settings};
 use crate::files::atomic::{real_path, refuse_replacing_input};
 use crate::files::{InputFile, store};
 use crate::interrupt;
 use crate::job::{self, Action, InputRecord, Job, Request, Shard, Summary};
 use crate::limits::Limits;
-use crate::model::{Device, Model, Precision};
 use crate::progress::{Progress, Tally};
-use crate::table::columns::string_at;
 use crate::table::schema;
 use crate::table::write::{TableWriter, is_single_file, warn_if_named_like_a_file};
+use annotate::annotate;
+pub use annotate::{InMemory, in_memory};
 use output::{Destination, Output, Print};
 
 /// From this much input on, an output that cannot be resumed is worth a word.
@@ -35,39 +34,12 @@ pub struct Options {
     pub format: Option<Format>,
     /// `None` has the rows printed.
     pub output: Option<PathBuf>,
-    pub model: String,
-    pub device: Device,
-    /// `None` for the device's own.
-    pub precision: Option<Precision>,
-    /// In place of the model's own.
-    pub min_score: Option<f64>,
-    pub threads: usize,
-    pub batch_pieces: Option<usize>,
+    pub extractor: Settings,
     pub columns: Columns,
     pub shard: Shard,
     pub strict: bool,
     pub overwrite: bool,
     pub append: bool,
-    pub offline: bool,
-}
-
-type Tagged = Result<(Arc<DocumentBatch>, Document)>;
-
-/// A document for each row, tagged with its batch. A row that has an error gets an empty one.
-fn documents_of(batch: Result<DocumentBatch>) -> Box<dyn Iterator<Item = Tagged> + Send> {
-    let batch = match batch {
-        Ok(batch) => Arc::new(batch),
-        Err(error) => return Box::new([Err(error)].into_iter()),
-    };
-    let sizes = batch.passed.iter().chain([&batch.texts]).map(|column| column.to_data().get_slice_memory_size());
-    let bytes = sizes.flatten().sum::<usize>() / batch.errors.len().max(1);
-    Box::new((0..batch.errors.len()).map(move |row| {
-        let document = match (&batch.errors[row], string_at(&batch.texts, row)) {
-            (None, Some(text)) => Document { text: text.to_owned(), sentences: batch.sentences[row].clone(), bytes },
-            _ => Document { text: String::new(), sentences: None, bytes },
-        };
-        Ok((batch.clone(), document))
-    }))
 }
 
 /// Compressing a file makes it no other input.
@@ -92,21 +64,6 @@ impl Run<'_> {
         Ok((documents, schema))
     }
 
-    /// Whatever stops the work, the rows that are finished are saved first.
-    fn annotate(&self, documents: &Documents, rows: &[Range<u64>], mut output: Output) -> Result<Summary> {
-        let sink = |finished| {
-            if let Some((batch, annotation)) = finished {
-                output.push(batch, annotation)?;
-                self.progress.advance(1);
-            }
-            if interrupt::is_requested() { Err(Error::Interrupted) } else { output.save_if_due() }
-        };
-        let outcome = self.extractor.run(documents.read(rows).flat_map(documents_of), sink, self.progress);
-        let saved = output.save();
-        output.notes.report(self.progress);
-        outcome.and(saved).map(|()| output.summary)
-    }
-
     fn at_once(&self, inputs: &[Input], print: &mut Print) -> Result<Summary> {
         let (Options { output, shard, strict, .. }, (documents, schema)) = (self.options, self.open(inputs, None)?);
         let mut writer = output.as_deref().map(|output| TableWriter::create(output, schema.clone())).transpose()?;
@@ -117,7 +74,8 @@ impl Run<'_> {
         let rows = boundaries[shard.index as usize]..boundaries[shard.index as usize + 1];
         self.progress.begin("extract", "rows", 0, Some(rows.end - rows.start));
         let destination = writer.as_mut().map_or(Destination::Printed(print), Destination::Table);
-        let summary = self.annotate(&documents, &[rows], Output::new(destination, schema, *strict))?;
+        let summary =
+            annotate(&self.extractor, &documents, &[rows], Output::new(destination, schema, *strict), self.progress)?;
         writer.map(TableWriter::finish).transpose()?;
         Ok(summary)
     }
@@ -149,6 +107,8 @@ impl Run<'_> {
         };
         let &Options { shard, overwrite, append, .. } = self.options;
         let (settings, records) = (self.settings(), inputs.par_iter().map(record).collect());
+        // An input whose reading was interrupted must not pass for a changed one.
+        interrupt::check()?;
         let request = Request { folder: folder.to_owned(), settings, inputs: records, shard, overwrite, append };
         loop {
             let plan = request.plan()?;
@@ -192,7 +152,8 @@ impl Run<'_> {
         }
         self.progress.begin("extract", "rows", saved, Some(rows));
         let _saves_first = interrupt::defer();
-        self.annotate(documents, &missing, Output::new(Destination::Job(job, pace), schema, self.options.strict))?;
+        let output = Output::new(Destination::Job(job, pace), schema, self.options.strict);
+        annotate(&self.extractor, documents, &missing, output, self.progress)?;
         job.finish()
     }
 }
@@ -222,11 +183,9 @@ pub fn run(options: &Options, print: &mut Print, progress: &dyn Progress) -> Res
     found.extend(documents::find(inputs, format.as_ref(), output.as_deref(), columns, &mut notes)?);
     notes.report(progress);
 
-    let mut model = Model::load(&options.model, options.device, options.precision, options.offline, progress)?;
-    progress.note(&format!("running on {}", model.placement));
-    model.codec.spec.min_score = options.min_score.unwrap_or(model.codec.spec.min_score);
+    let mut extractor = Extractor::load(&options.extractor, progress)?;
     let pace = folder.map(|_| Pace::starting_now());
-    let extractor = Extractor { model, threads: options.threads, batch_pieces: options.batch_pieces, pace };
+    extractor.pace = pace;
     let run = Run { options, extractor, progress };
     let summary = match folder.zip(pace) {
         Some((folder, pace)) => run.as_job(&found, folder, pace)?,

@@ -23,6 +23,7 @@ pub type Print<'a> = dyn FnMut(&RecordBatch) -> Result<()> + 'a;
 pub enum Destination<'a> {
     Printed(&'a mut Print<'a>),
     Table(&'a mut TableWriter),
+    Kept(&'a mut Vec<RecordBatch>),
     Job(&'a mut Job, Pace),
 }
 
@@ -106,6 +107,7 @@ impl<'a> Output<'a> {
         match &mut self.destination {
             Destination::Printed(print) => print(&rows)?,
             Destination::Table(writer) => writer.write(&rows)?,
+            Destination::Kept(batches) => batches.push(rows),
             Destination::Job(job, _) => job.write(batch.position + first as u64, &rows, &summary)?,
         }
         self.summary.add(&summary);
@@ -116,7 +118,7 @@ impl<'a> Output<'a> {
     pub fn save_if_due(&mut self) -> Result<()> {
         let is_due = match &self.destination {
             Destination::Printed(_) => self.last_sent.elapsed() >= PRINT_DELAY,
-            Destination::Table(_) => false,
+            Destination::Table(_) | Destination::Kept(_) => false,
             Destination::Job(job, pace) => job.unsaved_time() >= pace.interval(),
         };
         if is_due { self.save() } else { Ok(()) }

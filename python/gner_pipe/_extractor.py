@@ -1,0 +1,126 @@
+"""A model that is loaded once, for texts and tables in memory."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from . import _native
+from ._flags import Device, Location, Precision, flags_of, kept
+from ._tables import ArrowStream, Documents, as_table, is_a, is_arrow, is_missing
+
+# Of single documents in a stream. Enough to keep every core's batch full.
+GROUPED_DOCUMENTS = 1024
+
+
+def is_one_document(item: object) -> bool:
+    """A dict is a batch if its values are all columns."""
+    if isinstance(item, Mapping):
+        return any(isinstance(value, str) or is_missing(value) for value in item.values())
+    return isinstance(item, str) or is_missing(item)
+
+
+def batches_of(source: Any, column: str) -> Iterator[Any]:
+    if is_a(source, "datasets", "Dataset"):
+        yield from source.with_format("arrow").iter(GROUPED_DOCUMENTS)
+    elif isinstance(source, pa.RecordBatchReader):
+        yield from source
+    elif isinstance(source, str | Mapping) or is_arrow(source):
+        yield from as_table(source, "table", column).to_batches(GROUPED_DOCUMENTS)
+    else:
+        for are_single, items in itertools.groupby(source, is_one_document):
+            while group := list(itertools.islice(items, GROUPED_DOCUMENTS if are_single else 1)):
+                yield group if are_single else group[0]
+
+
+class Extractor:
+    """Finds mentions with `model`: a folder, a Hugging Face name, or by default the built-in one.
+
+    The options are the flags of `gner-pipe extract`. Threads may share an extractor, and one that
+    is unpickled loads its model again.
+    """
+
+    def __init__(
+        self,
+        model: Location | None = None,
+        *,
+        device: Device = "auto",
+        precision: Precision = "auto",
+        min_score: float | None = None,
+        threads: int | None = None,
+        batch_tokens: int | None = None,
+        offline: bool = False,
+    ) -> None:
+        options = {name: value for name, value in locals().items() if name != "self"}
+        self.__setstate__((flags_of(options), None))
+
+    def __getstate__(self) -> tuple[list[str], str | None]:
+        # With the fingerprint, a cache that is keyed on the pickle notices a model trained anew.
+        return self._flags, self._native.fingerprint
+
+    def __setstate__(self, state: tuple[list[str], str | None]) -> None:
+        self._flags, _ = state
+        self._native = _native.Extractor(self._flags)
+
+    def __repr__(self) -> str:
+        return f"<gner_pipe.Extractor for {', '.join(self.labels)}, on {self._native.placement}>"
+
+    @property
+    def labels(self) -> list[str]:
+        """Those that the model can give."""
+        return self._native.labels
+
+    def extract(
+        self,
+        texts_or_table: Documents,
+        *,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        keep_columns: Sequence[str] | None = None,
+        strict: bool = False,
+    ) -> pa.Table:
+        """A table of entity sets, with a row for each text or row, in order.
+
+        A row that cannot be processed is kept with its `error`, unless `strict` makes that an
+        exception. A row with no id gets `text#N`, where N counts from 1.
+        """
+        return self._extract(
+            texts_or_table, "text", 0, text_column, id_column, keep_columns, strict
+        )
+
+    def stream(
+        self,
+        batches: Iterable[Documents] | ArrowStream,
+        *,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        keep_columns: Sequence[str] | None = None,
+        strict: bool = False,
+    ) -> Iterator[pa.RecordBatch]:
+        """As `extract`, but takes one batch at a time, and yields one for it.
+
+        Single texts or rows are gathered into batches. Made-up ids count on through the stream.
+        """
+        done = 0
+        for batch in batches_of(batches, text_column or "text"):
+            found = self._extract(batch, "text", done, text_column, id_column, keep_columns, strict)
+            done += found.num_rows
+            whole = found.combine_chunks().to_batches()
+            yield from whole or [pa.RecordBatch.from_pylist([], found.schema)]
+
+    def _extract(
+        self,
+        documents: Documents,
+        name: str,
+        rows_before: int,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        keep_columns: Sequence[str] | None = None,
+        strict: bool = False,
+    ) -> pa.Table:
+        """Makes the ids that the rows would get after `rows_before` others in the file `name`."""
+        table = as_table(documents, "table", text_column or "text", rows_before)
+        columns = {"text_column": text_column, "id_column": id_column}
+        flags = flags_of({**columns, "keep_columns": kept(keep_columns), "strict": strict})
+        return self._native.extract(table, flags, name, rows_before)

@@ -1,0 +1,284 @@
+"""The commands as functions. A keyword is the flag of that name, and `None` is its default."""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from . import _native
+from ._errors import InputError
+from ._flags import Device, Location, Precision, flags_of, kept, text_of
+from ._tables import Rows, as_table
+
+Table: TypeAlias = Location | Rows
+"""A stored table, or one in memory."""
+Inputs: TypeAlias = Table | Sequence[Table]
+TableUnlessWritten: TypeAlias = pa.Table | Any
+"""`None` if there is an `output`. Typed so that callers who give none need no check."""
+Figures: TypeAlias = dict[str, Any]
+"""What `--json` prints."""
+
+_Argument: TypeAlias = str | tuple[str, str, pa.Table | None]
+_TABLE_FLAGS = ["gold", "train", "against"]
+
+
+def _argument(table: object, name: str, before: str = "") -> _Argument:
+    if isinstance(table, str | os.PathLike):
+        return before + text_of(table)
+    return before, name, as_table(table, name)
+
+
+def _call(
+    command: str, given: Mapping[str, Any], *positional: str, more: Sequence[_Argument] = ()
+) -> tuple[str, pa.Table | None]:
+    """`given` are a function's arguments, of which `positional` are not flags."""
+    options, tables = dict(given), []
+    for name in positional:
+        value = options.pop(name)
+        is_many = name == "inputs" and isinstance(value, list | tuple)
+        is_many = is_many and not any(isinstance(item, Mapping) for item in value)
+        tables += [_argument(table, name) for table in (value if is_many else [value])]
+    named = {name: options.pop(name, None) for name in _TABLE_FLAGS}
+    flags = [_argument(it, name, f"--{name}=") for name, it in named.items() if it is not None]
+    return _native.run([command, *flags_of(options), *flags, *more, "--", *tables])
+
+
+def _table(
+    command: str, given: Mapping[str, Any], *positional: str, more: Sequence[_Argument] = ()
+) -> TableUnlessWritten:
+    result = [("--output=", "result", None)] if given["output"] is None else []
+    return _call(command, given, *positional, more=[*more, *result])[1]
+
+
+def _figures(command: str, given: Mapping[str, Any], *positional: str) -> Figures:
+    return dict(json.loads(_call(command, given, *positional, more=["--json"])[0]))
+
+
+def convert(
+    inputs: Inputs,
+    output: Location | None = None,
+    *,
+    format: str | None = None,
+    tag_names: Sequence[str] | None = None,
+    tag_columns: Sequence[str | int] | None = None,
+    offsets: Literal["code-points", "utf16", "bytes", "tokens"] | None = None,
+    end: Literal["exclusive", "inclusive"] | None = None,
+    layer: str | None = None,
+    keep_labels: Sequence[str] | None = None,
+    ids: Location | None = None,
+) -> TableUnlessWritten:
+    """Reads a corpus into entity sets. `format` is the command's `--from`."""
+    return _table("convert", locals(), "inputs")
+
+
+def inspect(
+    table: Table,
+    *,
+    tokenizer: Location | None = None,
+    against: Table | None = None,
+    offline: bool = False,
+) -> Figures:
+    """Counts what entity sets hold, and finds their problems."""
+    return _figures("inspect", locals(), "table")
+
+
+def augment(
+    table: Table,
+    output: Location | None = None,
+    *,
+    kinds: Sequence[Literal["intra", "inter", "none"]] | None = None,
+    seed: int | None = None,
+    sql: Location | Sequence[Location] | None = None,
+) -> TableUnlessWritten:
+    """Turns entity sets into training samples."""
+    kinds = kinds if kinds is None else kinds or ["none"]
+    return _table("augment", locals(), "table")
+
+
+def tokenize(
+    table: Table,
+    output: Location,
+    *,
+    tokenizer: Location | None = None,
+    intra_form: Literal["bare", "marked"] | None = None,
+    mark_inter: bool = False,
+    number_repeats: bool = False,
+    max_source_pieces: int | None = None,
+    offline: bool = False,
+) -> None:
+    """Writes samples, or entity sets, as a folder of training shards."""
+    _call("tokenize", locals(), "table")
+
+
+def train(
+    shards: Location,
+    output: Location,
+    *,
+    base: Location | None = None,
+    dev: Table | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    dropout: float | None = None,
+    decoder_layers: int | None = None,
+    storage: Literal["float", "int8"] | None = None,
+    min_score: float | None = None,
+    max_source_pieces: int | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    checkpoint_seconds: float | None = None,
+    restart: bool = False,
+    offline: bool = False,
+) -> None:
+    """Fine-tunes T5 into the folder `output`. The same call resumes an interrupted run."""
+    given = dict(locals())
+    with tempfile.TemporaryDirectory() as scratch:
+        # The trainer is another process.
+        if dev is not None and not isinstance(dev, str | os.PathLike):
+            given["dev"] = Path(scratch, "dev.parquet")
+            pq.write_table(as_table(dev, "dev"), given["dev"])
+        _call("train", given, "shards")
+
+
+def extract(
+    inputs: Inputs,
+    output: Location | None = None,
+    *,
+    model: Location | None = None,
+    format: Literal["parquet", "arrow", "jsonl", "csv", "tsv", "text", "lines"] | None = None,
+    shard: tuple[int, int] | None = None,
+    device: Device | None = None,
+    precision: Precision | None = None,
+    min_score: float | None = None,
+    threads: int | None = None,
+    batch_tokens: int | None = None,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    keep_columns: Sequence[str] | None = None,
+    strict: bool = False,
+    overwrite: bool = False,
+    append: bool = False,
+    offline: bool = False,
+) -> TableUnlessWritten:
+    """Finds the mentions in files or tables. With a folder as `output`, it resumes.
+
+    A string is a path here: for texts, use `Extractor`. `shard` is `(I, N)`.
+    """
+    given = {**locals(), "keep_columns": kept(keep_columns)}
+    given["shard"] = shard if shard is None or isinstance(shard, str) else "{}/{}".format(*shard)
+    return _table("extract", given, "inputs")
+
+
+def evaluate(
+    predictions: Table,
+    gold: Table,
+    *,
+    train: Table | None = None,
+    errors: Location | None = None,
+    seed: int | None = None,
+) -> Figures:
+    """Scores predictions: `precision`, `recall` and `f1`, from 0 to 1, and their details."""
+    return _figures("evaluate", locals(), "predictions")
+
+
+def compare(
+    before: Table,
+    after: Table,
+    *,
+    gold: Table | None = None,
+    changes: Location | None = None,
+    seed: int | None = None,
+) -> Figures:
+    """Counts what changed between two runs, and with `gold` tests the difference."""
+    return _figures("compare", locals(), "before", "after")
+
+
+def robustness(
+    table: Table,
+    *,
+    model: Location | None = None,
+    words: int | None = None,
+    mentions: int | None = None,
+    seed: int | None = None,
+    output: Location | None = None,
+    device: Device | None = None,
+    precision: Precision | None = None,
+    min_score: float | None = None,
+    threads: int | None = None,
+    batch_tokens: int | None = None,
+    offline: bool = False,
+) -> Figures:
+    """Scores a model on gold entity sets under the paper's two attacks."""
+    return _figures("robustness", locals(), "table")
+
+
+def sql(
+    query: str,
+    tables: Mapping[str, Table] | None = None,
+    *,
+    output: Location | None = None,
+    memory_limit: int | str | None = None,
+) -> TableUnlessWritten:
+    """Queries `tables`. Entity sets named `t` bring the views `t_sentences` and `t_mentions`."""
+    if not isinstance(query, str):
+        raise InputError(f"SQL: the query is {query!r:.80}; give a string")
+    named = [_argument(table, name, f"--table={name}=") for name, table in (tables or {}).items()]
+    given = {"query": query, "output": output, "memory_limit": memory_limit}
+    return _table("sql", given, "query", more=named)
+
+
+def report(
+    table: Table,
+    output: Location,
+    *,
+    gold: Table | None = None,
+    examples: int | None = None,
+    seed: int | None = None,
+) -> None:
+    """Writes one HTML page with the figures, and the documents with their mentions drawn."""
+    _call("report", locals(), "table")
+
+
+def export(
+    table: Table,
+    output: Location,
+    *,
+    to: str,
+    flatten: bool = False,
+    comments: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Writes entity sets in another tool's format."""
+    _call("export", locals(), "table")
+
+
+def run(
+    pipeline: Location,
+    parameters: Mapping[str, Location | int | float | bool] | None = None,
+    *,
+    force: bool = False,
+    offline: bool = False,
+) -> str:
+    """Runs a pipeline file, and returns what its stages printed."""
+    settings = [
+        f"{name}={str(value).lower() if isinstance(value, bool) else text_of(value)}"
+        for name, value in (parameters or {}).items()
+    ]
+    given = {"pipeline": pipeline, "set": settings, "force": force, "offline": offline}
+    return _call("run", given, "pipeline")[0]
+
+
+def set_limits(
+    *,
+    max_document_size: int | str | None = None,
+    max_line_size: int | str | None = None,
+    max_nesting: int | None = None,
+    max_expansion: int | None = None,
+) -> None:
+    """Sets the limits on input for the whole process. One that is left out has its default."""
+    _native.set_limits(flags_of(locals()))

@@ -1,0 +1,63 @@
+//! The library's public face. Everything here is a promise to other crates.
+
+mod annotation;
+mod error;
+mod options;
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+
+pub use annotation::{Annotation, Entity, Span};
+pub use error::{Error, ErrorKind};
+pub use options::{Device, ExtractorOptions, Precision};
+
+use crate::decode::Prefix;
+use crate::documents::Columns;
+use crate::extractor::{self, Document};
+use crate::files::memory::Batches;
+use crate::limits::Limits;
+use crate::progress::Silent;
+use crate::stage::extract::{InMemory, in_memory};
+
+/// A model, loaded once, that finds the mentions in texts. Threads may share it.
+pub struct Extractor {
+    engine: extractor::Extractor,
+    columns: Columns,
+}
+
+impl Extractor {
+    /// Loads the model, and ONNX Runtime if this process has not done so yet.
+    pub fn new(options: &ExtractorOptions) -> Result<Self, Error> {
+        let columns = Columns { text: options.text_column.clone(), id: options.id_column.clone(), keep: None };
+        Ok(Self {
+            engine: extractor::Extractor::load(&options.settings().map_err(Error)?, &Silent).map_err(Error)?,
+            columns,
+        })
+    }
+
+    /// An annotation for each text, in order. Many texts at once are far faster than one by one.
+    pub fn extract_texts(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Annotation>, Error> {
+        let documents = texts.iter().map(|text| {
+            let refusal = Limits::current().check_document(text.as_ref().len() as u64).err();
+            let text = if refusal.is_none() { text.as_ref() } else { "" };
+            let document = Document { text: text.to_owned(), sentences: None, bytes: 0, prefix: Prefix::None };
+            Ok(((text, refusal), document))
+        });
+        let mut annotations = Vec::with_capacity(texts.len());
+        let sink = |finished: Option<_>| {
+            annotations.extend(finished.map(|((text, refusal), found)| Annotation::new(text, found, refusal)));
+            Ok(())
+        };
+        self.engine.run(documents, sink, &Silent).map_err(Error)?;
+        Ok(annotations)
+    }
+
+    /// The entity sets that `gner-pipe extract` writes for these rows, with their other columns
+    /// passed through. A row with no id gets `text#N`, where N counts from 1 in this batch.
+    pub fn extract(&self, documents: &RecordBatch) -> Result<RecordBatch, Error> {
+        let table = Batches { schema: documents.schema(), batches: [documents.clone()].into() };
+        let how = InMemory { columns: self.columns.clone(), strict: false, name: "text", rows_before: 0 };
+        let Batches { schema, batches } = in_memory(&self.engine, table, &how, &Silent).map_err(Error)?;
+        concat_batches(&schema, batches.iter()).map_err(|error| Error(error.into()))
+    }
+}

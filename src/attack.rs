@@ -1,0 +1,124 @@
+//! The paper's two attacks (§4.4): what each forces on the decoder, and how it is scored.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::analysis::bootstrap::Bootstrap;
+use crate::analysis::comparison::Difference;
+use crate::decode::Prefix;
+use crate::mention::Mention;
+use crate::score::Counts;
+use crate::text::words::split_words;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Attack {
+    /// Random words of the sentence come before the target.
+    PreContext,
+    /// Random gold mentions, in a random order, start the target.
+    EntityOrder,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Strength {
+    pub words: usize,
+    pub mentions: usize,
+    pub seed: u64,
+}
+
+/// Ordered by a hash, so that a draw is the same on every run, for every model and in every release.
+fn draw<T>(items: Vec<T>, count: usize, key: &str, seed: u64) -> Vec<T> {
+    let mut numbered: Vec<_> = items.into_iter().enumerate().collect();
+    numbered.sort_by_cached_key(|(place, _)| xxh3_64_with_seed(format!("{key} {place}").as_bytes(), seed));
+    numbered.into_iter().take(count).map(|(_, item)| item).collect()
+}
+
+impl Attack {
+    pub const ALL: [Self; 2] = [Self::PreContext, Self::EntityOrder];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PreContext => "pre_context",
+            Self::EntityOrder => "entity_order",
+        }
+    }
+
+    /// `None` for a sentence that the attack leaves out. Only mentions with the model's `labels`
+    /// can be forced. `key` tells the sentence from all others.
+    pub fn prefix(self, key: &str, text: &str, gold: &[Mention], labels: &[String], by: Strength) -> Option<Prefix> {
+        match self {
+            Self::PreContext => Some(Prefix::Words(draw(split_words(text), by.words, key, by.seed))),
+            Self::EntityOrder => {
+                let known: Vec<_> = gold.iter().filter(|mention| labels.contains(&mention.label)).cloned().collect();
+                let has_enough = gold.len() > by.mentions && known.len() >= by.mentions;
+                has_enough.then(|| Prefix::Mentions(draw(known, by.mentions, key, by.seed)))
+            }
+        }
+    }
+}
+
+/// One sentence under one attack. Forced mentions are in none of the three sets.
+pub struct Trial {
+    pub gold: Vec<Mention>,
+    pub unattacked: Vec<Mention>,
+    pub attacked: Vec<Mention>,
+}
+
+impl Trial {
+    pub fn new(prefix: &Prefix, sets: [&[Mention]; 3]) -> Self {
+        let forced = if let Prefix::Mentions(forced) = prefix { &forced[..] } else { &[] };
+        let is_free = |mention: &&Mention| forced.iter().all(|other| other.reading_order(mention).is_ne());
+        let [gold, unattacked, attacked] = sets.map(|set| set.iter().filter(is_free).cloned().collect());
+        Self { gold, unattacked, attacked }
+    }
+}
+
+/// An attack's scores over the sentences that it applies to.
+#[derive(Default)]
+pub struct Damage {
+    pub sentences: u64,
+    /// Without the attack, then with it.
+    pub runs: [Counts; 2],
+    bootstrap: Bootstrap,
+}
+
+impl Damage {
+    /// The sentences of one row are resampled together.
+    pub fn add(&mut self, row_id: &str, trial: &Trial) {
+        let runs = [&trial.unattacked, &trial.attacked].map(|found| Counts::of(&trial.gold, found));
+        self.sentences += 1;
+        self.runs.iter_mut().zip(&runs).for_each(|(total, counts)| total.add(counts));
+        self.bootstrap.add_row(row_id, &runs);
+    }
+
+    pub fn difference(&self, seed: u64) -> Difference {
+        Difference::between(&self.runs, &self.bootstrap, seed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::testing::mention;
+
+    #[test]
+    fn the_order_attack_needs_more_than_k_mentions_and_scores_only_the_rest() {
+        let gold: Vec<_> = (0..5).map(|index| mention("A", &[(2 * index, 2 * index + 1)])).collect();
+        let prefix = |gold: &[Mention], label: &str, seed| {
+            Attack::EntityOrder.prefix(
+                "row",
+                "a b c d e",
+                gold,
+                &[label.into()],
+                Strength { words: 3, mentions: 4, seed },
+            )
+        };
+        assert!(prefix(&gold[..4], "A", 0).is_none() && prefix(&gold, "B", 0).is_none());
+        let left_over = (0..40).map(|seed| {
+            let trial = Trial::new(&prefix(&gold, "A", seed).unwrap(), [&gold, &gold, &[]]);
+            assert_eq!((trial.gold.len(), &trial.unattacked), (1, &trial.gold));
+            trial.gold[0].extent().start
+        });
+        assert_eq!(left_over.collect::<BTreeSet<_>>().len(), 5);
+    }
+}

@@ -1,0 +1,82 @@
+//! Rows of documents through the extractor, and on to their output.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+
+use super::output::{Destination, Output};
+use crate::decode::Prefix;
+use crate::documents::{Columns, DocumentBatch, Documents};
+use crate::error::Result;
+use crate::extractor::{Document, Extractor};
+use crate::files::memory::Batches;
+use crate::interrupt;
+use crate::job::Summary;
+use crate::progress::Progress;
+use crate::table::columns::string_at;
+use crate::table::part::Part;
+use crate::table::schema;
+
+type Tagged = Result<(Arc<DocumentBatch>, Document)>;
+
+/// A document for each row, tagged with its batch. A row that has an error gets an empty one.
+fn documents_of(batch: Result<DocumentBatch>) -> Box<dyn Iterator<Item = Tagged> + Send> {
+    let batch = match batch {
+        Ok(batch) => Arc::new(batch),
+        Err(error) => return Box::new([Err(error)].into_iter()),
+    };
+    let sizes = batch.passed.iter().chain([&batch.texts]).map(|column| column.to_data().get_slice_memory_size());
+    let bytes = sizes.flatten().sum::<usize>() / batch.errors.len().max(1);
+    Box::new((0..batch.errors.len()).map(move |row| {
+        let (text, sentences) = match (&batch.errors[row], string_at(&batch.texts, row)) {
+            (None, Some(text)) => (text.to_owned(), batch.sentences[row].clone()),
+            _ => (String::new(), None),
+        };
+        Ok((batch.clone(), Document { text, sentences, bytes, prefix: Prefix::None }))
+    }))
+}
+
+/// Whatever stops the work, the rows that are finished are saved first.
+pub fn annotate(
+    extractor: &Extractor,
+    documents: &Documents,
+    rows: &[Range<u64>],
+    mut output: Output,
+    progress: &dyn Progress,
+) -> Result<Summary> {
+    let sink = |finished| {
+        // First, so that no row is saved with an error that the interrupt itself gave it.
+        interrupt::check()?;
+        if let Some((batch, annotation)) = finished {
+            output.push(batch, annotation)?;
+            progress.advance(1);
+        }
+        output.save_if_due()
+    };
+    let outcome = extractor.run(documents.read(rows).flat_map(documents_of), sink, progress);
+    let saved = output.save();
+    output.notes.report(progress);
+    interrupt::check().and(outcome).and(saved).map(|()| output.summary)
+}
+
+/// How to read a table that a host program holds.
+pub struct InMemory<'a> {
+    pub columns: Columns,
+    pub strict: bool,
+    /// A row with no id gets `NAME#N`, where N counts on from `rows_before`.
+    pub name: &'a str,
+    pub rows_before: u64,
+}
+
+/// The texts, and the columns that pass through, share their memory with `table`.
+pub fn in_memory(extractor: &Extractor, table: Batches, how: &InMemory, progress: &dyn Progress) -> Result<Batches> {
+    let part = Part::of_batches(Path::new("<table>"), table)?;
+    let documents = Documents::of_part(part, how.name, how.rows_before, &how.columns)?;
+    let (schema, mut batches) = (schema::predictions(documents.passed.iter().cloned()), Vec::<RecordBatch>::new());
+    progress.begin("extract", "rows", 0, Some(documents.rows));
+    let (output, all) = (Output::new(Destination::Kept(&mut batches), schema.clone(), how.strict), 0..documents.rows);
+    annotate(extractor, &documents, &[all], output, progress)?;
+    Ok(Batches { schema, batches: batches.into() })
+}

@@ -1,0 +1,52 @@
+//! Writes the sample data and the pipelines, which travel inside the binary, into a folder.
+
+use std::path::Path;
+
+use crate::error::Result;
+use crate::files::{atomic, store};
+use crate::progress::{Progress, Tally};
+
+macro_rules! project_files {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_bytes!(concat!("../../", $name)))),*] };
+}
+
+const FILES: &[(&str, &[u8])] = project_files![
+    "pipelines/ace2004.toml",
+    "pipelines/ace2005.toml",
+    "pipelines/cadec.toml",
+    "pipelines/conll2003.toml",
+    "pipelines/genia.toml",
+    "pipelines/inter.sql",
+    "pipelines/intra.sql",
+    "pipelines/ontonotes.toml",
+    "pipelines/quickstart.toml",
+    "pipelines/share2013.toml",
+    "pipelines/share2014.toml",
+    "sample_data/README.md",
+    "sample_data/articles.csv",
+    "sample_data/biology.json",
+    "sample_data/history.conll",
+    "sample_data/reviews/review-1.ann",
+    "sample_data/reviews/review-1.txt",
+    "sample_data/reviews/review-2.ann",
+    "sample_data/reviews/review-2.txt",
+    "sample_data/reviews/review-3.ann",
+    "sample_data/reviews/review-3.txt",
+];
+
+/// Returns how many files were new. None is replaced, since it may hold the user's edits.
+pub fn run(folder: &Path, progress: &dyn Progress) -> Result<u64> {
+    // Refuses a file in the folder's place.
+    store::names(folder)?;
+    let (mut written, mut notes) = (0, Tally::default());
+    for (name, content) in FILES {
+        let path = folder.join(name);
+        match store::read(&path)? {
+            None => written += atomic::write(&path, content).map(|()| 1)?,
+            Some(found) if found != *content => notes.count("files kept as they are, though ours differ", name),
+            Some(_) => {}
+        }
+    }
+    notes.report(progress);
+    Ok(written)
+}

@@ -1,0 +1,175 @@
+//! Gold entity sets → a model's scores with and without each attack, sentence by sentence.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, SchemaRef};
+
+use crate::attack::{Attack, Damage, Strength, Trial};
+use crate::decode::Prefix;
+use crate::error::Result;
+use crate::extractor::{Annotation, Document, Extractor, Settings};
+use crate::files::atomic::refuse_replacing_input;
+use crate::interrupt;
+use crate::mention::{EntitySet, Mention};
+use crate::progress::{Progress, Tally};
+use crate::table::columns::{entity_lists, strings};
+use crate::table::schema::{self, entities_type, required};
+use crate::table::seen_ids::SeenIds;
+use crate::table::{entity_sets, write::TableWriter};
+use crate::text::{CharText, Span};
+
+const BATCH_ROWS: usize = 512;
+
+pub struct Options {
+    pub gold: PathBuf,
+    pub extractor: Settings,
+    pub strength: Strength,
+    /// For a row per attack and sentence.
+    pub output: Option<PathBuf>,
+}
+
+struct Sentence {
+    row_id: String,
+    /// The row's id and the sentence's index.
+    key: String,
+    text: String,
+    gold: Vec<Mention>,
+}
+
+/// One decoding of a sentence. The one with no attack comes first.
+struct Pass {
+    sentence: Arc<Sentence>,
+    attack: Option<Attack>,
+    prefix: Prefix,
+}
+
+fn passes(row: &EntitySet, labels: &[String], strength: Strength, notes: &mut Tally) -> Vec<(Pass, Document)> {
+    let (sentences, mut passes) = (row.split(), Vec::new());
+    for _ in sentences.iter().map(|sentence| sentence.entities.len()).sum()..row.entities.len() {
+        notes.count("gold mentions left out because no one sentence holds them", &row.id);
+    }
+    for mention in row.entities.iter().filter(|mention| !labels.contains(&mention.label)) {
+        notes.count("gold mentions with a label that the model lacks", format_args!("{}: {}", row.id, mention.label));
+    }
+    for (index, sentence) in sentences.into_iter().enumerate() {
+        let (key, text, whole) = (format!("{}/{index}", row.id), sentence.text, Span::new(0, sentence.span.len()));
+        let attacks =
+            Attack::ALL.map(|it| Some((Some(it), it.prefix(&key, text, &sentence.entities, labels, strength)?)));
+        let sentence =
+            Arc::new(Sentence { row_id: row.id.clone(), key, text: text.to_owned(), gold: sentence.entities });
+        for (attack, prefix) in [(None, Prefix::None)].into_iter().chain(attacks.into_iter().flatten()) {
+            let document = Document {
+                text: text.to_owned(),
+                sentences: Some(vec![whole]),
+                bytes: text.len(),
+                prefix: prefix.clone(),
+            };
+            passes.push((Pass { sentence: sentence.clone(), attack, prefix }, document));
+        }
+    }
+    passes
+}
+
+/// Entity sets of what was found under attack, with the other two sets beside them.
+struct TrialWriter {
+    writer: TableWriter,
+    waiting: Vec<(Attack, Pass, Trial)>,
+}
+
+impl TrialWriter {
+    fn schema() -> SchemaRef {
+        let (texts, sets) = (["attack", "prefix"], ["unattacked", "gold"]);
+        let texts = texts.map(|name| required(name, DataType::Utf8));
+        schema::entity_sets(texts.into_iter().chain(sets.map(|name| required(name, entities_type()))))
+    }
+
+    fn create(output: &Path, gold: &Path) -> Result<Self> {
+        refuse_replacing_input(output, &[gold])?;
+        Ok(Self { writer: TableWriter::create(output, Self::schema())?, waiting: Vec::new() })
+    }
+
+    fn add(&mut self, attack: Attack, pass: Pass, trial: Trial) -> Result<()> {
+        self.waiting.push((attack, pass, trial));
+        if self.waiting.len() >= BATCH_ROWS { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let waiting = std::mem::take(&mut self.waiting);
+        let attacked = waiting.iter().map(|(attack, Pass { sentence, .. }, trial)| EntitySet {
+            id: format!("{}/{}", attack.name(), sentence.key),
+            doc_id: Some(sentence.row_id.clone()),
+            text: sentence.text.clone(),
+            words: None,
+            sentences: Some(vec![Span::new(0, CharText::new(&sentence.text).len())]),
+            entities: trial.attacked.clone(),
+        });
+        let prefixes: Vec<String> = waiting.iter().map(|(_, pass, _)| spelled(pass)).collect();
+        let sets = |pick: fn(&Trial) -> &[Mention]| {
+            entity_lists(waiting.iter().map(|(_, pass, trial)| (pass.sentence.text.as_str(), pick(trial))))
+        };
+        let more = [
+            strings(waiting.iter().map(|(attack, ..)| attack.name())),
+            strings(prefixes.iter().map(String::as_str)),
+            sets(|trial| &trial.unattacked),
+            sets(|trial| &trial.gold),
+        ];
+        let columns = [entity_sets::encode(&attacked.collect::<Vec<_>>())?.columns(), &more].concat();
+        self.writer.write(&RecordBatch::try_new(Self::schema(), columns)?)
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        self.writer.finish()
+    }
+}
+
+fn spelled(Pass { sentence, prefix, .. }: &Pass) -> String {
+    let text = CharText::new(&sentence.text);
+    let parts: Vec<String> = match prefix {
+        Prefix::None => Vec::new(),
+        Prefix::Words(words) => words.iter().map(|&word| text.slice(word).to_owned()).collect(),
+        Prefix::Mentions(mentions) => mentions.iter().map(|mention| mention.text(&text)).collect(),
+    };
+    parts.join(" | ")
+}
+
+/// In the order of `Attack::ALL`.
+pub fn run(options: &Options, progress: &dyn Progress) -> Result<[Damage; 2]> {
+    let table = entity_sets::open(&options.gold)?;
+    let mut writer = options.output.as_ref().map(|output| TrialWriter::create(output, &options.gold)).transpose()?;
+    let extractor = Extractor::load(&options.extractor, progress)?;
+    let (mut ids, mut notes, mut failures) = (SeenIds::default(), Tally::default(), Tally::default());
+    progress.begin("robustness", "rows", 0, Some(table.rows));
+
+    let rows = entity_sets::read(&table).flat_map(each_or_error);
+    let documents = rows.flat_map(|row| {
+        let row = row.and_then(|row| ids.require_new(&row.id, &options.gold).map(|()| row));
+        each_or_error(row.map(|row| passes(&row, &extractor.model.codec.labels, options.strength, &mut notes)))
+    });
+    let (mut damage, mut unattacked, mut last_row) = (<[Damage; 2]>::default(), Vec::new(), None);
+    let sink = |finished: Option<(Pass, Annotation)>| {
+        interrupt::check()?;
+        let Some((pass, Annotation { found, .. })) = finished else { return Ok(()) };
+        let Sentence { row_id, key, gold, .. } = &*pass.sentence;
+        found.error.inspect(|reason| failures.count(reason, key));
+        let Some(attack) = pass.attack else {
+            progress.advance(u64::from(last_row.replace(row_id.clone()).as_ref() != Some(row_id)));
+            unattacked = found.mentions;
+            return Ok(());
+        };
+        let trial = Trial::new(&pass.prefix, [gold, &unattacked, &found.mentions]);
+        damage[attack as usize].add(row_id, &trial);
+        writer.as_mut().map_or(Ok(()), |writer| writer.add(attack, pass, trial))
+    };
+    extractor.run(documents, sink, progress)?;
+    writer.map(TrialWriter::finish).transpose()?;
+    notes.add(failures);
+    notes.report(progress);
+    Ok(damage)
+}
+
+fn each_or_error<T>(items: Result<Vec<T>>) -> Vec<Result<T>> {
+    items.map_or_else(|error| vec![Err(error)], |items| items.into_iter().map(Ok).collect())
+}

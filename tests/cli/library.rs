@@ -1,0 +1,31 @@
+use std::sync::Arc;
+
+use gner_pipe::arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
+use gner_pipe::{Device, ErrorKind, Extractor, ExtractorOptions};
+
+use crate::support::{Scratch, mentions};
+
+#[test]
+fn the_embedded_extractor_finds_what_the_command_finds() {
+    let mut options = ExtractorOptions::default();
+    options.device = Device::Cpu;
+    let (extractor, text) = (Extractor::new(&options).unwrap(), "The café 🙂 of Maria Lopez is in Peru.");
+    let annotations = extractor.extract_texts(&[text, ""]).unwrap();
+    let found: Vec<_> = annotations[0].entities.iter().map(|it| (it.label.clone(), it.text.clone())).collect();
+    assert_eq!(found, mentions(&Scratch::new().json_lines(&["extract", "--device=cpu", "--text", text])[0]));
+    let last = &annotations[0].entities.last().unwrap().spans[0];
+    assert_eq!((last.chars.clone(), &text[last.bytes.clone()]), (32..36, "Peru"));
+    assert!(annotations[1].entities.is_empty() && annotations[1].error.is_none());
+
+    let texts: ArrayRef = Arc::new(StringArray::from(vec![Some(text), None]));
+    let years: ArrayRef = Arc::new(Int64Array::from(vec![1843, 1852]));
+    let rows =
+        extractor.extract(&RecordBatch::try_from_iter([("body", texts), ("year", years.clone())]).unwrap()).unwrap();
+    assert_eq!(rows["entities"].as_list::<i32>().value(0).len(), found.len());
+    assert_eq!((&rows["year"], rows["error"].null_count()), (&years, 1));
+    let refusal = extractor.extract(&RecordBatch::try_from_iter([("year", years)]).unwrap()).unwrap_err();
+    assert!(refusal.kind() == ErrorKind::Invalid && refusal.to_string().contains("no column of text"), "{refusal}");
+
+    options.min_score = Some(f64::NAN);
+    assert!(Extractor::new(&options).is_err_and(|error| error.to_string().contains("min_score: it is NaN")));
+}
