@@ -9,6 +9,7 @@ import against_transformers
 import data_stages
 import extraction
 import flat_memory
+import from_python
 import time_profile
 from common import processor
 
@@ -28,6 +29,7 @@ def main() -> None:
         "extraction": lambda work: extraction.report(model, test, given.documents, work),
         "profile": lambda work: time_profile.report(model, test, work),
         "transformers": lambda work: against_transformers.report(model, test, work),
+        "python": lambda work: from_python.report(given.documents, work),
         "data": lambda work: data_stages.report(train, work),
         "memory": lambda work: flat_memory.report(train, work),
     }

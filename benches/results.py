@@ -1,0 +1,137 @@
+"""Prints the tables of docs/results.md from the folders that the corpus pipelines wrote.
+
+Folders named NAME-0, NAME-1 and so on are seeds of one variant, whose scores are averaged. Each
+difference is from the first variant, so all must be of one corpus.
+"""
+
+import argparse
+import json
+import statistics
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow.parquet as pq
+from common import gner_pipe, print_table
+from numpy.typing import NDArray
+
+RESAMPLES = 10_000
+ATTACKS = ["pre_context", "entity_order"]
+
+Sets: TypeAlias = Iterable[list[dict[str, Any]]]
+Scores: TypeAlias = NDArray[np.float64]
+"""An F1 in points: on the rows as they are, then on each resample of them."""
+
+
+def resampled_f1(gold: Sets, found: Sets) -> Scores:
+    """Every call with the same number of rows draws the same ones, which pairs the runs."""
+    counts = []
+    for row in zip(gold, found, strict=True):
+        right, given = ({(it["label"], str(it["spans"])) for it in side} for side in row)
+        counts.append((2 * len(right & given), len(right) + len(given)))
+    rows = len(counts)
+    draws = np.random.default_rng(0).multinomial(rows, [1 / rows] * rows, RESAMPLES)
+    totals = np.vstack([np.ones(rows), draws]) @ np.array(counts)
+    scores: Scores = 100 * totals[:, 0] / np.maximum(totals[:, 1], 1)
+    return scores
+
+
+def with_interval(difference: Scores) -> str:
+    low, high = np.percentile(difference[1:], [2.5, 97.5])
+    return f"{difference[0]:+.2f} ({low:+.2f} to {high:+.2f})"
+
+
+@dataclass(frozen=True)
+class Scored:
+    figures: dict[str, Any]
+    """From `evaluate`."""
+    f1: dict[str, Scores]
+    sentences: dict[str, int]
+
+
+def score(run: Path, split: str, attacks: bool, work: Path) -> Scored:
+    gold, found, model = run / f"{split}.parquet", run / "predictions.parquet", run / "model"
+    if split != "test":
+        found = work / "found.parquet"
+        gner_pipe("extract", gold, "--model", model, "-o", found)
+    figures = json.loads(gner_pipe("evaluate", found, "--gold", gold, "--json").output)
+    sets = (pq.read_table(table)["entities"].to_pylist() for table in [gold, found])
+    f1, sentences = {"plain": resampled_f1(*sets)}, {}
+    if attacks:
+        gner_pipe("robustness", gold, "--model", model, "-o", work / "trials.parquet")
+        for attack in ATTACKS:
+            rows = pq.read_table(work / "trials.parquet", filters=[("attack", "=", attack)])
+            left, before, after = (
+                rows[it].to_pylist() for it in ["gold", "unattacked", "entities"]
+            )
+            f1[f"{attack} without"] = resampled_f1(left, before)
+            f1[f"{attack} with"] = resampled_f1(left, after)
+            sentences[attack] = len(rows)
+    return Scored(figures, f1, sentences)
+
+
+def mean_f1(seeds: list[Scored], condition: str) -> Scores:
+    mean: Scores = np.mean([seed.f1[condition] for seed in seeds], axis=0)
+    return mean
+
+
+def print_scores(variants: dict[str, list[Scored]]) -> None:
+    def points(seeds: list[Scored], figure: str, kind: str | None = None) -> str:
+        found = [seed.figures[kind] if kind else seed.figures for seed in seeds]
+        return (
+            f"{100 * statistics.mean(it[figure] for it in found):.2f}" if found[0]["gold"] else ""
+        )
+
+    baseline = mean_f1(next(iter(variants.values())), "plain")
+    header = ["Variant", "Precision", "Recall", "F1", "Each seed", "Difference"]
+    rows = (
+        [
+            name,
+            *(points(seeds, figure) for figure in ["precision", "recall", "f1"]),
+            ", ".join(points([seed], "f1") for seed in seeds),
+            with_interval(mean_f1(seeds, "plain") - baseline) if place else "",
+            *(points(seeds, "f1", kind) for kind in ["nested", "discontinuous"]),
+        ]
+        for place, (name, seeds) in enumerate(variants.items())
+    )
+    print_table([*header, "Nested F1", "Discontinuous F1"], rows)
+
+
+def print_attack(variants: dict[str, list[Scored]], attack: str) -> None:
+    scores = {
+        name: [mean_f1(seeds, f"{attack} {condition}") for condition in ["without", "with"]]
+        for name, seeds in variants.items()
+    }
+    changes = [after - before for before, after in scores.values()]
+    print(f"{attack}: {next(iter(variants.values()))[0].sentences[attack]:,} sentences\n")
+    rows = (
+        [
+            *[name, f"{before[0]:.2f}", f"{after[0]:.2f}", with_interval(changes[place])],
+            with_interval(changes[place] - changes[0]) if place else "",
+        ]
+        for place, (name, (before, after)) in enumerate(scores.items())
+    )
+    print_table(["Variant", "F1 without", "F1 with", "Change", "Change, less the first's"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", type=Path, nargs="+")
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--attacks", action="store_true")
+    given = parser.parse_args()
+    variants: dict[str, list[Scored]] = {}
+    with tempfile.TemporaryDirectory() as work:
+        for run in given.runs:
+            name = run.name.rstrip("0123456789").removesuffix("-")
+            variants.setdefault(name, []).append(score(run, given.split, given.attacks, Path(work)))
+    print_scores(variants)
+    for attack in ATTACKS if given.attacks else []:
+        print_attack(variants, attack)
+
+
+if __name__ == "__main__":
+    main()

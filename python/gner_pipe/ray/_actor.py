@@ -1,0 +1,64 @@
+"""The class that Ray Data's `map_batches` makes an actor of."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from .._errors import InputError
+from .._extractor import Extractor
+from .._flags import Device, Location, Precision
+from .._tables import Rows, as_table
+
+try:
+    import ray
+except ImportError as error:
+    raise ImportError("Ray is not installed; run: pip install 'ray[data]'") from error
+
+
+class ExtractActor:
+    """Loads the model once, and turns each batch of documents into entity sets.
+
+        dataset.map_batches(ExtractActor, batch_format="pyarrow", batch_size=1024, num_cpus=1)
+
+    The arguments are those of `Extractor` and its `extract`. By default it has a thread for each
+    CPU that Ray gave it, and uses CUDA if and only if Ray gave it a GPU.
+    """
+
+    def __init__(
+        self,
+        model: Location | None = None,
+        *,
+        device: Device | None = None,
+        precision: Precision = "auto",
+        min_score: float | None = None,
+        threads: int | None = None,
+        batch_tokens: int | None = None,
+        offline: bool = False,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        keep_columns: Sequence[str] | None = None,
+        strict: bool = False,
+    ) -> None:
+        context = ray.get_runtime_context() if ray.is_initialized() else None
+        granted = context.get_assigned_resources() if context and context.get_actor_id() else {}
+        self._extractor = Extractor(
+            model,
+            device=device or ("cuda" if granted.get("GPU") else "cpu"),
+            precision=precision,
+            min_score=min_score,
+            threads=max(1, int(granted.get("CPU", 1))) if threads is None else threads,
+            batch_tokens=batch_tokens,
+            offline=offline,
+        )
+        self._id_column = id_column
+        self._columns = (text_column, id_column, keep_columns, strict)
+
+    def __call__(self, batch: Rows) -> pa.Table:
+        table, wanted = as_table(batch, "batch"), self._id_column or "id"
+        names = [name for name in table.column_names if name.strip().lower() == wanted.lower()]
+        # An id that was made up here would repeat in every batch.
+        if not names or table[wanted if wanted in names else names[0]].null_count:
+            problem = f"not every row has an `{wanted}`, and a batch does not know its place"
+            remedy = "name an `id_column`, or run `python -m gner_pipe.ray`, which makes ids"
+            raise InputError(f"<batch>: {problem}; {remedy}")
+        return self._extractor._extract(table, "text", 0, *self._columns)

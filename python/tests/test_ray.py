@@ -1,0 +1,154 @@
+"""The Ray job and actor. Tests that start Ray do so where no packet can leave the machine."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import PROJECT, run
+
+import gner_pipe
+from gner_pipe.ray import ExtractActor
+from gner_pipe.ray._folder import Folder
+from gner_pipe.ray._plan import list_files, plan
+
+ROWS = 1500
+needs_namespace = pytest.mark.skipif(
+    "GNER_PIPE_TEST_RAY" not in os.environ, reason="GNER_PIPE_TEST_RAY is not set"
+)
+
+
+def write_documents(folder):
+    texts = [f"On day {n}, Ada Lovelace left Peru for the café in Oslo." for n in range(ROWS)]
+    (folder / "documents").mkdir()
+    first = pa.table({"text": texts, "day": pa.array(range(ROWS), pa.int32())})
+    pq.write_table(first, folder / "documents/a.parquet", row_group_size=330)
+    second = pa.table({"text": ["We flew to Germany.", None], "day": [2**40, 1], "by": ["x", None]})
+    pq.write_table(second, folder / "documents/b.parquet")
+    ids = [f"{n:05}" for n in range(600)]
+    pq.write_table(first[:600].append_column("id", [ids]), folder / "named.parquet")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    write_documents(folder)
+    # The process namespace ends every process of Ray's when the script ends.
+    apart = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    apart += ["--map-root-user"] if os.geteuid() else []
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    environment |= {"RAY_USAGE_STATS_ENABLED": "0"}
+    environment |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
+    # The paths of Ray's sockets must be short.
+    with tempfile.TemporaryDirectory() as short:
+        script = [sys.executable, Path(__file__).with_name("ray_cluster.py"), folder, short]
+        subprocess.run([*apart, *script], check=True, env=environment, timeout=1200)
+    return folder, json.loads((folder / "events.json").read_text())
+
+
+def alone(source):
+    return gner_pipe.extract(source, device="cpu")
+
+
+@needs_namespace
+def test_a_job_whose_actor_is_killed_has_exactly_the_rows_of_one_process(cluster):
+    folder, events = cluster
+    said, status = events["killed"]["outcome"]
+    assert status == 0, said
+    assert events["own"]["node_cpus"] == [0, 2]
+    assert 2 <= events["killed"]["parts_at_the_kill"] < ROWS // 100
+    expected = alone(folder / "documents")
+    assert pq.read_table(folder / "killed").equals(expected)
+    assert f"new rows: {ROWS + 2:,}; with an error: 1;" in said
+
+    assert gner_pipe.evaluate(folder / "killed", expected)["f1"] == 1
+    assert (
+        gner_pipe.sql("SELECT * FROM t", {"t": folder / "killed"}).to_pylist()
+        == expected.to_pylist()
+    )
+    assert "1,502 rows" in run("report", folder / "killed", "-o", folder / "page.html").stderr
+
+
+@needs_namespace
+def test_an_interrupted_job_resumes(cluster):
+    folder, events = cluster
+    (_, first), (said, second) = events["resumed"]["first"], events["resumed"]["second"]
+    assert (first, second) == (130, 0), events["resumed"]
+    assert "resuming after" in said
+    assert pq.read_table(folder / "resumed").equals(pq.read_table(folder / "killed"))
+
+
+@needs_namespace
+def test_a_workers_error_ends_the_job_with_its_message_and_no_mark_of_success(cluster):
+    folder, events = cluster
+    said, status = events["strict"]
+    assert status == 1
+    assert 'error: row with id "b.parquet#2": the text is null' in said
+    assert not (folder / "strict/_SUCCESS").exists()
+
+
+@needs_namespace
+@pytest.mark.skipif(
+    "GNER_PIPE_TEST_WEED" not in os.environ, reason="GNER_PIPE_TEST_WEED is not set"
+)
+def test_a_job_reads_and_writes_s3(cluster):
+    folder, events = cluster
+    assert events["s3"][1] == 0, events["s3"]
+    expected = alone(folder / "documents/b.parquet").to_pylist()
+    assert pq.read_table(folder / "from-s3.parquet").to_pylist() == expected
+
+
+@needs_namespace
+def test_the_actor_in_a_users_own_pipeline_survives_a_kill(cluster):
+    folder, events = cluster
+    assert len(events["own"]["killed"]) == 1
+    found = gner_pipe.sql("SELECT * FROM t ORDER BY id", {"t": folder / "own"})
+    assert found.to_pylist() == alone(folder / "named.parquet").to_pylist()
+
+
+def test_the_actor_refuses_rows_that_it_could_not_tell_apart():
+    actor = ExtractActor()
+    assert actor({"ID": [7], "text": ["Peru"]})["id"].to_pylist() == ["7"]
+    for batch in [{"text": ["Peru"]}, {"id": ["a", None], "text": ["Peru", "Chad"]}]:
+        with pytest.raises(gner_pipe.InputError, match="not every row has an `id`"):
+            actor(batch)
+
+
+@pytest.mark.parametrize("most_rows", [1, 7, 330, 1025, 10**6])
+def test_the_parts_hold_every_row_once_and_in_order(tmp_path, most_rows):
+    rows = 40 if most_rows == 1 else 2500
+    pq.write_table(pa.table({"n": range(rows)}), tmp_path / "a.parquet", row_group_size=1100)
+    pq.write_table(pa.table({"n": [rows]})[:0], tmp_path / "b.parquet")
+    pq.write_table(pa.table({"n": [rows]}), tmp_path / "c.parquet")
+    parts, _ = plan(list_files(str(tmp_path), "/elsewhere"), most_rows)
+    read = [part.read()["n"].to_pylist() for part in parts]
+    assert [n for numbers in read for n in numbers] == list(range(rows + 1))
+    assert [part.position for part in parts] == [numbers[0] for numbers in read]
+
+
+def test_a_folder_is_resumed_by_the_same_job_and_replaced_only_on_request(tmp_path):
+    folder, part = Folder(str(tmp_path / "out")), "part-000000000000.parquet"
+    assert folder.begin({"model": "a"}, False) == set()
+    folder.put_table(part, pa.table({"n": [1]}))
+    assert "unfinished" in run("sql", "SELECT 1", "-t", f"t={folder.path}").stderr
+    assert folder.begin({"model": "a"}, True) == {part}
+    with pytest.raises(gner_pipe.InputError, match="differs in its model"):
+        folder.begin({"model": "b"}, False)
+    (tmp_path / "out/mine.txt").touch()
+    with pytest.raises(gner_pipe.InputError, match=r"mine\.txt"):
+        folder.begin({"model": "b"}, True)
+    (tmp_path / "out/mine.txt").unlink()
+    assert folder.begin({"model": "b"}, True) == set()
+    assert folder.names() == {"_ray-job.json"}
+
+
+def test_a_stored_job_of_format_1_still_opens():
+    stored = PROJECT / "tests/data/format-1/ray-job"
+    assert Folder(str(stored)).record()["format_version"] == 1
+    assert gner_pipe.inspect(stored)["rows"] == 2
