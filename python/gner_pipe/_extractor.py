@@ -7,18 +7,19 @@ from typing import Any
 import pyarrow as pa
 
 from . import _native
+from ._errors import InputError
 from ._flags import Device, Location, Precision, flags_of, kept
-from ._tables import ArrowStream, Documents, as_table, is_a, is_arrow, is_missing
+from ._tables import ArrowStream, Documents, as_row, as_table, is_a, is_arrow, is_missing, is_scalar
 
 # Of single documents in a stream. Enough to keep every core's batch full.
 GROUPED_DOCUMENTS = 1024
 
 
 def is_one_document(item: object) -> bool:
-    """A dict is a batch if its values are all columns."""
-    if isinstance(item, Mapping):
-        return any(isinstance(value, str) or is_missing(value) for value in item.values())
-    return isinstance(item, str) or is_missing(item)
+    if type(item) is tuple:
+        problem = f"the tuple {item!r:.80} could be a row or a batch"
+        raise InputError(f"<table>: {problem}; give a dict for a row, or a list for a batch")
+    return isinstance(item, str) or is_missing(item) or as_row(item) is not None
 
 
 def batches_of(source: Any, column: str) -> Iterator[Any]:
@@ -26,7 +27,7 @@ def batches_of(source: Any, column: str) -> Iterator[Any]:
         yield from source.with_format("arrow").iter(GROUPED_DOCUMENTS)
     elif isinstance(source, pa.RecordBatchReader):
         yield from source
-    elif isinstance(source, str | Mapping) or is_arrow(source):
+    elif is_scalar(source) or isinstance(source, Mapping) or is_arrow(source):
         yield from as_table(source, "table", column).to_batches(GROUPED_DOCUMENTS)
     else:
         for are_single, items in itertools.groupby(source, is_one_document):
@@ -83,10 +84,10 @@ class Extractor:
         """A table of entity sets, with a row for each text or row, in order.
 
         A row that cannot be processed is kept with its `error`, unless `strict` makes that an
-        exception. A row with no id gets `text#N`, where N counts from 1.
+        exception. A row with no id gets `table#N`, where N counts from 1.
         """
         return self._extract(
-            texts_or_table, "text", 0, text_column, id_column, keep_columns, strict
+            texts_or_table, "table", 0, text_column, id_column, keep_columns, strict
         )
 
     def stream(
@@ -104,7 +105,9 @@ class Extractor:
         """
         done = 0
         for batch in batches_of(batches, text_column or "text"):
-            found = self._extract(batch, "text", done, text_column, id_column, keep_columns, strict)
+            found = self._extract(
+                batch, "table", done, text_column, id_column, keep_columns, strict
+            )
             done += found.num_rows
             whole = found.combine_chunks().to_batches()
             yield from whole or [pa.RecordBatch.from_pylist([], found.schema)]

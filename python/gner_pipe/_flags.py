@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Literal, TypeAlias
+
+from ._errors import InputError
 
 Location: TypeAlias = str | os.PathLike[str]
 """A file, a folder, a pattern or an `s3://` URL."""
@@ -11,7 +14,9 @@ Precision: TypeAlias = Literal["auto", "fp32", "fp16", "int8"]
 
 
 def text_of(value: object) -> str:
-    return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
+    text = os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
+    # No shell has done it.
+    return str(Path.home()) + text[1:] if text.startswith("~/") else text
 
 
 def flags_of(options: Mapping[str, object]) -> list[str]:
@@ -23,7 +28,9 @@ def flags_of(options: Mapping[str, object]) -> list[str]:
         if value is True:
             flags.append(flag)
         elif isinstance(value, Iterable) and not isinstance(value, str):
-            flags += [f"{flag}={text_of(item)}" for item in value]
+            if not (items := list(value)):
+                raise InputError(f"{name}: the list is empty; fill it, or leave it out")
+            flags += [f"{flag}={text_of(item)}" for item in items]
         elif value is not None and value is not False:
             flags.append(f"{flag}={text_of(value)}")
     return flags

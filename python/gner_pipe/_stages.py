@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from . import _native
-from ._errors import InputError
+from ._errors import FileError, InputError
 from ._flags import Device, Location, Precision, flags_of, kept, text_of
-from ._tables import Rows, as_table
+from ._tables import Rows, as_row, as_table, is_arrow
 
 Table: TypeAlias = Location | Rows
 """A stored table, or one in memory."""
-Inputs: TypeAlias = Table | Sequence[Table]
+Inputs: TypeAlias = Table | Iterable[Table]
 TableUnlessWritten: TypeAlias = pa.Table | Any
 """`None` if there is an `output`. Typed so that callers who give none need no check."""
 Figures: TypeAlias = dict[str, Any]
@@ -27,22 +27,35 @@ _Argument: TypeAlias = str | tuple[str, str, pa.Table | None]
 _TABLE_FLAGS = ["gold", "train", "against"]
 
 
-def _argument(table: object, name: str, before: str = "") -> _Argument:
+def _argument(table: object, name: str, before: str = "", column: str = "text") -> _Argument:
     if isinstance(table, str | os.PathLike):
         return before + text_of(table)
-    return before, name, as_table(table, name)
+    if isinstance(table, list | tuple) and any(isinstance(it, str | os.PathLike) for it in table):
+        raise InputError(f"<{name}>: a list of paths is not one table; give a folder or a pattern")
+    return before, name, as_table(table, name, column)
+
+
+def _inputs(inputs: object, column: str) -> list[_Argument]:
+    """The names of tables in memory are in the ids that are made for their rows."""
+    is_many = isinstance(inputs, list | tuple | Iterator) and not is_arrow(inputs)
+    items = list(inputs) if is_many and isinstance(inputs, Iterable) else [inputs]
+    if is_many and any(isinstance(item, Mapping) or as_row(item) for item in items):
+        items = [items]
+    names = ["table", *(f"table-{number}" for number in range(2, len(items) + 1))]
+    return [_argument(item, name, "", column) for item, name in zip(items, names, strict=False)]
 
 
 def _call(
     command: str, given: Mapping[str, Any], *positional: str, more: Sequence[_Argument] = ()
 ) -> tuple[str, pa.Table | None]:
     """`given` are a function's arguments, of which `positional` are not flags."""
-    options, tables = dict(given), []
-    for name in positional:
-        value = options.pop(name)
-        is_many = name == "inputs" and isinstance(value, list | tuple)
-        is_many = is_many and not any(isinstance(item, Mapping) for item in value)
-        tables += [_argument(table, name) for table in (value if is_many else [value])]
+    options = dict(given)
+    if "-" in (options.get(name) for name in ["output", "errors", "changes"]):
+        raise InputError("-: a function does not write to standard output; name a file")
+    if positional == ("inputs",):
+        tables = _inputs(options.pop("inputs"), options.get("text_column") or "text")
+    else:
+        tables = [_argument(options.pop(name), name) for name in positional]
     named = {name: options.pop(name, None) for name in _TABLE_FLAGS}
     flags = [_argument(it, name, f"--{name}=") for name, it in named.items() if it is not None]
     return _native.run([command, *flags_of(options), *flags, *more, "--", *tables])
@@ -170,8 +183,12 @@ def extract(
     A string is a path here: for texts, use `Extractor`. `shard` is `(I, N)`.
     """
     given = {**locals(), "keep_columns": kept(keep_columns)}
-    given["shard"] = shard if shard is None or isinstance(shard, str) else "{}/{}".format(*shard)
-    return _table("extract", given, "inputs")
+    given["shard"] = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
+    try:
+        return _table("extract", given, "inputs")
+    except FileError as error:
+        error.add_note("Here a string is a path; for texts, use gner_pipe.Extractor().extract.")
+        raise
 
 
 def evaluate(
@@ -227,6 +244,8 @@ def sql(
     """Queries `tables`. Entity sets named `t` bring the views `t_sentences` and `t_mentions`."""
     if not isinstance(query, str):
         raise InputError(f"SQL: the query is {query!r:.80}; give a string")
+    if not isinstance(tables, Mapping | None):
+        raise InputError('tables: they have no names; give a dict, such as {"t": table}')
     named = [_argument(table, name, f"--table={name}=") for name, table in (tables or {}).items()]
     given = {"query": query, "output": output, "memory_limit": memory_limit}
     return _table("sql", given, "query", more=named)
@@ -269,7 +288,7 @@ def run(
         f"{name}={str(value).lower() if isinstance(value, bool) else text_of(value)}"
         for name, value in (parameters or {}).items()
     ]
-    given = {"pipeline": pipeline, "set": settings, "force": force, "offline": offline}
+    given = {"pipeline": pipeline, "set": settings or None, "force": force, "offline": offline}
     return _call("run", given, "pipeline")[0]
 
 

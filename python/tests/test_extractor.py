@@ -31,7 +31,8 @@ def extractor():
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
     output = tmp_path_factory.mktemp("expected") / "found.parquet"
-    run("extract", *(f"--text={text}" for text in TEXTS), "-o", output, "--device=cpu")
+    output.with_name("table").write_text("\n".join(TEXTS), encoding="utf-8")
+    run("extract", output.with_name("table"), "--from=lines", "-o", output, "--device=cpu")
     return pq.read_table(output)
 
 
@@ -41,6 +42,8 @@ FORMS = {
     "generator": lambda: iter(TEXTS),
     "numpy": lambda: np.array(TEXTS),
     "rows": lambda: ROWS,
+    "named tuples": lambda: pd.DataFrame(ROWS).itertuples(index=False),
+    "pandas objects": lambda: pd.DataFrame(ROWS, dtype=object),
     "columns": lambda: {"text": TEXTS},
     "table": lambda: pa.table({"text": pa.chunked_array([TEXTS[:1], [], TEXTS[1:]], pa.string())}),
     "slice": lambda: pa.table({"text": ["Peru", *TEXTS, "Chad"]})[1:4],
@@ -69,6 +72,26 @@ def test_one_string_is_one_document_with_pythons_offsets(extractor):
     assert extractor.labels == ["LOC", "ORG", "PER"]
 
 
+def test_one_dict_is_one_row(extractor):
+    row = {"id": "ab", "text": "Hi", "tags": ["x", "y"]}
+    for found in [extractor.extract(row), next(extractor.stream(row))]:
+        assert found.select(["id", "text", "tags"]).to_pylist() == [row]
+
+
+@pytest.mark.parametrize("source", [[("Peru", "id-1")], 5, pl.LazyFrame({"text": ["Peru"]})])
+def test_a_stream_refuses_what_it_would_have_to_guess_at(extractor, source):
+    with pytest.raises(gner_pipe.InputError, match=r"a row or a batch|is no table"):
+        next(extractor.stream(source))
+
+
+@pytest.mark.parametrize("missing", [None, float("nan"), pd.NA])
+def test_a_missing_or_broken_text_costs_only_its_row_in_every_form(extractor, missing):
+    texts = ["a \ud83d", missing]
+    rows = [{"text": text} for text in texts]
+    for form in [texts, rows, [rows[0], missing], pd.DataFrame(rows, dtype=object)]:
+        assert extractor.extract(form)["text"].to_pylist() == ["a \ufffd", None]
+
+
 def test_no_rows_still_have_the_columns(extractor, expected):
     assert extractor.extract([]).equals(expected[:0])
     assert [batch.num_rows for batch in extractor.stream([[], ["Peru"]])] == [0, 1]
@@ -87,7 +110,8 @@ def test_columns_pass_through_without_a_copy(extractor):
 
 def test_a_named_index_and_late_keys_are_not_lost(extractor):
     frame = pd.DataFrame({"text": ["Peru"]}, index=pd.Index(["a"], name="id"))
-    assert extractor.extract(frame)["id"].to_pylist() == ["a"]
+    for indexed in [frame, frame["text"]]:
+        assert extractor.extract(indexed)["id"].to_pylist() == ["a"]
     rows = [{"text": "Peru"}, {"text": "Chad", "late": 1}]
     assert extractor.extract(rows)["late"].to_pylist() == [None, 1]
 
@@ -104,7 +128,10 @@ def test_texts_beyond_two_gibibytes_into_their_column_are_read(extractor):
 def test_a_stream_is_read_only_as_far_as_it_is_asked(extractor):
     endless = (["Peru", "Chad"] for _ in itertools.count())
     batches = itertools.islice(extractor.stream(endless), 2)
-    assert [it["id"].to_pylist() for it in batches] == [["text#1", "text#2"], ["text#3", "text#4"]]
+    assert [it["id"].to_pylist() for it in batches] == [
+        ["table#1", "table#2"],
+        ["table#3", "table#4"],
+    ]
 
 
 def test_a_bad_row_is_kept_and_logged_unless_strict(extractor, caplog):
@@ -114,7 +141,7 @@ def test_a_bad_row_is_kept_and_logged_unless_strict(extractor, caplog):
     assert found["text"][3].as_py() == "a \ufffd in Chad"
     assert "rows kept with an error: 2" in caplog.text
     assert "U+FFFD: 1" in caplog.text
-    with pytest.raises(gner_pipe.InputError, match='"text#2": the text is null'):
+    with pytest.raises(gner_pipe.InputError, match='"table#2": the text is null'):
         extractor.extract(["Peru", None], strict=True)
 
 
@@ -125,7 +152,9 @@ def test_a_bad_row_is_kept_and_logged_unless_strict(extractor, caplog):
         (b"Peru", "is no table, but bytes"),
         ({"title": ["Peru"]}, "no column of text among title"),
         ({"text": [["Peru"]]}, "column `text` is list<string>"),
-        ({"text": ["Peru", 7]}, "Arrow cannot hold it"),
+        ({"text": ["Peru", 7]}, "column `text`, row 2: 7 is not a string"),
+        ({"text": ["Peru"], "n": [1, 2]}, "Arrow cannot hold it"),
+        ([{"text": "Peru", "n": object()}], "column `n`: Arrow cannot hold it"),
         ({"text": pa.array([b"\xff"]).view(pa.string())}, "Invalid UTF8"),
     ],
 )
@@ -160,9 +189,10 @@ def test_an_extractor_works_in_a_forked_process_and_a_stage_says_why_it_cannot(e
             pool.apply_async(gner_pipe.sql, ["SELECT 1"]).get(120)
 
 
-def test_other_threads_run_meanwhile_and_ctrl_c_stops_the_work(extractor, expected):
-    # Hours of work, so only another thread's signal ends it.
-    documents = pa.table({"text": pa.repeat(TEXTS[2] * 20, 200_000)})
+@pytest.mark.parametrize(("repeats", "rows"), [(20, 200_000), (600_000, 1)])
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_the_work(extractor, expected, repeats, rows):
+    # An hour of work, so only another thread's signal ends it.
+    documents = pa.table({"text": pa.repeat(f"{TEXTS[2]} " * repeats, rows)})
     main = threading.main_thread().ident
     threading.Timer(1.5, signal.pthread_kill, [main, signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

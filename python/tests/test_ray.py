@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,10 +16,12 @@ from conftest import PROJECT, run
 
 import gner_pipe
 from gner_pipe.ray import ExtractActor
+from gner_pipe.ray.__main__ import main
 from gner_pipe.ray._folder import Folder
 from gner_pipe.ray._plan import list_files, plan
 
 ROWS = 1500
+STORED = PROJECT / "tests/data/format-1/ray-job"
 needs_namespace = pytest.mark.skipif(
     "GNER_PIPE_TEST_RAY" not in os.environ, reason="GNER_PIPE_TEST_RAY is not set"
 )
@@ -29,7 +32,7 @@ def write_documents(folder):
     (folder / "documents").mkdir()
     first = pa.table({"text": texts, "day": pa.array(range(ROWS), pa.int32())})
     pq.write_table(first, folder / "documents/a.parquet", row_group_size=330)
-    second = pa.table({"text": ["We flew to Germany.", None], "day": [2**40, 1], "by": ["x", None]})
+    second = pa.table({"Body": ["We flew to Germany.", None], "day": [2**40, 1], "by": ["x", None]})
     pq.write_table(second, folder / "documents/b.parquet")
     ids = [f"{n:05}" for n in range(600)]
     pq.write_table(first[:600].append_column("id", [ids]), folder / "named.parquet")
@@ -118,6 +121,35 @@ def test_the_actor_refuses_rows_that_it_could_not_tell_apart():
     for batch in [{"text": ["Peru"]}, {"id": ["a", None], "text": ["Peru", "Chad"]}]:
         with pytest.raises(gner_pipe.InputError, match="not every row has an `id`"):
             actor(batch)
+    with pytest.raises(gner_pipe.InputError, match="column `id` is binary"):
+        actor({"id": [b"\xff"], "text": ["Peru"]})
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--device=cuda", "--precision=int8"], "cuda has none"),
+        (["--id-column=url"], "a.parquet: there is no column `url`"),
+        (["--keep-columns=url"], "no input has a column `url`"),
+        (["--model=./absent"], "no such folder"),
+    ],
+)
+def test_a_job_that_cannot_run_replaces_nothing(tmp_path, monkeypatch, caplog, flags, message):
+    write_documents(tmp_path)
+    output = shutil.copytree(STORED, tmp_path / "out")
+    arguments = ["job", tmp_path / "documents", "-o", output, "--overwrite", *flags]
+    monkeypatch.setattr(sys, "argv", list(map(str, arguments)))
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
+    assert main() == 1
+    assert message in caplog.text
+    assert Folder(str(output)).names() == Folder(str(STORED)).names()
+
+
+def test_a_link_that_leads_nowhere_is_not_passed_over(tmp_path):
+    pq.write_table(pa.table({"text": ["Peru"]}), tmp_path / "a.parquet")
+    (tmp_path / "b.parquet").symlink_to(tmp_path / "gone")
+    with pytest.raises(gner_pipe.FileError, match="leads nowhere"):
+        list_files(str(tmp_path), "/elsewhere")
 
 
 @pytest.mark.parametrize("most_rows", [1, 7, 330, 1025, 10**6])
@@ -134,21 +166,21 @@ def test_the_parts_hold_every_row_once_and_in_order(tmp_path, most_rows):
 
 def test_a_folder_is_resumed_by_the_same_job_and_replaced_only_on_request(tmp_path):
     folder, part = Folder(str(tmp_path / "out")), "part-000000000000.parquet"
-    assert folder.begin({"model": "a"}, False) == set()
+    assert folder.finished_parts({"model": "a"}, False) == set()
+    folder.begin({"model": "a"}, set())
     folder.put_table(part, pa.table({"n": [1]}))
     assert "unfinished" in run("sql", "SELECT 1", "-t", f"t={folder.path}").stderr
-    assert folder.begin({"model": "a"}, True) == {part}
+    assert folder.finished_parts({"model": "a"}, True) == {part}
     with pytest.raises(gner_pipe.InputError, match="differs in its model"):
-        folder.begin({"model": "b"}, False)
+        folder.finished_parts({"model": "b"}, False)
     (tmp_path / "out/mine.txt").touch()
     with pytest.raises(gner_pipe.InputError, match=r"mine\.txt"):
-        folder.begin({"model": "b"}, True)
+        folder.finished_parts({"model": "b"}, True)
     (tmp_path / "out/mine.txt").unlink()
-    assert folder.begin({"model": "b"}, True) == set()
+    folder.begin({"model": "b"}, folder.finished_parts({"model": "b"}, True))
     assert folder.names() == {"_ray-job.json"}
 
 
 def test_a_stored_job_of_format_1_still_opens():
-    stored = PROJECT / "tests/data/format-1/ray-job"
-    assert Folder(str(stored)).record()["format_version"] == 1
-    assert gner_pipe.inspect(stored)["rows"] == 2
+    assert Folder(str(STORED)).record()["format_version"] == 1
+    assert gner_pipe.inspect(STORED)["rows"] == 2

@@ -104,6 +104,29 @@ def test_errors_are_exceptions_with_the_commands_messages(gold, tmp_path):
         gner_pipe.augment(gold, kinds=["outer"])
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda gold: gner_pipe.sql("SELECT 1", gold), "give a dict"),
+        (lambda gold: gner_pipe.sql("SELECT 1", {"t": ["a.csv", "b.csv"]}), "a list of paths"),
+        (lambda gold: gner_pipe.extract(gold, shard=1), "write I/N"),
+        (lambda gold: gner_pipe.robustness(gold, output="-"), "standard output"),
+        (lambda gold: gner_pipe.convert(CORPUS, keep_labels=[]), "keep_labels: the list is empty"),
+    ],
+)
+def test_a_slip_in_a_call_is_named(gold, call, message):
+    with pytest.raises(gner_pipe.InputError, match=message):
+        call(gold)
+
+
+def test_inputs_may_be_several_and_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    table = pa.table({"text": ["Peru"]})
+    gner_pipe.extract([table, table], "~/found.parquet")
+    found = gner_pipe.extract(tmp_path.glob("*.parquet"))
+    assert found["id"].to_pylist() == ["table#1", "table-2#1"]
+
+
 def test_limits_hold_until_they_are_set_again():
     gner_pipe.set_limits(max_document_size=5)
     try:

@@ -53,10 +53,10 @@ impl Extractor {
     }
 
     /// The entity sets that `gner-pipe extract` writes for these rows, with their other columns
-    /// passed through. A row with no id gets `text#N`, where N counts from 1 in this batch.
+    /// passed through. A row with no id gets `table#N`, where N counts from 1 in this batch.
     pub fn extract(&self, documents: &RecordBatch) -> Result<RecordBatch, Error> {
         let table = Batches { schema: documents.schema(), batches: [documents.clone()].into() };
-        let how = InMemory { columns: self.columns.clone(), strict: false, name: "text", rows_before: 0 };
+        let how = InMemory { columns: self.columns.clone(), strict: false, name: "table", rows_before: 0 };
         let Batches { schema, batches } = in_memory(&self.engine, table, &how, &Silent).map_err(Error)?;
         concat_batches(&schema, batches.iter()).map_err(|error| Error(error.into()))
     }

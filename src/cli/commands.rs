@@ -115,7 +115,8 @@ fn completions(shell: Shell, terminal: &Terminal) -> Result<()> {
     // The library would panic at a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "gner-pipe", &mut script);
-    terminal.print(&String::from_utf8_lossy(&script))
+    // Its script for bash spells the hyphen of our name in two ways, and then matches no command.
+    terminal.print(&String::from_utf8_lossy(&script).replace("gner__subcmd__pipe", "gner__pipe"))
 }
 
 fn doctor(offline: bool, terminal: &Terminal) -> Result<()> {

@@ -24,7 +24,7 @@ impl Invocation {
         // A pipeline's stages may have limits of their own, which must not outlast it.
         let limits = matches!(self.0.command, Command::Run(_)).then(Limits::current);
         let outcome = super::commands::execute(self.0.command, self.0.offline, terminal);
-        limits.map(Limits::apply);
+        limits.into_iter().for_each(Limits::apply);
         outcome
     }
 

@@ -15,6 +15,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
 use crate::decode::{Decoding, Found, Prefix};
 use crate::error::{Error, Result};
+use crate::interrupt;
 use crate::model::{Device, Model, Network, Precision};
 use crate::progress::Progress;
 use crate::text::sentences::split_sentences;
@@ -162,6 +163,8 @@ impl Extractor {
                 .iter()
                 .flat_map(|&span| Decoding::after_prefix(&self.model.codec, text.slice(span), span.start, &prefix))
             {
+                // A long document is announced only at its end, so nobody else could stop it.
+                interrupt::check()?;
                 let job = Job { decoding, index: windows, reply: reply.clone() };
                 // A prefix may leave the model no choice.
                 if job.decoding.is_finished() {

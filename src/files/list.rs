@@ -208,8 +208,8 @@ pub fn list(input: &Path) -> Result<Vec<InputFile>> {
 /// Without what lies at or below `excluded`, which is a `real_path`.
 pub fn list_except(input: &Path, excluded: Option<&Path>) -> Result<Vec<InputFile>> {
     store::refuse_other_urls(input)?;
-    if let Some(table) = memory::get(input) {
-        return Ok(vec![InputFile::unlisted(input, "table", table.bytes())]);
+    if let Some((name, table)) = memory::name(input).zip(memory::get(input)) {
+        return Ok(vec![InputFile::unlisted(input, &name, table.bytes())]);
     }
     if store::is_pipe(input) {
         let name = input.file_name().filter(|_| !store::is_standard(input)).unwrap_or("stdin".as_ref());

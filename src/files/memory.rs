@@ -30,9 +30,11 @@ impl Batches {
     }
 }
 
-/// `None` for an output that is not written yet.
-fn held() -> MutexGuard<'static, BTreeMap<PathBuf, Option<Batches>>> {
-    static HELD: Mutex<BTreeMap<PathBuf, Option<Batches>>> = Mutex::new(BTreeMap::new());
+/// A table's name, and its rows unless it is an output that is not written yet.
+type Entry = (String, Option<Batches>);
+
+fn held() -> MutexGuard<'static, BTreeMap<PathBuf, Entry>> {
+    static HELD: Mutex<BTreeMap<PathBuf, Entry>> = Mutex::new(BTreeMap::new());
     HELD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -41,11 +43,16 @@ pub fn is_held(path: &Path) -> bool {
 }
 
 pub fn get(path: &Path) -> Option<Batches> {
-    held().get(path).cloned().flatten()
+    held().get(path)?.1.clone()
+}
+
+/// Ids are made from it. Unlike the path, it does not depend on what other threads hold.
+pub fn name(path: &Path) -> Option<String> {
+    Some(held().get(path)?.0.clone())
 }
 
 pub fn fill(path: &Path, table: Batches) {
-    held().entry(path.to_owned()).and_modify(|place| *place = Some(table));
+    held().entry(path.to_owned()).and_modify(|(_, rows)| *rows = Some(table));
 }
 
 /// A path that stands for a table as long as this lives.
@@ -60,7 +67,7 @@ impl Held {
         let numbered = (2..).map(|number| format!("<{name} {number}>"));
         let mut paths = [format!("<{name}>")].into_iter().chain(numbered).map(PathBuf::from);
         let path = paths.find(|path| !held.contains_key(path)).expect("numbers do not run out");
-        held.insert(path.clone(), table);
+        held.insert(path.clone(), (name.to_owned(), table));
         Self(path)
     }
 }

@@ -1,8 +1,8 @@
 //! Writes the sample data and the pipelines, which travel inside the binary, into a folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::{atomic, store};
 use crate::progress::{Progress, Tally};
 
@@ -36,8 +36,12 @@ const FILES: &[(&str, &[u8])] = project_files![
 
 /// Returns how many files were new. None is replaced, since it may hold the user's edits.
 pub fn run(folder: &Path, progress: &dyn Progress) -> Result<u64> {
-    // Refuses a file in the folder's place.
-    store::names(folder)?;
+    let mut folders = FILES.iter().flat_map(|(name, _)| Path::new(name).ancestors().skip(1));
+    if let Some(file) =
+        folders.find_map(|below| Some(folder.join(below).components().collect::<PathBuf>()).filter(|it| it.is_file()))
+    {
+        return Err(Error::invalid(file.display(), "this is a file, where a folder belongs", "name another folder"));
+    }
     let (mut written, mut notes) = (0, Tally::default());
     for (name, content) in FILES {
         let path = folder.join(name);

@@ -27,4 +27,12 @@ fn every_shells_completions_know_the_commands_and_flags() {
         let (script, _) = Scratch::new().ok(&["completions", shell]);
         assert!(script.contains("robustness") && script.contains("batch-tokens"), "{shell}");
     }
+    let typed =
+        "COMP_WORDS=(gner-pipe extract --mo); COMP_CWORD=2; _gner__pipe gner-pipe --mo extract; echo ${COMPREPLY[@]}";
+    let scratch = Scratch::new();
+    scratch.write("complete.bash", scratch.ok(&["completions", "bash"]).0 + typed);
+    assert_eq!(
+        std::process::Command::new("bash").arg(scratch.path("complete.bash")).output().unwrap().stdout,
+        b"--model\n"
+    );
 }

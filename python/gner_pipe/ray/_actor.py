@@ -7,6 +7,7 @@ import pyarrow as pa
 from .._errors import InputError
 from .._extractor import Extractor
 from .._flags import Device, Location, Precision
+from .._stages import set_limits
 from .._tables import Rows, as_table
 
 try:
@@ -20,8 +21,8 @@ class ExtractActor:
 
         dataset.map_batches(ExtractActor, batch_format="pyarrow", batch_size=1024, num_cpus=1)
 
-    The arguments are those of `Extractor` and its `extract`. By default it has a thread for each
-    CPU that Ray gave it, and uses CUDA if and only if Ray gave it a GPU.
+    The arguments are those of `Extractor`, its `extract`, and one of `set_limits`. By default it
+    has a thread for each CPU that Ray gave it, and uses CUDA if Ray gave it a GPU.
     """
 
     def __init__(
@@ -38,7 +39,10 @@ class ExtractActor:
         id_column: str | None = None,
         keep_columns: Sequence[str] | None = None,
         strict: bool = False,
+        max_document_size: int | str | None = None,
     ) -> None:
+        if max_document_size is not None:
+            set_limits(max_document_size=max_document_size)
         context = ray.get_runtime_context() if ray.is_initialized() else None
         granted = context.get_assigned_resources() if context and context.get_actor_id() else {}
         self._extractor = Extractor(
@@ -50,15 +54,16 @@ class ExtractActor:
             batch_tokens=batch_tokens,
             offline=offline,
         )
-        self._id_column = id_column
         self._columns = (text_column, id_column, keep_columns, strict)
 
     def __call__(self, batch: Rows) -> pa.Table:
-        table, wanted = as_table(batch, "batch"), self._id_column or "id"
+        text_column, id_column, keep_columns, strict = self._columns
+        table, wanted = as_table(batch, "batch"), id_column or "id"
         names = [name for name in table.column_names if name.strip().lower() == wanted.lower()]
+        name = wanted if wanted in names else next(iter(names), None)
         # An id that was made up here would repeat in every batch.
-        if not names or table[wanted if wanted in names else names[0]].null_count:
+        if name is None or True in table[name].is_null(nan_is_null=True).unique().to_pylist():
             problem = f"not every row has an `{wanted}`, and a batch does not know its place"
             remedy = "name an `id_column`, or run `python -m gner_pipe.ray`, which makes ids"
             raise InputError(f"<batch>: {problem}; {remedy}")
-        return self._extractor._extract(table, "text", 0, *self._columns)
+        return self._extractor._extract(table, "table", 0, text_column, name, keep_columns, strict)

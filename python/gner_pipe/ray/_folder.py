@@ -60,8 +60,8 @@ class Folder:
             except (ValueError, TypeError):
                 return {}
 
-    def begin(self, record: dict[str, Any], overwrite: bool) -> set[str]:
-        """Returns the parts that an earlier run of this very job has finished."""
+    def finished_parts(self, record: dict[str, Any], overwrite: bool) -> set[str]:
+        """Those that this job may keep. It changes nothing, and refuses what it may not replace."""
         names, earlier = self.names(), self.record()
         for name in sorted(names):
             is_ours = earlier is not None and (name in (RECORD, SUCCESS) or PART.fullmatch(name))
@@ -71,19 +71,19 @@ class Folder:
         if earlier == record and not (overwrite and SUCCESS in names):
             return set(filter(PART.fullmatch, names))
         if earlier is not None and not overwrite:
-            key = next(key for key in {**record, **earlier} if earlier.get(key) != record.get(key))
-            problem = f"it holds a job that differs in its {key}"
+            keys = [key for key in {**record, **earlier} if earlier.get(key) != record.get(key)]
+            problem = f"it holds a job that differs in its {', '.join(keys)}"
             raise InputError(f"{self.location}: {problem}; repeat its command, or add --overwrite")
+        return set()
+
+    def begin(self, record: dict[str, Any], kept: set[str]) -> None:
+        names = self.names()
         # The mark of a finished job goes first, and its record last.
         self.remove(names & {SUCCESS})
-        self.remove(names - {SUCCESS, RECORD})
+        self.remove(names - kept - {SUCCESS, RECORD})
         if isinstance(self.filesystem, fs.LocalFileSystem):
             self.filesystem.create_dir(self.path)
         self.put(RECORD, json.dumps(record, indent=2).encode())
-        return set()
-
-    def resume(self) -> None:
-        self.remove(self.names() & {SUCCESS})
 
     def finish(self, parts: set[str]) -> None:
         names = self.names()

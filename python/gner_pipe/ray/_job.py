@@ -17,14 +17,15 @@ import pyarrow as pa
 import ray
 
 from .._errors import Error, FileError, InputError
-from .._extractor import Extractor
-from .._stages import set_limits
 from ._actor import ExtractActor
 from ._folder import Folder
-from ._plan import Part, list_files, plan
+from ._plan import InputFile, Part, list_files, plan
 
 FORMAT_VERSION = 1
 REPORT_SECONDS = 30
+RECORDED_OPTIONS = ["min_score", "max_document_size", "text_column", "id_column", "keep_columns"]
+# The first is the default.
+PRECISIONS = {"cpu": ["int8", "fp32"], "cuda": ["fp16", "fp32"], "webgpu": ["fp32", "fp16"]}
 log = logging.getLogger("gner_pipe")
 
 
@@ -34,13 +35,24 @@ class Job:
     output: str
     options: dict[str, Any]
     """For `ExtractActor`."""
-    max_document_size: str | None
     rows_per_part: int
     actors: int | None
     cpus_per_actor: int
     gpus_per_actor: float
     address: str | None
     overwrite: bool
+
+
+def extract(actor: ExtractActor, documents: pa.Table, file: InputFile, start: int) -> pa.Table:
+    """Each file has a text and an id column of its own, as it does for the command."""
+    text_column, id_column, kept, strict = actor._columns
+    kept = kept and [name for name in kept if name in documents.column_names]
+    try:
+        return actor._extractor._extract(
+            documents, file.name, start, text_column, id_column, kept, strict
+        )
+    except InputError as error:
+        raise InputError(str(error).replace("<table>", file.path, 1)) from error
 
 
 class PartActor:
@@ -53,7 +65,6 @@ class PartActor:
         if self.folder.record() != self.record:
             problem = "a worker does not see this job there"
             raise InputError(f"{self.job.output}: {problem}; give a folder that all nodes share")
-        set_limits(max_document_size=self.job.max_document_size)
         actor = ExtractActor(**self.job.options)
         if actor._extractor._native.fingerprint != self.record["model"]:
             problem = "a worker has another model by this name"
@@ -62,11 +73,9 @@ class PartActor:
 
     def write(self, part: Part) -> Counter[str]:
         self.actor = self.actor or self.load()
-        rows = [self.schema.empty_table(), part.read()]
-        documents = pa.concat_tables(rows, promote_options="permissive")
-        extractor, columns = self.actor._extractor, self.actor._columns
-        found = extractor._extract(documents, part.file.name, part.start, *columns)
-        self.folder.put_table(part.name, found)
+        found = extract(self.actor, part.read(), part.file, part.start)
+        widened = pa.concat_tables([self.schema.empty_table(), found], promote_options="permissive")
+        self.folder.put_table(part.name, widened)
         mentions = sum(len(chunk.flatten()) for chunk in found["entities"].chunks)
         errors = len(found) - found["error"].null_count
         return Counter(parts=1, rows=len(found), mentions=mentions, errors=errors)
@@ -94,32 +103,30 @@ def with_model_found(job: Job) -> Job:
     return job
 
 
-def describe(job: Job, schema: pa.Schema, stamps: list[list[str]]) -> dict[str, Any]:
-    """All that decides the job's rows. What a worker would refuse is refused here, at once."""
-    options = job.options
-    device = options["device"] or ("cuda" if job.gpus_per_actor else "cpu")
-    usual = {"cpu": "int8", "cuda": "fp16", "webgpu": "fp32"}[device]
-    set_limits(max_document_size=job.max_document_size)
-    trial = Extractor(
-        options["model"],
-        device="cpu",
-        precision=options["precision"] if device == "cpu" else "auto",
-        min_score=options["min_score"],
-        batch_tokens=options["batch_tokens"],
-        offline=options["offline"],
-    )
-    columns = {name: options[name] for name in ["text_column", "id_column", "keep_columns"]}
-    trial.extract(schema.empty_table(), **columns)
-    return {
-        "format_version": FORMAT_VERSION,
-        "inputs": stamps,
-        "model": trial._native.fingerprint,
-        "precision": usual if options["precision"] == "auto" else options["precision"],
-        "min_score": options["min_score"],
-        "max_document_size": job.max_document_size,
-        "rows_per_part": job.rows_per_part,
-        **columns,
-    }
+def precision_of(job: Job) -> str:
+    device = job.options["device"] or ("cuda" if job.gpus_per_actor else "cpu")
+    possible, precision = PRECISIONS[device], str(job.options["precision"])
+    if precision not in ["auto", *possible]:
+        remedy = f"choose {' or '.join(possible)}"
+        raise InputError(f"--precision {precision}: {device} has none; {remedy}")
+    return possible[0] if precision == "auto" else precision
+
+
+def output_schema(actor: ExtractActor, schemas: list[tuple[InputFile, pa.Schema]]) -> pa.Schema:
+    """Columns that hold every file's rows."""
+    for name in actor._columns[2] or []:
+        if name and all(name not in schema.names for _, schema in schemas):
+            remedy = f"choose from {', '.join(schemas[0][1].names)}"
+            raise InputError(f"--keep-columns: no input has a column `{name}`; {remedy}")
+    united: list[pa.Schema] = []
+    for file, schema in schemas:
+        own = extract(actor, schema.empty_table(), file, 0).schema
+        try:
+            united = [pa.unify_schemas([*united, own], promote_options="permissive")]
+        except pa.ArrowException as error:
+            problem = f"its columns do not fit those of the files before it ({error})"
+            raise InputError(f"{file.path}: {problem}; leave it out with --keep-columns") from error
+    return united[0]
 
 
 def connect(job: Job) -> None:
@@ -177,16 +184,27 @@ def run(job: Job) -> Counter[str]:
     """Returns the rows, mentions and errors of the parts that this run wrote."""
     job, folder = with_model_found(job), Folder(job.output)
     files = [file for location in job.inputs for file in list_files(location, folder.path)]
-    parts, schema = plan(files, job.rows_per_part)
-    record = describe(job, schema, [[file.name, file.stamp] for file in files])
-    done = folder.begin(record, job.overwrite)
+    parts, schemas = plan(files, job.rows_per_part)
+    # What a worker would refuse is refused here, before anything is replaced.
+    precision = precision_of(job)
+    trial = ExtractActor(**{**job.options, "device": "cpu", "precision": "auto"})
+    schema = output_schema(trial, schemas)
+    record = {
+        "format_version": FORMAT_VERSION,
+        "inputs": [[file.name, file.stamp] for file in files],
+        "model": trial._extractor._native.fingerprint,
+        "precision": precision,
+        "rows_per_part": job.rows_per_part,
+        **{name: job.options[name] for name in RECORDED_OPTIONS},
+    }
+    done = folder.finished_parts(record, job.overwrite)
     missing = [part for part in parts if part.name not in done]
     if done:
         log.info("resuming after %d of %d parts", len(parts) - len(missing), len(parts))
     totals: Counter[str] = Counter()
     if missing:
-        folder.resume()
         connect(job)
+        folder.begin(record, done)
         totals = write_parts(job, missing, folder, schema, record)
     folder.finish({part.name for part in parts})
     return totals

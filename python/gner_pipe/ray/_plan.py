@@ -79,21 +79,32 @@ def locate(location: str) -> tuple[fs.FileSystem, str]:
     return filesystem, location.removeprefix("s3://").rstrip("/")
 
 
+def is_hidden(name: str) -> bool:
+    return any(step.startswith(("_", ".")) for step in name.split("/"))
+
+
 def list_files(location: str, output: str) -> list[InputFile]:
     """In the command's order, and without the job's own folder, `output`."""
     filesystem, path = locate(location)
     given = filesystem.get_file_info(path)
     if given.type == fs.FileType.NotFound:
-        raise FileError(f"{location}: no such file or folder; check the path")
+        raise FileError(f"{location}: no such file or folder; check the path, and give no pattern")
     if f"{path}/".startswith(f"{output}/"):
         raise InputError(f"{location}: the output would replace an input; give -o another name")
     if given.is_file:
         return [InputFile(filesystem, path, location.rsplit("/")[-1], stamp_of(given))]
+    # pyarrow's listing passes over a link that leads nowhere.
+    for link in Path(path).rglob("*") if isinstance(filesystem, fs.LocalFileSystem) else []:
+        if (
+            link.is_symlink()
+            and not link.exists()
+            and not is_hidden(link.relative_to(path).as_posix())
+        ):
+            raise FileError(f"{link}: the link leads nowhere; mend it, or remove it")
     files = []
     for info in filesystem.get_file_info(fs.FileSelector(path, recursive=True)):
         name = info.path.removeprefix(f"{path}/")
-        is_hidden = any(step.startswith(("_", ".")) for step in name.split("/"))
-        if info.is_file and not is_hidden and not info.path.startswith(f"{output}/"):
+        if info.is_file and not is_hidden(name) and not info.path.startswith(f"{output}/"):
             if info.extension.lower() not in EXTENSIONS:
                 remedy = (
                     "name the Parquet files, or convert it with `gner-pipe sql -o FILE.parquet`"
@@ -117,20 +128,19 @@ def read_footer(file: InputFile) -> tuple[pa.Schema, int, int]:
         raise InputError(f"{file.path}: {problem}; give a whole Parquet file") from error
 
 
-def plan(files: list[InputFile], most_rows: int) -> tuple[list[Part], pa.Schema]:
-    """The parts, and columns that hold every file's."""
-    parts, schema, position = [], pa.schema([]), 0
+def plan(
+    files: list[InputFile], most_rows: int
+) -> tuple[list[Part], list[tuple[InputFile, pa.Schema]]]:
+    """The parts, and each distinct schema with the first file that has it."""
+    parts, position = [], 0
+    schemas: list[tuple[InputFile, pa.Schema]] = []
     with ThreadPoolExecutor(FOOTERS_AT_ONCE) as pool:
-        for file, (columns, rows, size) in zip(files, pool.map(read_footer, files), strict=True):
-            try:
-                schema = pa.unify_schemas([schema, columns], promote_options="permissive")
-            except pa.ArrowException as error:
-                problem = f"its columns do not fit those of the files before it ({error})"
-                raise InputError(f"{file.path}: {problem}; run them as separate jobs") from error
+        for file, (schema, rows, size) in zip(files, pool.map(read_footer, files), strict=True):
+            if all(schema != known for _, known in schemas):
+                schemas.append((file, schema))
             step = max(1, min(most_rows, PART_BYTES * rows // max(size, 1)))
             for start in range(0, rows, step):
                 parts.append(Part(file, start, min(start + step, rows), position + start))
             position += rows
     # A table with no rows still has its columns.
-    parts = parts or [Part(files[0], 0, 0, 0)]
-    return parts, pa.schema(field.with_nullable(True) for field in schema)
+    return parts or [Part(files[0], 0, 0, 0)], schemas
