@@ -15,6 +15,8 @@ os.environ.update(
 
 BENCHES = Path(__file__).resolve().parent
 RELEASE_BUILD = BENCHES.parent / "target/release/gner-pipe"
+# The package as `scripts/test` leaves it, for the processes that benchmarks and tests start.
+os.environ["PYTHONPATH"] = str(BENCHES.parent / "python")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 # A child's peak memory starts at its parent's, so a small process stands between.
 LAUNCHER = """

@@ -8,8 +8,6 @@ import pyarrow.parquet as pq
 from common import CORES, count, gner_pipe, measure, median, print_table, select
 
 REPEATS = 3
-# Enough work for Ray's start to be a small part of it.
-COPIES = 3
 API = """
 import sys, gner_pipe, pyarrow.parquet as pq
 pq.write_table(gner_pipe.Extractor().extract(pq.read_table(sys.argv[1])), sys.argv[2])
@@ -18,12 +16,10 @@ pq.write_table(gner_pipe.Extractor().extract(pq.read_table(sys.argv[1])), sys.ar
 
 def report(documents: Path, work: Path) -> None:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    numbered = "(SELECT text, row_number() OVER () AS n FROM t)"
-    query = f"""SELECT concat(value, '/', n) AS id, text
-        FROM {numbered}, range({COPIES}) ORDER BY value, n"""
+    query = "SELECT concat('', row_number() OVER ()) AS id, text FROM t"
     table = select(documents, query, work / "documents.parquet")
     command, api, ray = work / "command.parquet", work / "api.parquet", work / "ray"
-    job = ["-m", "gner_pipe.ray", table, "-o", ray, "--overwrite", "--rows-per-part=25"]
+    job = ["-m", "gner_pipe.ray", table, "-o", ray, "--overwrite", "--rows-per-part=5"]
     turns = [
         [
             gner_pipe("extract", table, "-o", command, "--device=cpu"),

@@ -9,8 +9,6 @@ from tiny import write_checkpoint, write_tokenizer
 
 PROJECT = Path(__file__).resolve().parents[2]
 os.environ["GNER_PIPE_PYTHON"] = sys.executable
-# For the processes that tests start.
-os.environ["PYTHONPATH"] = str(PROJECT / "python")
 
 
 def run(*arguments, status=0):
