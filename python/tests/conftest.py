@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from tiny import write_checkpoint, write_tokenizer
 
 PROJECT = Path(__file__).resolve().parents[2]
 os.environ["GNER_PIPE_PYTHON"] = sys.executable
+# A shell has its background jobs ignore Ctrl-C, and the tests of it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def run(*arguments, status=0):

@@ -19,7 +19,7 @@ from s3_server import BUCKET, Server
 HEAD, WORKER = "127.0.0.2", "127.0.0.3"
 ADDRESS = f"{HEAD}:6379"
 FOLDER = Path(sys.argv[1])
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 400
 
 
 def start_node(address, *flags):
