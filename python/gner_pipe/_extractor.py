@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -13,6 +13,13 @@ from ._tables import ArrowStream, Documents, as_row, as_table, is_a, is_arrow, i
 
 # Of single documents in a stream. Enough to keep every core's batch full.
 GROUPED_DOCUMENTS = 1024
+
+
+class RowOptions(NamedTuple):
+    text_column: str | None
+    id_column: str | None
+    keep_columns: Sequence[str] | None
+    strict: bool
 
 
 def is_one_document(item: object) -> bool:
@@ -87,7 +94,7 @@ class Extractor:
         exception. A row with no id gets `table#N`, where N counts from 1.
         """
         return self._extract(
-            texts_or_table, "table", 0, text_column, id_column, keep_columns, strict
+            texts_or_table, RowOptions(text_column, id_column, keep_columns, strict)
         )
 
     def stream(
@@ -103,27 +110,17 @@ class Extractor:
 
         Single texts or rows are gathered into batches. Made-up ids count on through the stream.
         """
-        done = 0
+        options, done = RowOptions(text_column, id_column, keep_columns, strict), 0
         for batch in batches_of(batches, text_column or "text"):
-            found = self._extract(
-                batch, "table", done, text_column, id_column, keep_columns, strict
-            )
+            found = self._extract(batch, options, rows_before=done)
             done += found.num_rows
             whole = found.combine_chunks().to_batches()
             yield from whole or [pa.RecordBatch.from_pylist([], found.schema)]
 
     def _extract(
-        self,
-        documents: Documents,
-        name: str,
-        rows_before: int,
-        text_column: str | None = None,
-        id_column: str | None = None,
-        keep_columns: Sequence[str] | None = None,
-        strict: bool = False,
+        self, documents: Documents, options: RowOptions, name: str = "table", rows_before: int = 0
     ) -> pa.Table:
         """Makes the ids that the rows would get after `rows_before` others in the file `name`."""
-        table = as_table(documents, "table", text_column or "text", rows_before)
-        columns = {"text_column": text_column, "id_column": id_column}
-        flags = flags_of({**columns, "keep_columns": kept(keep_columns), "strict": strict})
+        table = as_table(documents, "table", options.text_column or "text", rows_before)
+        flags = flags_of({**options._asdict(), "keep_columns": kept(options.keep_columns)})
         return self._native.extract(table, flags, name, rows_before)

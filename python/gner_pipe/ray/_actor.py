@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from .._errors import InputError
-from .._extractor import Extractor
+from .._extractor import Extractor, RowOptions
 from .._flags import Device, Location, Precision
 from .._stages import set_limits
 from .._tables import Rows, as_table
@@ -54,11 +54,10 @@ class ExtractActor:
             batch_tokens=batch_tokens,
             offline=offline,
         )
-        self._columns = (text_column, id_column, keep_columns, strict)
+        self._options = RowOptions(text_column, id_column, keep_columns, strict)
 
     def __call__(self, batch: Rows) -> pa.Table:
-        text_column, id_column, keep_columns, strict = self._columns
-        table, wanted = as_table(batch, "batch"), id_column or "id"
+        table, wanted = as_table(batch, "batch"), self._options.id_column or "id"
         names = [name for name in table.column_names if name.strip().lower() == wanted.lower()]
         name = wanted if wanted in names else next(iter(names), None)
         # An id that was made up here would repeat in every batch.
@@ -66,4 +65,4 @@ class ExtractActor:
             problem = f"not every row has an `{wanted}`, and a batch does not know its place"
             remedy = "name an `id_column`, or run `python -m gner_pipe.ray`, which makes ids"
             raise InputError(f"<batch>: {problem}; {remedy}")
-        return self._extractor._extract(table, "table", 0, text_column, name, keep_columns, strict)
+        return self._extractor._extract(table, self._options._replace(id_column=name))

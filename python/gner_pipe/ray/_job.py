@@ -45,12 +45,11 @@ class Job:
 
 def extract(actor: ExtractActor, documents: pa.Table, file: InputFile, start: int) -> pa.Table:
     """Each file has a text and an id column of its own, as it does for the command."""
-    text_column, id_column, kept, strict = actor._columns
-    kept = kept and [name for name in kept if name in documents.column_names]
+    wanted = actor._options.keep_columns
+    present = wanted and [name for name in wanted if name in documents.column_names]
+    options = actor._options._replace(keep_columns=present)
     try:
-        return actor._extractor._extract(
-            documents, file.name, start, text_column, id_column, kept, strict
-        )
+        return actor._extractor._extract(documents, options, file.name, start)
     except InputError as error:
         raise InputError(str(error).replace("<table>", file.path, 1)) from error
 
@@ -114,7 +113,7 @@ def precision_of(job: Job) -> str:
 
 def output_schema(actor: ExtractActor, schemas: list[tuple[InputFile, pa.Schema]]) -> pa.Schema:
     """Columns that hold every file's rows."""
-    for name in actor._columns[2] or []:
+    for name in actor._options.keep_columns or []:
         if name and all(name not in schema.names for _, schema in schemas):
             remedy = f"choose from {', '.join(schemas[0][1].names)}"
             raise InputError(f"--keep-columns: no input has a column `{name}`; {remedy}")
