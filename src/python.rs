@@ -13,13 +13,15 @@ macro_rules! trainer_files {
 }
 
 /// The trainer travels inside the binary, so that the two can never differ in version.
-const TRAINER: [(&str, &str); 9] = trainer_files![
+const TRAINER: [(&str, &str); 11] = trainer_files![
     "__init__.py",
     "__main__.py",
     "attention.py",
     "batches.py",
     "checkpoint.py",
     "dev.py",
+    "device.py",
+    "dropout.py",
     "forward.py",
     "job.py",
     "trainer.py"

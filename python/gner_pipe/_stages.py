@@ -139,6 +139,7 @@ def train(
     batch_size: int | None = None,
     dropout: float | None = None,
     decoder_layers: int | None = None,
+    precision: Literal["auto", "fp32", "bf16"] | None = None,
     storage: Literal["float", "int8"] | None = None,
     min_score: float | None = None,
     max_source_pieces: int | None = None,

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from .dropout import dropout
 
 MASKED = -1e9
 
@@ -79,7 +80,7 @@ class Pairing:
             strict=True,
         ):
             weights = (queries @ keys.transpose(2, 3) + bias).softmax(-1)
-            weights = functional.dropout(weights, layer.dropout, layer.training)
+            weights = dropout(weights, layer.dropout, layer.training)
             outputs.append((weights @ values).transpose(1, 2).flatten(2).flatten(0, 1))
         output: Tensor = layer.o(torch.cat(outputs).index_select(0, self.unpadded))
         return output

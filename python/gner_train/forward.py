@@ -3,6 +3,7 @@
 Linear layers see no padding, and a window is encoded once for all its targets.
 """
 
+import contextlib
 from typing import Any
 
 import torch
@@ -56,14 +57,16 @@ def decoder_states(model: Any, batch: list[Window]) -> Tensor:
     return run_stack(model.decoder, inputs, (encoded, to_source)) * scale
 
 
-def batch_loss(model: Any, batch: list[Window], marker_ids: list[int]) -> Tensor:
+def batch_loss(model: Any, batch: list[Window], marker_ids: list[int], bf16: bool) -> Tensor:
     """The mean loss over the positions that take one."""
     labels = torch.tensor([label for w in batch for t in w.targets for label in t.labels])
     learned = labels != NO_LOSS
     possible = torch.tensor([piece for window in batch for piece in window.source] + marker_ids)
     negatives = torch.randint(model.lm_head.weight.shape[0], (NEGATIVE_PIECES,))
     candidates = torch.cat([labels[learned], possible, negatives]).unique()
-    states = decoder_states(model, batch)[learned.to(model.device)]
-    logits = states @ model.lm_head.weight[candidates.to(model.device)].T
+    with torch.autocast(model.device.type, torch.bfloat16) if bf16 else contextlib.nullcontext():
+        states = decoder_states(model, batch)[learned.to(model.device)]
+    # T5's logits are too large for the eight bits of bf16 to tell close ones apart.
+    logits = states.float() @ model.lm_head.weight[candidates.to(model.device)].T
     answers = torch.searchsorted(candidates, labels[learned]).to(model.device)
     return functional.cross_entropy(logits, answers)

@@ -24,6 +24,8 @@ class Job:
     dropout: float
     decoder_layers: int | None
     seed: int
+    bf16: bool | None
+    """`None` leaves it to the processor."""
     threads: int | None
     checkpoint_seconds: float
 

@@ -12,6 +12,8 @@ import torch
 from .batches import Window, count_samples, epoch_batches
 from .checkpoint import keep_decoder_layers, load_model, save_model
 from .dev import dev_f1
+from .device import is_bf16_fast, pick_device
+from .dropout import use_cheap_dropout
 from .forward import batch_loss
 from .job import Job, TrainingError, emit
 
@@ -34,12 +36,6 @@ def rate_factor(done: float) -> float:
     return min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
 
 
-def pick_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
-
-
 class Trainer:
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -50,7 +46,9 @@ class Trainer:
         self.model = load_model(Path(job.base), job.dropout)
         if job.decoder_layers is not None:
             keep_decoder_layers(self.model, job.decoder_layers)
+        use_cheap_dropout(self.model)
         self.model.to(pick_device()).train()
+        self.bf16 = is_bf16_fast(self.model.device) if job.bf16 is None else job.bf16
         # Pieces that the corpus lacks keep their meaning only if no piece's vector moves.
         for name, parameter in self.model.named_parameters():
             parameter.requires_grad = name.startswith(("encoder.", "decoder.")) and (
@@ -66,7 +64,11 @@ class Trainer:
             self.restore()
         position = self.position
         emit(
-            "start", device=str(self.model.device), total=self.total_samples, done=position.samples
+            "start",
+            device=str(self.model.device),
+            precision="bf16" if self.bf16 else "fp32",
+            total=self.total_samples,
+            done=position.samples,
         )
         while position.epoch < self.job.epochs:
             self.train_epoch()
@@ -90,7 +92,7 @@ class Trainer:
             group["lr"] = job.learning_rate * rate_factor(done)
         # Seeding each step makes a resumed run equal an undisturbed one.
         torch.manual_seed(hash((job.seed, position.samples)) % 2**63)
-        loss = batch_loss(self.model, batch, job.marker_ids)
+        loss = batch_loss(self.model, batch, job.marker_ids, self.bf16)
         if not loss.isfinite():
             raise TrainingError(f"the loss became {loss.item()}; try a lower --learning-rate")
         torch.autograd.backward(loss)

@@ -5,7 +5,8 @@ from transformers import T5ForConditionalGeneration
 
 from gner_train.batches import Target, Window
 from gner_train.checkpoint import keep_decoder_layers, load_model, save_model
-from gner_train.forward import decoder_states
+from gner_train.dropout import Dropout, dropout, use_cheap_dropout
+from gner_train.forward import batch_loss, decoder_states
 
 
 @pytest.fixture(params=VARIANTS)
@@ -34,6 +35,37 @@ def test_packed_pass_gives_the_logits_and_gradients_of_transformers(base):
         if ".block." in name:
             gradient = model.get_parameter(name).grad
             torch.testing.assert_close(gradient, parameter.grad, atol=1e-5, rtol=1e-3)
+
+
+def test_bf16_gives_nearly_the_loss_and_gradients_of_fp32(base):
+    model = load_model(base[0])
+    batch = [Window(random_pieces(n), [Target(*map(random_pieces, [9, 9]))]) for n in [5, 20]]
+    blocks = [p for name, p in model.named_parameters() if ".block." in name]
+    losses, gradients = [], []
+    for bf16 in [False, True]:
+        torch.manual_seed(0)
+        losses.append(batch_loss(model, batch, [], bf16))
+        gradients.append(torch.cat([g.flatten() for g in torch.autograd.grad(losses[-1], blocks)]))
+    assert 0 < abs(losses[1] / losses[0] - 1) < 0.01
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.5, 0.9])
+def test_dropout_zeroes_its_share_of_every_column_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    values = torch.ones(100_001, 4, requires_grad=True)
+    left = dropout(values, rate, training=True)
+    assert (left == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    assert left.mean().item() == pytest.approx(1, abs=0.02)
+    assert torch.equal(torch.autograd.grad(left.sum(), values)[0], left)
+    assert torch.equal(dropout(values, rate, training=False), values)
+
+
+def test_every_dropout_of_a_model_is_replaced(base):
+    model = load_model(base[0], dropout=0.25)
+    use_cheap_dropout(model)
+    found = {(type(it), it.p) for it in model.modules() if isinstance(it, torch.nn.Dropout)}
+    assert found == {(Dropout, 0.25)}
 
 
 def test_transformers_reads_what_we_save(base, tmp_path):

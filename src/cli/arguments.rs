@@ -167,6 +167,14 @@ pub enum StorageName {
     Int8,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TrainingPrecision {
+    /// bf16 where the processor has instructions for it, else fp32
+    Auto,
+    Fp32,
+    Bf16,
+}
+
 #[derive(Args)]
 pub struct Train {
     /// A folder that `tokenize` wrote
@@ -196,6 +204,9 @@ pub struct Train {
     /// Keep only this many of the base's decoder layers, for a smaller and faster model
     #[arg(long, value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub decoder_layers: Option<u32>,
+    /// The numbers that matrices are multiplied in; the weights are always kept in fp32
+    #[arg(long, default_value = "auto")]
+    pub precision: TrainingPrecision,
     /// How the weights are stored
     #[arg(long, default_value = "float")]
     pub storage: StorageName,

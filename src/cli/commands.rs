@@ -8,7 +8,7 @@ use clap_complete::Shell;
 use console::style;
 use indicatif::HumanCount;
 
-use super::arguments::{self, Augmentation, Cli, Command, IntraForm, StorageName};
+use super::arguments::{self, Augmentation, Cli, Command, IntraForm, StorageName, TrainingPrecision};
 use super::tables::counted;
 use super::terminal::Terminal;
 use super::{corpora, extraction, predictions, robustness};
@@ -87,6 +87,11 @@ fn train(flags: arguments::Train, offline: bool, terminal: &Terminal) -> Result<
             dropout: flags.dropout,
             decoder_layers: flags.decoder_layers,
             seed: flags.seed,
+        },
+        bf16: match flags.precision {
+            TrainingPrecision::Auto => None,
+            TrainingPrecision::Fp32 => Some(false),
+            TrainingPrecision::Bf16 => Some(true),
         },
         storage: match flags.storage {
             StorageName::Float => Storage::Float,

@@ -36,6 +36,8 @@ pub struct Options {
     pub base: String,
     pub dev: Option<PathBuf>,
     pub settings: Settings,
+    /// `None` leaves it to the processor. No part of `Settings`, since a run may resume on another machine.
+    pub bf16: Option<bool>,
     pub storage: Storage,
     pub min_score: f64,
     pub max_source_pieces: Option<usize>,
@@ -56,7 +58,7 @@ pub struct Summary {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 enum Event {
-    Start { device: String, total: u64, done: u64 },
+    Start { device: String, precision: String, total: u64, done: u64 },
     Step { samples: u64, epoch: u32, loss: f64 },
     Epoch { epoch: u32, dev_f1: f64 },
     Done(Summary),
@@ -187,6 +189,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         "marker_ids": marker_ids,
         "dev": options.dev.as_deref().map(text).transpose()?,
         "command": own_command()?,
+        "bf16": options.bf16,
         "threads": options.threads,
         "checkpoint_seconds": options.checkpoint_seconds,
     });
@@ -224,10 +227,10 @@ fn run_trainer(python: &TrainingPython, folder: &Path, job: &Value, progress: &d
             return child.wait().at(&python.interpreter).and(Err(Error::Interrupted));
         }
         match serde_json::from_str(&line) {
-            Ok(Event::Start { device, total, done }) => {
+            Ok(Event::Start { device, precision, total, done }) => {
                 let resumed =
                     if done > 0 { format!(", resuming after {done} of {total} samples") } else { String::new() };
-                progress.note(&format!("training on {device}{resumed}"));
+                progress.note(&format!("training on {device} in {precision}{resumed}"));
                 progress.begin("train", "samples", done, Some(total));
             }
             Ok(Event::Step { samples, epoch, loss }) => {
