@@ -169,10 +169,10 @@ pub enum StorageName {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum TrainingPrecision {
-    /// bf16 where the processor has instructions for it, else fp32
-    Auto,
     Fp32,
     Bf16,
+    /// bf16 where the processor has instructions for it, else fp32
+    Auto,
 }
 
 #[derive(Args)]
@@ -196,7 +196,7 @@ pub struct Train {
     #[arg(long, default_value_t = 3e-4, value_parser = positive, value_name = "RATE")]
     pub learning_rate: f64,
     /// Sentences per step, each with all its samples
-    #[arg(long, default_value_t = 32, value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    #[arg(long, default_value_t = 16, value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub batch_size: u32,
     /// Worth setting to 0.1 for runs of many epochs
     #[arg(long, default_value_t = 0.0, value_parser = probability, value_name = "P")]
@@ -205,7 +205,7 @@ pub struct Train {
     #[arg(long, value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub decoder_layers: Option<u32>,
     /// The numbers that matrices are multiplied in; the weights are always kept in fp32
-    #[arg(long, default_value = "auto")]
+    #[arg(long, default_value = "fp32")]
     pub precision: TrainingPrecision,
     /// How the weights are stored
     #[arg(long, default_value = "float")]
