@@ -131,6 +131,9 @@ impl TrainingPython {
         // By default glibc gives every large tensor back to the kernel, and page faults then take
         // a tenth of a step.
         command.envs([("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "2000000000")]);
+        // In bf16, PyTorch keeps a kernel for each shape that it has multiplied, and every batch has new
+        // shapes. Thousands of stale kernels fragment the heap, until malloc takes a fifth of a step.
+        command.envs([("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128"), ("LRU_CACHE_CAPACITY", "1")]);
         Ok(command)
     }
 }
