@@ -9,57 +9,32 @@
 
 #![warn(missing_docs)]
 
-// Front
-mod api;
-#[cfg(feature = "python")]
-mod bindings;
-mod cli;
+// The layers, lowest first. Each may import only those before it.
+mod base;
 
-// Stages
-mod pipeline;
-mod report;
-mod stage;
+mod ner;
 
-// Engines
-mod corpus;
-mod documents;
-mod export;
-mod extractor;
-mod files;
-mod job;
-mod model;
-mod python;
+mod method;
+
+mod eval;
+
+mod io;
+
+mod formats;
+
+mod inference;
+
 mod sql;
-mod table;
 
-// Core: no I/O, Arrow or ONNX Runtime
-mod analysis;
-mod attack;
-mod audit;
-mod decode;
-mod error;
-mod grammar;
-mod interrupt;
-mod limits;
-mod marking;
-mod mention;
-mod oracle;
-mod parallel;
-mod progress;
-mod sample;
-mod score;
-mod source;
-mod spec;
-mod target;
-mod text;
+mod stages;
 
-#[cfg(any(test, feature = "fuzz"))]
-mod fuzz;
+mod front;
+
 #[cfg(test)]
 mod testing;
 
-pub use api::{Annotation, Device, Entity, Error, ErrorKind, Extractor, ExtractorOptions, Precision, Span};
 pub use arrow;
-pub use cli::run_command_line;
 #[cfg(feature = "fuzz")]
-pub use fuzz::fuzz;
+pub use formats::fuzz::fuzz;
+pub use front::api::{Annotation, Device, Entity, Error, ErrorKind, Extractor, ExtractorOptions, Precision, Span};
+pub use front::cli::run_command_line;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::mention::Mention;
-use crate::model::{ModelFiles, STARTER};
-pub use crate::progress::Silent;
-use crate::sample::{Kind, Sample};
-use crate::source::Codec;
-use crate::spec::{Spec, Structure};
-use crate::text::Span;
+use crate::base::progress::Silent;
+use crate::inference::model_files::{ModelFiles, STARTER};
+use crate::method::codec::Codec;
+use crate::method::sample::{Kind, Sample};
+use crate::method::spec::{Spec, Structure};
+use crate::ner::mention::Mention;
+use crate::ner::text::Span;
 
 pub fn mention(label: &str, spans: &[(u32, u32)]) -> Mention {
     let spans = spans.iter().map(|&(start, end)| Span::new(start, end)).collect();

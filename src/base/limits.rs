@@ -2,7 +2,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use crate::error::Fault;
+use super::error::Fault;
 
 const MIB: u64 = 1 << 20;
 /// Small files may expand as far as they like.

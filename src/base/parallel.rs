@@ -4,7 +4,7 @@ use std::thread;
 
 use crossbeam_channel::bounded;
 
-use crate::error::Result;
+use super::error::Result;
 
 /// Reading `items`, `map` and `sink` all overlap. Only a few items per core are held at once.
 pub fn map_in_order<T: Send, U: Send>(
@@ -34,7 +34,7 @@ pub fn map_in_order<T: Send, U: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::error::Error;
+    use crate::base::error::Error;
 
     #[test]
     fn results_keep_their_order_and_the_first_error_stops_an_endless_stream() {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::mention::Mention;
+use crate::ner::mention::Mention;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {

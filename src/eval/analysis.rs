@@ -1,19 +1,15 @@
 //! Why a score is what it is: errors by kind, and scores by label, length, novelty and threshold.
 
-pub mod alignment;
-pub mod bootstrap;
-pub mod comparison;
-
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use crate::audit::{length_range, range_name, words_in};
-use crate::mention::{EntitySet, Mention};
-use crate::score::{Counts, Scores};
-use crate::text::CharText;
-use alignment::{Outcome, Pair, align};
-use bootstrap::{Bootstrap, RESAMPLES};
+use super::alignment::{Outcome, Pair, align};
+use super::audit::{length_range, range_name, words_in};
+use super::bootstrap::{Bootstrap, RESAMPLES};
+use super::score::{Counts, Scores};
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::CharText;
 
 /// Thresholds are this many to the unit.
 pub const SCORE_STEPS: usize = 100;

@@ -2,12 +2,12 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::analysis::bootstrap::Bootstrap;
-use crate::analysis::comparison::Difference;
-use crate::decode::Prefix;
-use crate::mention::Mention;
-use crate::score::Counts;
-use crate::text::words::split_words;
+use super::bootstrap::Bootstrap;
+use super::comparison::Difference;
+use super::score::Counts;
+use crate::method::sequence::decode::Prefix;
+use crate::ner::mention::Mention;
+use crate::ner::text::words::split_words;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Attack {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use crate::error::quoted;
-use crate::mention::{EntitySet, nesting};
-use crate::spec::Structure;
-use crate::target::structure_of;
-use crate::text::words::split_words;
-use crate::text::{CharText, Span};
+use crate::base::error::quoted;
+use crate::method::sequence::target::structure_of;
+use crate::method::spec::Structure;
+use crate::ner::mention::{EntitySet, nesting};
+use crate::ner::text::words::split_words;
+use crate::ner::text::{CharText, Span};
 
 const EXAMPLES: usize = 3;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::score::Counts;
+use super::score::Counts;
 
 pub const RESAMPLES: usize = 1000;
 /// Of the resamples, the share that an interval leaves out at each end.

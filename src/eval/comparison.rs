@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::alignment::{Outcome, Pair, align};
 use super::bootstrap::{Bootstrap, RESAMPLES};
-use crate::mention::{EntitySet, holds};
-use crate::score::Counts;
+use super::score::Counts;
+use crate::ner::mention::{EntitySet, holds};
 
 #[derive(Default)]
 pub struct Comparison {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::mention::{Mention, holds, nesting};
+use crate::ner::mention::{Mention, holds, nesting};
 
 /// For a kind of mention, `correct` and `found` can differ: one mention may be nested among the
 /// gold mentions and not among the predicted ones.

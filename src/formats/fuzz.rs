@@ -3,12 +3,12 @@
 
 use std::path::Path;
 
-use crate::corpus::{Reader, Settings};
-use crate::documents::{self, Columns, Documents};
-use crate::error::Result;
-use crate::mention::{EntitySet, Mention, check_sentences, check_span};
-use crate::progress::Tally;
-use crate::text::CharText;
+use super::documents::{self, Columns, Documents};
+use super::import::{Reader, Settings};
+use crate::base::error::Result;
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention, check_sentences, check_span};
+use crate::ner::text::CharText;
 
 fn check_row(row: &EntitySet) {
     let text = CharText::new(&row.text);
@@ -63,9 +63,9 @@ mod tests {
     fn damaged_files_of_every_format_are_read_or_refused() {
         let (mut random, scratch) = (fastrand::Rng::with_seed(5), tempfile::tempdir().unwrap());
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
-        for target in crate::corpus::format_names().chain(["documents"]) {
-            let files = crate::files::list(&seeds.join(target)).unwrap();
-            let read = |file: &crate::files::InputFile| std::fs::read(&file.path).unwrap();
+        for target in crate::formats::import::format_names().chain(["documents"]) {
+            let files = crate::io::storage::list(&seeds.join(target)).unwrap();
+            let read = |file: &crate::io::storage::InputFile| std::fs::read(&file.path).unwrap();
             let seeds: Vec<_> = files.iter().map(read).collect();
             for _ in 0..300 {
                 let mut bytes = if target == "brat" { seeds.join(&0) } else { random.choice(&seeds).unwrap().clone() };

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::gpu::{Api, Gpu};
-use super::runtime::Runtime;
-use crate::error::{Error, Result};
-use crate::progress::Progress;
+use super::onnx::runtime::Runtime;
+use super::t5::gpu::{Api, Gpu};
+use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Device {

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::error::{AtPath, Error, Result};
-use crate::files::{atomic, cache_folder};
-use crate::interrupt;
-use crate::progress::Progress;
+use crate::base::cancellation;
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::Progress;
+use crate::io::storage::{atomic, cache_folder};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A mirror may fetch a whole file before it answers.
@@ -54,7 +54,7 @@ impl Repository {
             return Err(Error::invalid(&self.name, problem, "give a local folder, or run once without --offline"));
         }
         let found = self.download(file, &path, progress)?;
-        if !found && file == super::SPEC && self.folder()?.is_dir() {
+        if !found && file == super::model_files::SPEC && self.folder()?.is_dir() {
             atomic::write(&absent, b"")?;
         }
         Ok(found.then_some(path))
@@ -83,7 +83,7 @@ impl Repository {
         let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 18], 0);
         atomic::write_with(path, |output| {
             loop {
-                interrupt::check()?;
+                cancellation::check()?;
                 let count = reader.read(&mut buffer).map_err(|error| failed(&error))?;
                 if count == 0 {
                     return Ok(true);

@@ -1,29 +1,18 @@
-//! Models: where they are, what they hold, and running them.
-
-mod bias;
-mod checkpoint;
-pub mod cpu;
-mod device;
-mod files;
-pub mod gpu;
-mod hub;
-mod onnx;
-pub mod runtime;
-mod session;
-mod weights;
+//! A trained model, loaded onto its device.
 
 use std::sync::Mutex;
 
-pub use checkpoint::Checkpoint;
-pub use device::{Device, Placement, Precision};
-pub use files::{DEFAULT_BASE, FILES, ModelFiles, SPEC, STARTER};
-
-use crate::error::{Error, Result};
-use crate::files::cache_folder;
-use crate::progress::Progress;
-use crate::source::Codec;
-use crate::spec::Spec;
-use cpu::{Arithmetic, Kernel};
+use super::device::{Device, Placement, Precision};
+use super::model_files::{ModelFiles, SPEC, TOKENIZER};
+use super::onnx::runtime;
+use super::t5::checkpoint::Checkpoint;
+use super::t5::cpu::{self, Arithmetic, Kernel};
+use super::t5::gpu;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
+use crate::io::storage::cache_folder;
+use crate::method::codec::Codec;
+use crate::method::spec::Spec;
 
 pub enum Network {
     Cpu(cpu::Network),
@@ -45,7 +34,7 @@ fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, progress: &dyn 
     if vocabulary.fingerprint() != spec.vocabulary || vocabulary.size() > embeddings {
         let problem =
             format!("its {} pieces are not those of gner.json and the {embeddings} embeddings", vocabulary.size());
-        return Err(Error::invalid(files.place(files::TOKENIZER), problem, "use the tokenizer that made the shards"));
+        return Err(Error::invalid(files.place(TOKENIZER), problem, "use the tokenizer that made the shards"));
     }
     Codec::new(spec, vocabulary).map_err(|fault| fault.at(files.place(SPEC)))
 }
@@ -67,7 +56,7 @@ impl Model {
         let checkpoint = Checkpoint::open(&files, progress)?;
         let embeddings = checkpoint.config.vocab_size;
         // A download has a progress bar, so it must not run beside other work.
-        files.read(files::TOKENIZER, progress)?;
+        files.read(TOKENIZER, progress)?;
         let start = || -> Result<_> {
             let fingerprint = files.fingerprint(progress)?;
             let runtime = runtime::load(offline, progress)?;
@@ -89,6 +78,3 @@ impl Model {
         Ok(Self { codec, network, placement, fingerprint })
     }
 }
-
-#[cfg(test)]
-mod tests;

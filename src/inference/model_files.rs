@@ -8,11 +8,11 @@ use memmap2::Mmap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::hub::Repository;
-use crate::error::{AtPath, Error, Result};
-use crate::files::atomic;
-use crate::progress::Progress;
-use crate::spec::Spec;
-use crate::text::pieces::Vocabulary;
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::Progress;
+use crate::io::storage::atomic;
+use crate::method::spec::Spec;
+use crate::method::vocabulary::Vocabulary;
 
 pub const DEFAULT_BASE: &str = "google-t5/t5-base";
 /// The name of the built-in model.
@@ -108,7 +108,7 @@ impl ModelFiles {
     /// Changes when the model does.
     pub fn signature(&self) -> String {
         match self {
-            Self::Folder(folder) => crate::files::signature(folder),
+            Self::Folder(folder) => crate::io::storage::signature(folder),
             _ => self.name(),
         }
     }

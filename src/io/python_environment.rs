@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::error::{AtPath, Error, Result};
-use crate::files::{atomic, cache_folder};
+use super::storage::{atomic, cache_folder};
+use crate::base::error::{AtPath, Error, Result};
 
 macro_rules! trainer_files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../python/gner_train/", $name)))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../python/gner_train/", $name)))),*] };
 }
 
 /// The trainer travels inside the binary, so that the two can never differ in version.

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::error::Fault;
-use crate::mention::Mention;
-use crate::spec::Spec;
-use crate::text::pieces::{Piece, Vocabulary};
-use crate::text::words::split_words;
-use crate::text::{CharText, Span};
+use super::spec::Spec;
+use super::vocabulary::{Piece, Vocabulary};
+use crate::base::error::Fault;
+use crate::ner::mention::Mention;
+use crate::ner::text::words::split_words;
+use crate::ner::text::{CharText, Span};
 
 /// Longer words are halved before they reach the tokenizer.
 const MAX_WORD_CHARS: u32 = 100;

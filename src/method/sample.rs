@@ -1,8 +1,8 @@
 //! Training examples, before any tokenizer.
 
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::text::Span;
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

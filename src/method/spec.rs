@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Fault;
-use crate::text::words;
+use crate::base::error::Fault;
+use crate::ner::text::words;
 
 const FORMAT_VERSION: u32 = 1;
 const INTER_SENTINEL: u32 = 50;

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use tokenizers::Tokenizer;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::error::Fault;
+use crate::base::error::Fault;
 
 /// An index into the model's vocabulary.
 pub type Piece = u32;

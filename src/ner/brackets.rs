@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use crate::mention::Mention;
-use crate::text::{CharText, Span};
+use super::mention::Mention;
+use super::text::{CharText, Span};
 
 /// Enough for a line of a table.
 pub const CONTEXT_CHARS: u32 = 40;

@@ -2,9 +2,9 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use crate::error::Fault;
-use crate::text::sentences::split_sentences;
-use crate::text::{CharText, Span};
+use super::text::sentences::split_sentences;
+use super::text::{CharText, Span};
+use crate::base::error::Fault;
 
 /// Spans are non-empty, ascend, and have more than white space between them.
 #[derive(Debug, Clone, PartialEq)]

@@ -22,13 +22,13 @@ use futures::StreamExt;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
-use crate::error::{AtPath, Error, Result};
-use crate::interrupt;
-use crate::table::entity_sets::is_entity_sets;
-use crate::table::part::Part;
-use crate::table::read::{Stream, Table};
-use crate::table::schema::{column_names, with_distinct_names};
-use crate::table::widen::with_schema;
+use crate::base::cancellation;
+use crate::base::error::{AtPath, Error, Result};
+use crate::io::table::entity_sets::is_entity_sets;
+use crate::io::table::part::Part;
+use crate::io::table::read::{Stream, Table};
+use crate::io::table::schema::{column_names, with_distinct_names};
+use crate::io::table::widen::with_schema;
 pub use functions::DEFINITIONS as FUNCTIONS;
 pub use statements::split_statements;
 pub use views::View;
@@ -217,7 +217,7 @@ impl Engine {
         };
         task.spawn_on(forward, runtime.handle());
         let batches = std::iter::from_fn(move || {
-            while !interrupt::is_requested() {
+            while !cancellation::is_requested() {
                 match runtime.block_on(async { tokio::time::timeout(TICK, receiver.recv()).await }) {
                     Ok(Some(batch)) => return Some(batch.map_err(&failed).and_then(&rename)),
                     // A task that died must not pass for the end of the rows.

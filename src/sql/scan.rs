@@ -10,8 +10,8 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::PartitionStream;
 
-use crate::error::{Error, Result};
-use crate::table::read::Stream;
+use crate::base::error::{Error, Result};
+use crate::io::table::read::Stream;
 
 struct Scan {
     schema: SchemaRef,

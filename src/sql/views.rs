@@ -9,12 +9,12 @@ use datafusion::catalog::TableProvider;
 use datafusion::prelude::col;
 
 use super::scan::streamed;
-use crate::error::Result;
-use crate::mention::{EntitySet, Mention, Nesting, nesting};
-use crate::table::columns::{entities, entity_lists, integers, strings};
-use crate::table::entity_sets;
-use crate::table::read::Table;
-use crate::text::{CharText, Span};
+use crate::base::error::Result;
+use crate::io::table::columns::{entities, entity_lists, integers, strings};
+use crate::io::table::entity_sets;
+use crate::io::table::read::Table;
+use crate::ner::mention::{EntitySet, Mention, Nesting, nesting};
+use crate::ner::text::{CharText, Span};
 
 const NULLABLE: [&str; 2] = ["doc_id", "score"];
 
@@ -132,7 +132,7 @@ fn mention_columns(rows: &[EntitySet], first: i64, in_sentences: bool) -> Vec<(&
         ("text", field(1)),
         ("start_char", integers(all.iter().map(|found| found.mention.extent().start as i32))),
         ("end_char", integers(all.iter().map(|found| found.mention.extent().end as i32))),
-        ("spans", crate::table::columns::span_lists(all.iter().map(|found| Some(&found.mention.spans[..])))),
+        ("spans", crate::io::table::columns::span_lists(all.iter().map(|found| Some(&found.mention.spans[..])))),
         ("score", field(3)),
         ("is_nested", booleans(all.iter().map(|found| found.nesting.is_nested))),
         ("is_discontinuous", booleans(all.iter().map(|found| found.mention.is_discontinuous()))),

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Int64Type};
 
-use crate::error::{Error, Fault, Result};
-use crate::files::{self, atomic::refuse_replacing_input};
-use crate::progress::{Progress, Tally};
-use crate::sample::{Kind, Sample, originals};
+use crate::base::error::{Error, Fault, Result};
+use crate::base::progress::{Progress, Tally};
+use crate::io::storage;
+use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::syntax;
+use crate::io::table::conform::column;
+use crate::io::table::read::{Stream, Table, row_place};
+use crate::io::table::samples::{self, SampleColumns};
+use crate::io::table::seen_ids::SeenIds;
+use crate::io::table::write::{TableWriter, is_single_file};
+use crate::io::table::{entity_sets, schema};
+use crate::method::sample::{Kind, Sample, originals};
 use crate::sql::{Engine, View};
-use crate::table::conform::column;
-use crate::table::entity_sets;
-use crate::table::read::{Stream, Table, row_place};
-use crate::table::samples::{self, SampleColumns};
-use crate::table::schema;
-use crate::table::seen_ids::SeenIds;
-use crate::table::write::{TableWriter, is_single_file};
 
 const BUILT_IN: [(Kind, &str, &str); 2] = [
     (Kind::Intra, "pipelines/intra.sql", include_str!("../../pipelines/intra.sql")),
@@ -36,7 +37,7 @@ pub struct Options {
 }
 
 pub fn default_output(input: &Path) -> PathBuf {
-    if files::store::is_standard(input) {
+    if storage::store::is_standard(input) {
         return input.to_owned();
     }
     let mut name = input.components().as_path().to_owned();
@@ -111,7 +112,7 @@ impl Query {
 fn start_queries(options: &Options, table: &Table, notes: &mut Tally) -> Result<Vec<Query>> {
     let mut sources = Vec::new();
     for path in &options.sql {
-        sources.push((path.display().to_string(), files::text::read(path, notes)?));
+        sources.push((path.display().to_string(), syntax::text::read(path, notes)?));
     }
     if sources.is_empty() {
         let wanted = BUILT_IN.iter().filter(|(kind, ..)| options.kinds.contains(kind));

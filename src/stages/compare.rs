@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::comparison::Comparison;
-use crate::error::Result;
-use crate::files::atomic::refuse_replacing_input;
-use crate::mention::EntitySet;
-use crate::progress::Progress;
-use crate::table::differences::{CHANGES, DifferenceWriter};
-use crate::table::entity_sets;
-use crate::table::join::{join, join_runs};
+use crate::base::error::Result;
+use crate::base::progress::Progress;
+use crate::eval::comparison::Comparison;
+use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::table::differences::{CHANGES, DifferenceWriter};
+use crate::io::table::entity_sets;
+use crate::io::table::join::{join, join_runs};
+use crate::ner::mention::EntitySet;
 
 pub struct Options {
     pub before: PathBuf,

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use crate::corpus::{Reader, Settings};
-use crate::error::{Error, Result, quoted};
-use crate::files::{self, atomic::refuse_replacing_input};
-use crate::interrupt;
-use crate::limits::Limits;
-use crate::mention::{EntitySet, make_set};
-use crate::progress::{Progress, Tally};
-use crate::table::entity_sets;
-use crate::table::schema;
-use crate::table::seen_ids::SeenIds;
-use crate::table::write::TableWriter;
+use crate::base::cancellation;
+use crate::base::error::{Error, Result, quoted};
+use crate::base::limits::Limits;
+use crate::base::progress::{Progress, Tally};
+use crate::formats::import::{Reader, Settings};
+use crate::io::storage;
+use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::syntax;
+use crate::io::table::seen_ids::SeenIds;
+use crate::io::table::write::TableWriter;
+use crate::io::table::{entity_sets, schema};
+use crate::ner::mention::{EntitySet, make_set};
 
 const SUFFIXES_KEPT: usize = 100_000;
 const BATCH_ROWS: usize = 2048;
@@ -45,7 +46,7 @@ struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     fn new(options: &'a Options, notes: &mut Tally) -> Result<Self> {
-        let listed = options.ids.as_ref().map(|path| files::text::read(path, notes)).transpose()?;
+        let listed = options.ids.as_ref().map(|path| syntax::text::read(path, notes)).transpose()?;
         let ids = listed.map(|text| {
             text.split(['\n', '\r'])
                 .map(str::trim)
@@ -137,7 +138,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let (mut batch, mut batch_bytes) = (Vec::new(), 0);
     progress.begin("convert", "rows", 0, None);
     let mut sink = |mut row: EntitySet, notes: &mut Tally| {
-        interrupt::check()?;
+        cancellation::check()?;
         progress.advance(1);
         if !selection.keep(&mut row) {
             return Ok(());

@@ -1,12 +1,13 @@
 //! What this machine has for us, and how to get what it lacks. It downloads nothing.
 
-use crate::error::{Fault, Result};
-use crate::files::cache_folder;
-use crate::model::gpu::Api;
-use crate::model::runtime::{self, Runtime};
-use crate::model::{Device, ModelFiles, Placement, STARTER};
-use crate::progress::Progress;
-use crate::python::TrainingPython;
+use crate::base::error::{Fault, Result};
+use crate::base::progress::Progress;
+use crate::inference::device::{Device, Placement};
+use crate::inference::model_files::{ModelFiles, STARTER};
+use crate::inference::onnx::runtime::{self, Runtime};
+use crate::inference::t5::gpu::Api;
+use crate::io::python_environment::TrainingPython;
+use crate::io::storage::cache_folder;
 
 pub struct Finding {
     pub subject: &'static str,

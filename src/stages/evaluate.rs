@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::analysis::Analysis;
-use crate::error::Result;
-use crate::files::atomic::refuse_replacing_input;
-use crate::progress::Progress;
-use crate::table::differences::{DifferenceWriter, ERRORS};
-use crate::table::entity_sets;
-use crate::table::join::join;
+use crate::base::error::Result;
+use crate::base::progress::Progress;
+use crate::eval::analysis::Analysis;
+use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::table::differences::{DifferenceWriter, ERRORS};
+use crate::io::table::entity_sets;
+use crate::io::table::join::join;
 
 pub struct Options {
     pub predictions: PathBuf,

@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::export::{BratFolder, Format, TextWriter, Writer};
-use crate::files::{atomic, store};
-use crate::progress::{Progress, Tally};
-use crate::table::entity_sets;
-use crate::table::read::{Table, row_place};
+use crate::base::error::{Error, Result};
+use crate::base::progress::{Progress, Tally};
+use crate::formats::export::{BratFolder, Format, TextWriter, Writer};
+use crate::io::storage::{atomic, store};
+use crate::io::table::entity_sets;
+use crate::io::table::read::{Table, row_place};
 
 pub struct Options {
     pub input: PathBuf,

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::files::{atomic, store};
-use crate::progress::{Progress, Tally};
+use crate::base::error::{Error, Result};
+use crate::base::progress::{Progress, Tally};
+use crate::io::storage::{atomic, store};
 
 macro_rules! project_files {
     ($($name:literal),* $(,)?) => { &[$(($name, include_bytes!(concat!("../../", $name)))),*] };

@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::audit::{Audit, Cases};
-use crate::error::{Result, quoted};
-use crate::mention::{EntitySet, holds, make_set};
-use crate::model::ModelFiles;
-use crate::oracle::follow_gold;
-use crate::parallel::map_in_order;
-use crate::progress::Progress;
-use crate::score::Scores;
-use crate::source::Codec;
-use crate::spec::{Spec, Structure};
-use crate::table::entity_sets;
-use crate::table::read::Table;
-use crate::table::seen_ids::SeenIds;
-use crate::text::CharText;
+use crate::base::error::{Result, quoted};
+use crate::base::parallel::map_in_order;
+use crate::base::progress::Progress;
+use crate::eval::audit::{Audit, Cases};
+use crate::eval::score::Scores;
+use crate::inference::model_files::ModelFiles;
+use crate::io::table::entity_sets;
+use crate::io::table::read::Table;
+use crate::io::table::seen_ids::SeenIds;
+use crate::method::codec::Codec;
+use crate::method::sequence::oracle::follow_gold;
+use crate::method::spec::{Spec, Structure};
+use crate::ner::mention::{EntitySet, holds, make_set};
+use crate::ner::text::CharText;
 
 pub struct Options {
     pub input: PathBuf,

@@ -9,6 +9,7 @@ pub mod export;
 pub mod extract;
 pub mod init;
 pub mod inspect;
+pub mod pipeline;
 pub mod report;
 pub mod robustness;
 pub mod sql;

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::error::{Error, Fault, Result};
-use crate::files::{self, atomic, signature};
-use crate::progress::Tally;
+use crate::base::error::{Error, Fault, Result};
+use crate::base::progress::Tally;
+use crate::io::storage::{self, atomic, signature};
+use crate::io::syntax;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -82,7 +83,7 @@ impl PipelineFile {
 }
 
 pub fn read(path: &Path, given: &[(String, String)]) -> Result<Vec<Stage>> {
-    let text = files::text::read(path, &mut Tally::default())?;
+    let text = syntax::text::read(path, &mut Tally::default())?;
     let place = |byte: usize| {
         format!("{}:{}", path.display(), 1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count())
     };

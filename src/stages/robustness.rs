@@ -6,19 +6,20 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 
-use crate::attack::{Attack, Damage, Strength, Trial};
-use crate::decode::Prefix;
-use crate::error::Result;
-use crate::extractor::{Annotation, Document, Extractor, Settings};
-use crate::files::atomic::refuse_replacing_input;
-use crate::interrupt;
-use crate::mention::{EntitySet, Mention};
-use crate::progress::{Progress, Tally};
-use crate::table::columns::{entity_lists, strings};
-use crate::table::schema::{self, entities_type, required};
-use crate::table::seen_ids::SeenIds;
-use crate::table::{entity_sets, write::TableWriter};
-use crate::text::{CharText, Span};
+use crate::base::cancellation;
+use crate::base::error::Result;
+use crate::base::progress::{Progress, Tally};
+use crate::eval::attack::{Attack, Damage, Strength, Trial};
+use crate::inference::scheduler::{Annotation, Document, Extractor, Settings};
+use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::table::columns::{entity_lists, strings};
+use crate::io::table::entity_sets;
+use crate::io::table::schema::{self, entities_type, required};
+use crate::io::table::seen_ids::SeenIds;
+use crate::io::table::write::TableWriter;
+use crate::method::sequence::decode::Prefix;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::{CharText, Span};
 
 const BATCH_ROWS: usize = 512;
 
@@ -150,7 +151,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<[Damage; 2]> {
     });
     let (mut damage, mut unattacked, mut last_row) = (<[Damage; 2]>::default(), Vec::new(), None);
     let sink = |finished: Option<(Pass, Annotation)>| {
-        interrupt::check()?;
+        cancellation::check()?;
         let Some((pass, Annotation { found, .. })) = finished else { return Ok(()) };
         let Sentence { row_id, key, gold, .. } = &*pass.sentence;
         found.error.inspect(|reason| failures.count(reason, key));

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 
-use crate::documents::open_as_table;
-use crate::error::{AtPath, Error, Result};
-use crate::files::{self, atomic};
-use crate::progress::{Progress, Tally};
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::{Progress, Tally};
+use crate::formats::documents::open_as_table;
+use crate::io::storage::{self, atomic};
+use crate::io::table::print::{grid, json_lines, text_rows, write_csv_header, write_csv_rows};
+use crate::io::table::write::{TableWriter, is_single_file};
 use crate::sql::{Engine, Rows};
-use crate::table::print::{grid, json_lines, text_rows, write_csv_header, write_csv_rows};
-use crate::table::write::{TableWriter, is_single_file};
 
 /// A grid is laid out in memory and read by a person; the other formats stream every row.
 const MOST_GRID_ROWS: usize = 1000;
@@ -70,14 +70,14 @@ impl Session {
             progress.advance(count);
         });
 
-        let is_printed = |output: &&PathBuf| options.format.is_some() && files::store::is_standard(output);
+        let is_printed = |output: &&PathBuf| options.format.is_some() && storage::store::is_standard(output);
         let Some(output) = options.output.as_ref().filter(|output| !is_printed(output)) else {
             let format = options.format.unwrap_or(Format::Table);
             print(format, &schema, batches, stdout, Path::new("standard output"), options.terminal_width)?;
             return Ok(rows);
         };
         atomic::refuse_replacing_input(output, &self.inputs)?;
-        let format = match files::extension(output).as_str() {
+        let format = match storage::extension(output).as_str() {
             _ if is_single_file(output) => None,
             "csv" => options.format.or(Some(Format::Csv)),
             "jsonl" | "ndjson" | "json" => options.format.or(Some(Format::JsonLines)),

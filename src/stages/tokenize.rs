@@ -4,18 +4,18 @@ use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
 
-use crate::error::{Error, Result};
-use crate::files::atomic::refuse_replacing_input;
-use crate::model::ModelFiles;
-use crate::parallel::map_in_order;
-use crate::progress::{Progress, Tally};
-use crate::sample::originals;
-use crate::source::Codec;
-use crate::spec::{Spec, Storage, Structure};
-use crate::table::read::Table;
-use crate::table::write::{TableWriter, is_single_file};
-use crate::table::{entity_sets, samples, schema, shards};
-use crate::target::{TargetStyle, encode_all};
+use crate::base::error::{Error, Result};
+use crate::base::parallel::map_in_order;
+use crate::base::progress::{Progress, Tally};
+use crate::inference::model_files::ModelFiles;
+use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::table::read::Table;
+use crate::io::table::write::{TableWriter, is_single_file};
+use crate::io::table::{entity_sets, samples, schema, shards};
+use crate::method::codec::Codec;
+use crate::method::sample::originals;
+use crate::method::sequence::target::{TargetStyle, encode_all};
+use crate::method::spec::{Spec, Storage, Structure};
 
 pub struct Options {
     pub input: PathBuf,

@@ -8,16 +8,18 @@ use std::process::Stdio;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::error::{AtPath, Error, Result};
-use crate::files::atomic::{self, Draft};
-use crate::files::{content_hash, store};
-use crate::interrupt;
-use crate::model::{self, ModelFiles};
-use crate::progress::Progress;
-use crate::python::{TrainingPython, own_command};
-use crate::spec::{Spec, Storage};
-use crate::table::seen_ids::SeenIds;
-use crate::table::{entity_sets, shards};
+use crate::base::cancellation;
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::Progress;
+use crate::inference::model_files::{self, ModelFiles};
+use crate::inference::onnx::runtime;
+use crate::inference::t5::checkpoint::Checkpoint;
+use crate::io::python_environment::{TrainingPython, own_command};
+use crate::io::storage::atomic::{self, Draft};
+use crate::io::storage::{content_hash, store};
+use crate::io::table::seen_ids::SeenIds;
+use crate::io::table::{entity_sets, shards};
+use crate::method::spec::{Spec, Storage};
 
 /// The options that change the result, and so must stay the same for a run to resume.
 #[derive(Serialize)]
@@ -160,16 +162,16 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         ));
     }
     atomic::refuse_replacing_input(&options.output, &[options.shards.as_path(), Path::new(&options.base)])?;
-    let is_ours = options.output.join(model::SPEC).is_file();
-    atomic::check_replaceable(&options.output, |name| is_ours && model::FILES.contains(&name))?;
+    let is_ours = options.output.join(model_files::SPEC).is_file();
+    atomic::check_replaceable(&options.output, |name| is_ours && model_files::FILES.contains(&name))?;
     let dev_hash = options.dev.as_deref().map(check_dev).transpose()?;
     let base = ModelFiles::locate(&options.base, options.offline)?;
     let marker_ids = check_base(options, &base, &spec, progress)?;
     let python = TrainingPython::find()?;
     if options.dev.is_some() {
-        model::runtime::load(options.offline, progress)?;
+        runtime::load(options.offline, progress)?;
     }
-    model::Checkpoint::open(&base, progress)?;
+    Checkpoint::open(&base, progress)?;
 
     let run = json!({
         "shards": content_hash(table.part_paths().chain([&options.shards.join(shards::SPEC_FILE)]))?,
@@ -198,7 +200,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     // Copied, so that a kill between here and the clean-up leaves a run that can still finish.
     let draft = Draft::new(&options.output)?;
     fs::create_dir(draft.path()).at(&options.output)?;
-    for name in model::FILES {
+    for name in model_files::FILES {
         let copy = draft.path().join(name);
         fs::copy(summary.model.join(name), &copy)
             .and_then(|_| File::options().write(true).open(&copy)?.sync_all())
@@ -222,7 +224,7 @@ fn run_trainer(python: &TrainingPython, folder: &Path, job: &Value, progress: &d
     let (mut outcome, mut mean_loss) = (None, None);
     for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
         let line = line.at(&python.interpreter)?;
-        if interrupt::is_requested() {
+        if cancellation::is_requested() {
             drop(lifeline);
             return child.wait().at(&python.interpreter).and(Err(Error::Interrupted));
         }

@@ -6,14 +6,14 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 
 use super::{Columns, RawBatch, Source, batched};
-use crate::error::{Error, Result, RowError};
-use crate::files::InputFile;
-use crate::files::delimited::{Dialect, Row};
-use crate::files::text::{TextFile, not_utf8};
-use crate::progress::Tally;
-use crate::table::columns::strings;
-use crate::table::conform::cast;
-use crate::table::schema::{optional, with_distinct_names};
+use crate::base::error::{Error, Result, RowError};
+use crate::base::progress::Tally;
+use crate::io::storage::InputFile;
+use crate::io::syntax::delimited::{Dialect, Row};
+use crate::io::syntax::text::{TextFile, not_utf8};
+use crate::io::table::columns::strings;
+use crate::io::table::conform::cast;
+use crate::io::table::schema::{optional, with_distinct_names};
 
 /// A float holds any integer of this many digits, and is printed with at most two more.
 const FLOAT_DIGITS: usize = 15;

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::Columns;
-use crate::error::{Error, Result};
-use crate::files::atomic::real_path;
-use crate::files::delimited::Dialect;
-use crate::files::text::TextFile;
-use crate::files::{self, InputFile, Origin, compression, json, store};
-use crate::progress::Tally;
-use crate::table::part::Container;
-use crate::table::read::is_part;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Tally;
+use crate::io::storage::atomic::real_path;
+use crate::io::storage::{self, InputFile, Origin, compression, store};
+use crate::io::syntax::delimited::Dialect;
+use crate::io::syntax::json;
+use crate::io::syntax::text::TextFile;
+use crate::io::table::part::Container;
+use crate::io::table::read::is_part;
 
 const TEXT_EXTENSIONS: [&str; 3] = ["txt", "text", "md"];
 
@@ -47,7 +48,7 @@ impl Input {
             Format::Given(texts) => format!("{:016x}", xxhash_rust::xxh3::xxh3_64(format!("{texts:?}").as_bytes())),
             _ if store::is_remote(&self.file.path) => self.file.stamp.clone(),
             // Its reader will say why.
-            _ => files::content_hash([&self.file.path]).unwrap_or_else(|_| "unreadable".into()),
+            _ => storage::content_hash([&self.file.path]).unwrap_or_else(|_| "unreadable".into()),
         }
     }
 }
@@ -102,7 +103,7 @@ pub fn find(
     let (output, mut inputs) = (output.and_then(real_path), Vec::new());
     for path in paths {
         let before = inputs.len();
-        for file in files::list_except(path, output.as_deref())? {
+        for file in storage::list_except(path, output.as_deref())? {
             let format = match format.cloned().or_else(|| by_extension(&file)) {
                 Some(format) => format,
                 None if file.origin == Origin::InFolder => {

@@ -9,12 +9,12 @@ use arrow::json::ReaderBuilder;
 use serde_json::{Map, Value};
 
 use super::{Columns, RawBatch, Source, batched};
-use crate::error::{Error, Result, RowError};
-use crate::files::InputFile;
-use crate::files::json::{self, Parsed, Record};
-use crate::files::text::TextFile;
-use crate::progress::Tally;
-use crate::table::schema::optional;
+use crate::base::error::{Error, Result, RowError};
+use crate::base::progress::Tally;
+use crate::io::storage::InputFile;
+use crate::io::syntax::json::{self, Parsed, Record};
+use crate::io::syntax::text::TextFile;
+use crate::io::table::schema::optional;
 
 /// A float holds every integer up to this one.
 const EXACT_IN_FLOAT: u64 = 1 << 53;

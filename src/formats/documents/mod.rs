@@ -14,16 +14,17 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
 
-use crate::error::{Error, Result, RowError};
-use crate::files::text::TextFile;
-use crate::files::{self, InputFile};
-use crate::progress::Tally;
-use crate::table::columns::string_at;
-use crate::table::part::Part;
-use crate::table::read::{Stream, Table, chained, is_part};
-use crate::table::schema::describe;
-use crate::table::spill::Spill;
-use crate::table::widen::{wider_fields, with_schema};
+use crate::base::error::{Error, Result, RowError};
+use crate::base::progress::Tally;
+use crate::io::storage::{self, InputFile};
+use crate::io::syntax;
+use crate::io::syntax::text::TextFile;
+use crate::io::table::columns::string_at;
+use crate::io::table::part::Part;
+use crate::io::table::read::{Stream, Table, chained, is_part};
+use crate::io::table::schema::describe;
+use crate::io::table::spill::Spill;
+use crate::io::table::widen::{wider_fields, with_schema};
 pub use find::{Format, Input, find, is_binary_table};
 use roles::Roles;
 pub use roles::{Columns, DocumentBatch};
@@ -101,7 +102,7 @@ fn open_sources(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Resul
 
 /// A table for SQL: Parquet or Arrow as it is, and CSV, TSV or JSON by way of a temporary file.
 pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
-    let mut listed = files::list(path)?;
+    let mut listed = storage::list(path)?;
     let has_parts = listed.iter().any(is_part);
     listed.retain(|file| match find::by_extension(file) {
         Some(Format::Json | Format::Csv | Format::Tsv) if !has_parts => true,
@@ -117,7 +118,7 @@ pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
         let source = match find::by_extension(&file) {
             Some(Format::Json) => json::open(file, None, notes)?,
             Some(Format::Tsv) => delimited::open(file, b'\t', None, notes)?,
-            None | Some(Format::Text) if files::json::looks_like_json(&head) => json::open(file, None, notes)?,
+            None | Some(Format::Text) if syntax::json::looks_like_json(&head) => json::open(file, None, notes)?,
             _ => delimited::open(file, b',', None, notes)?,
         };
         fields = wider_fields(&fields, source.schema.fields()).map_err(|fault| fault.at(source.file.path.display()))?;

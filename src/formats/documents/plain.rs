@@ -6,13 +6,13 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 
 use super::{RawBatch, Source, batched};
-use crate::error::{AtPath, Result, RowError};
-use crate::files::InputFile;
-use crate::files::lines::Lines;
-use crate::files::text::{self, TextFile, not_utf8};
-use crate::progress::Tally;
-use crate::table::columns::strings;
-use crate::table::schema::optional;
+use crate::base::error::{AtPath, Result, RowError};
+use crate::base::progress::Tally;
+use crate::io::storage::InputFile;
+use crate::io::syntax::lines::Lines;
+use crate::io::syntax::text::{self, TextFile, not_utf8};
+use crate::io::table::columns::strings;
+use crate::io::table::schema::optional;
 
 struct Row {
     id: Option<String>,

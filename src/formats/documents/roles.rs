@@ -4,16 +4,16 @@ use arrow::array::{ArrayRef, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema};
 
 use super::RawBatch;
-use crate::error::{Error, Fault, Result, RowError};
-use crate::files::InputFile;
-use crate::limits::Limits;
-use crate::mention::{check_sentences, check_span};
-use crate::progress::Tally;
-use crate::table::columns::{span_list_at, string_at, strings};
-use crate::table::conform::{can_conform, cast, conform, is_string};
-use crate::table::schema::{self, column_names, describe, entities_type, spans_type};
-use crate::table::widen::widened;
-use crate::text::{CharText, Span};
+use crate::base::error::{Error, Fault, Result, RowError};
+use crate::base::limits::Limits;
+use crate::base::progress::Tally;
+use crate::io::storage::InputFile;
+use crate::io::table::columns::{span_list_at, string_at, strings};
+use crate::io::table::conform::{can_conform, cast, conform, is_string};
+use crate::io::table::schema::{self, column_names, describe, entities_type, spans_type};
+use crate::io::table::widen::widened;
+use crate::ner::mention::{check_sentences, check_span};
+use crate::ner::text::{CharText, Span};
 
 pub(super) const TOO_LARGE: &str = "document too large";
 /// In order of preference.

@@ -5,13 +5,13 @@ use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
 use super::Writer;
-use crate::error::{AtPath, Error, Result};
-use crate::files::atomic::{Draft, check_replaceable};
-use crate::files::{SUCCESS, SUCCESS_TEXT, extension, is_finished_folder, store};
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::table::seen_ids::SeenIds;
-use crate::text::{CharText, Span};
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::Tally;
+use crate::io::storage::atomic::{Draft, check_replaceable};
+use crate::io::storage::{SUCCESS, SUCCESS_TEXT, extension, is_finished_folder, store};
+use crate::io::table::seen_ids::SeenIds;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::{CharText, Span};
 
 /// Leaves room for a suffix and an extension within any file system's 255.
 const MOST_STEM_BYTES: usize = 200;

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::segments::{segment_id, segments};
-use crate::mention::EntitySet;
-use crate::progress::Tally;
-use crate::text::CharText;
+use crate::base::progress::Tally;
+use crate::ner::mention::EntitySet;
+use crate::ner::text::CharText;
 
 pub struct Style {
     pub bioes: bool,

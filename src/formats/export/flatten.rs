@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::error::{Fault, quoted};
-use crate::mention::{EntitySet, Mention, make_set};
-use crate::progress::Tally;
-use crate::text::CharText;
+use crate::base::error::{Fault, quoted};
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention, make_set};
+use crate::ner::text::CharText;
 
 #[derive(Clone, Copy)]
 pub struct Capacity {

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::flatten::outermost;
 use super::segments::{segment_id, segments, tokens};
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::text::{CharText, Span};
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::{CharText, Span};
 
 /// The keys that every record starts with.
 fn identified(id: &str, row: &EntitySet, rest: Value) -> Value {

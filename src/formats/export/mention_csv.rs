@@ -5,10 +5,10 @@ use std::path::Path;
 
 use arrow::array::{AsArray, RecordBatch};
 
-use crate::error::Result;
-use crate::mention::EntitySet;
-use crate::table::columns::{entities, integers, strings};
-use crate::table::print::{write_csv_header, write_csv_rows};
+use crate::base::error::Result;
+use crate::io::table::columns::{entities, integers, strings};
+use crate::io::table::print::{write_csv_header, write_csv_rows};
+use crate::ner::mention::EntitySet;
 
 fn batch(rows: &[EntitySet]) -> Result<RecordBatch> {
     let all = rows.iter().flat_map(|row| row.entities.iter().map(move |mention| (row, mention.extent())));

@@ -10,9 +10,9 @@ mod segments;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::error::{AtPath, Result};
-use crate::mention::EntitySet;
-use crate::progress::Tally;
+use crate::base::error::{AtPath, Result};
+use crate::base::progress::Tally;
+use crate::ner::mention::EntitySet;
 pub use brat::BratFolder;
 pub use flatten::Capacity;
 

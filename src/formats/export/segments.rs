@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::text::words::split_words;
-use crate::text::{CharText, Span};
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::words::split_words;
+use crate::ner::text::{CharText, Span};
 
 pub struct Segment<'a> {
     pub span: Span,

@@ -7,9 +7,9 @@
 
 use super::offsets::{Evidence, RawMention, RawRow, Usual};
 use super::{Format, Reader, Source};
-use crate::error::{Error, Result, quoted};
-use crate::files::xml::{Element, Elements};
-use crate::mention::EntitySet;
+use crate::base::error::{Error, Result, quoted};
+use crate::io::syntax::xml::{Element, Elements};
+use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format { name: "bioc", recognises, read };
 

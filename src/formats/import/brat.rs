@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use super::Reader;
 use super::offsets::{Evidence, RawMention, RawRow, Usual};
-use crate::error::{Error, Fault, Result, quoted};
-use crate::files::text::{self, TextFile};
-use crate::files::{self, InputFile};
-use crate::mention::EntitySet;
+use crate::base::error::{Error, Fault, Result, quoted};
+use crate::io::storage::{self, InputFile};
+use crate::io::syntax::text::{self, TextFile};
+use crate::ner::mention::EntitySet;
 
 /// The first letters of relations, events, attributes, normalisations, notes and equivalences.
 const OTHER_LINES: [char; 7] = ['R', 'E', 'A', 'M', 'N', '#', '*'];
@@ -48,7 +48,7 @@ fn text_path(annotations: &InputFile, listed: &[&InputFile]) -> Result<PathBuf> 
     if let Some(file) = listed.iter().find(|file| file.path.parent() == annotations.path.parent()) {
         return Ok(file.path.clone());
     }
-    if files::store::exists(&beside)? {
+    if storage::store::exists(&beside)? {
         return Ok(beside);
     }
     let siblings = annotations.path.with_file_name("..").read_dir().into_iter().flatten().flatten();

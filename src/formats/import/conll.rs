@@ -14,8 +14,8 @@ use super::tags::{Scheme, Tag, TagReader};
 use super::token_csv::split_cells;
 use super::tokens::{Tokens, are_characters};
 use super::{Format, Reader, Source};
-use crate::error::{Error, Fault, Result, quoted};
-use crate::mention::EntitySet;
+use crate::base::error::{Error, Fault, Result, quoted};
+use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format {
     name: "conll",

@@ -2,14 +2,14 @@
 
 use super::format_names;
 use super::records::{self, Record};
-use crate::documents::is_binary_table;
-use crate::error::{Error, Result, quoted};
-use crate::files::InputFile;
-use crate::files::json::looks_like_json;
-use crate::files::text::TextFile;
-use crate::progress::Tally;
-use crate::table::part::Part;
-use crate::table::read::{Stream, is_part};
+use crate::base::error::{Error, Result, quoted};
+use crate::base::progress::Tally;
+use crate::formats::documents::is_binary_table;
+use crate::io::storage::InputFile;
+use crate::io::syntax::json::looks_like_json;
+use crate::io::syntax::text::TextFile;
+use crate::io::table::part::Part;
+use crate::io::table::read::{Stream, is_part};
 
 const SAMPLE_RECORDS: usize = 50;
 

@@ -11,8 +11,8 @@ use super::records::{Record, find, names};
 use super::spans::mentions_of;
 use super::tokens::Tokens;
 use super::{Format, Reader, Source};
-use crate::error::Result;
-use crate::text::Span;
+use crate::base::error::Result;
+use crate::ner::text::Span;
 
 pub(super) const FORMAT: Format = Format { name: "dygie", recognises, read };
 

@@ -8,7 +8,7 @@
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::tokens::Tokens;
 use super::{Format, Reader, Source};
-use crate::error::{Error, Result, quoted};
+use crate::base::error::{Error, Result, quoted};
 
 pub(super) const FORMAT: Format = Format { name: "inline", recognises, read };
 

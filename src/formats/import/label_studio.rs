@@ -10,8 +10,8 @@ use super::offsets::{RawRow, Usual, read_rows};
 use super::records::{Record, name};
 use super::spans::mentions_of;
 use super::{Format, Reader, Source};
-use crate::error::Result;
-use crate::mention::EntitySet;
+use crate::base::error::Result;
+use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format { name: "label-studio", recognises, read };
 

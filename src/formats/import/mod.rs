@@ -3,13 +3,13 @@
 mod bioc;
 mod brat;
 mod conll;
+mod corpus_file;
 mod dygie;
 mod inline;
 mod label_studio;
 mod offsets;
 mod pubtator;
 mod records;
-mod source;
 mod spans;
 mod tag_columns;
 mod tags;
@@ -21,12 +21,12 @@ mod webanno;
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::files::{self, InputFile};
-use crate::mention::EntitySet;
-use crate::progress::Tally;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Tally;
+use crate::io::storage::{self, InputFile};
+use crate::ner::mention::EntitySet;
+use corpus_file::Source;
 pub use offsets::Unit;
-use source::Source;
 
 const BLANK_MENTION: &str = "mentions left out because they cover only white space";
 /// The one format whose documents are two files each.
@@ -95,7 +95,9 @@ impl Reader<'_> {
     fn read_file(&mut self, file: &InputFile) -> Result<bool> {
         let mut notes = Tally::default();
         let source = match Source::open(file, &mut notes) {
-            Err(Error::Invalid { .. }) if !file.is_named() && !crate::table::read::is_part(file) => return Ok(false),
+            Err(Error::Invalid { .. }) if !file.is_named() && !crate::io::table::read::is_part(file) => {
+                return Ok(false);
+            }
             source => source?,
         };
         let wanted = self.settings.format.as_deref();
@@ -112,7 +114,7 @@ impl Reader<'_> {
 
     /// Reads a file, or every corpus file below a folder.
     pub fn read(&mut self, input: &Path) -> Result<()> {
-        let files = files::list(input)?;
+        let files = storage::list(input)?;
         if self.settings.format.as_ref().map_or_else(|| brat::recognises(&files), |format| format == BRAT) {
             return brat::read(input, &files, self);
         }

@@ -6,10 +6,10 @@ use std::fmt;
 
 use super::tokens::Tokens;
 use super::{BLANK_MENTION, Reader};
-use crate::error::{Fault, Result, quoted};
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::text::{CharText, Span};
+use crate::base::error::{Fault, Result, quoted};
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::{CharText, Span};
 pub use evidence::{Evidence, Usual};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

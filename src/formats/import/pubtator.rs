@@ -8,8 +8,8 @@
 
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::{Format, Reader, Source};
-use crate::error::{Error, Fault, Result, quoted};
-use crate::limits::Limits;
+use crate::base::error::{Error, Fault, Result, quoted};
+use crate::base::limits::Limits;
 
 pub(super) const FORMAT: Format = Format {
     name: "pubtator",

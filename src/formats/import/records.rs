@@ -5,12 +5,12 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use super::tokens::{Tokens, are_characters};
-use crate::error::{Error, Result, quoted};
-use crate::files::json::{self, Object};
-use crate::files::text::TextFile;
-use crate::table::part::Part;
-use crate::table::print::json_lines;
-use crate::table::read::Stream;
+use crate::base::error::{Error, Result, quoted};
+use crate::io::syntax::json::{self, Object};
+use crate::io::syntax::text::TextFile;
+use crate::io::table::part::Part;
+use crate::io::table::print::json_lines;
+use crate::io::table::read::Stream;
 
 const ID_KEYS: [&str; 6] = ["id", "sent_id", "sentence_id", "doc_key", "uid", "guid"];
 const DOCUMENT_KEYS: [&str; 4] = ["doc_id", "document_id", "doc_key", "document"];

@@ -10,10 +10,10 @@ use serde_json::Value;
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::records::{Record, find, integer, name, names, shown, values};
 use super::{Format, Reader, Source};
-use crate::error::{Fault, Result};
-use crate::files::json::Object;
-use crate::mention::{EntitySet, check_sentences, check_span};
-use crate::text::{CharText, Span};
+use crate::base::error::{Fault, Result};
+use crate::io::syntax::json::Object;
+use crate::ner::mention::{EntitySet, check_sentences, check_span};
+use crate::ner::text::{CharText, Span};
 
 pub(super) const FORMAT: Format = Format { name: "spans", recognises, read };
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::Reader;
 use super::tags::{NO_VALUE, Scheme, Tag, is_outside};
-use crate::error::{Error, Result, quoted};
+use crate::base::error::{Error, Result, quoted};
 
 /// The labels of CoNLL-2003's third column, which has the form of entity tags.
 const CHUNK_LABELS: [&str; 11] = ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::{Fault, quoted};
+use crate::base::error::{Fault, quoted};
 
 /// For corpora of one kind of mention, tagged with a bare `B` and `I`.
 const UNNAMED_LABEL: &str = "ENTITY";

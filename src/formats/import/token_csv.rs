@@ -13,7 +13,7 @@ use super::tag_columns::{Look, choose, name_rank, plain_name};
 use super::tags::{Tag, TagReader, is_outside};
 use super::tokens::are_characters;
 use super::{Format, Reader, Source};
-use crate::error::{Error, Fault, Result, quoted};
+use crate::base::error::{Error, Fault, Result, quoted};
 
 pub(super) const FORMAT: Format = Format {
     name: "csv",

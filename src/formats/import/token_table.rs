@@ -10,9 +10,9 @@ use super::records::{Record, names};
 use super::tag_columns::{Look, choose, name_rank};
 use super::tags::{Scheme, TagReader};
 use super::{Format, Reader, Source};
-use crate::error::Result;
-use crate::files::store;
-use crate::mention::EntitySet;
+use crate::base::error::Result;
+use crate::io::storage::store;
+use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format { name: "tokens", recognises, read };
 

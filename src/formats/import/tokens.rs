@@ -2,11 +2,11 @@
 
 use super::BLANK_MENTION;
 use super::tags::{Tag, runs};
-use crate::error::Result;
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::text::words::is_cjk;
-use crate::text::{CharText, Span};
+use crate::base::error::Result;
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::words::is_cjk;
+use crate::ner::text::{CharText, Span};
 
 /// Fewer single letters than this may be words.
 const MANY_CHARACTERS: usize = 50;

@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use super::records::{Record, find, integer, name, names, shown};
 use super::{BLANK_MENTION, Format, Reader, Source};
-use crate::error::{Result, quoted};
-use crate::mention::{EntitySet, Mention};
-use crate::progress::Tally;
-use crate::text::CharText;
+use crate::base::error::{Result, quoted};
+use crate::base::progress::Tally;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::CharText;
 
 pub(super) const FORMAT: Format = Format { name: "w2ner", recognises, read };
 

@@ -12,10 +12,10 @@ use std::collections::BTreeMap;
 
 use super::tokens::Tokens;
 use super::{BLANK_MENTION, Format, Reader, Source};
-use crate::error::{Error, Fault, Result, quoted};
-use crate::limits::Limits;
-use crate::mention::{EntitySet, Mention};
-use crate::text::{CharText, Span};
+use crate::base::error::{Error, Fault, Result, quoted};
+use crate::base::limits::Limits;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::text::{CharText, Span};
 
 pub(super) const FORMAT: Format = Format { name: "webanno", recognises, read };
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::error::Fault;
-use crate::extractor;
-use crate::mention::Mention;
-use crate::text::CharText;
+use crate::base::error::Fault;
+use crate::inference::scheduler;
+use crate::ner::mention::Mention;
+use crate::ner::text::CharText;
 
 /// What was found in one text.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,11 +46,11 @@ pub struct Span {
 impl Annotation {
     pub(super) fn new(
         text: &str,
-        extractor::Annotation { found, .. }: extractor::Annotation,
+        scheduler::Annotation { found, .. }: scheduler::Annotation,
         refusal: Option<Fault>,
     ) -> Self {
         let text = CharText::new(text);
-        let span = |&span: &crate::text::Span| Span {
+        let span = |&span: &crate::ner::text::Span| Span {
             chars: span.start as usize..span.end as usize,
             bytes: text.byte_range(span),
         };

@@ -1,6 +1,6 @@
 //! The public error, which keeps the libraries that we drive out of the API.
 
-use crate::error;
+use crate::base::error;
 
 /// A failure. Its message gives the place, the value and a remedy, as the command line's does.
 #[derive(Debug, thiserror::Error)]

@@ -7,21 +7,20 @@ mod options;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 
+use crate::base::limits::Limits;
+use crate::base::progress::Silent;
+use crate::formats::documents::Columns;
+use crate::inference::scheduler::{self, Document};
+use crate::io::storage::memory::Batches;
+use crate::method::sequence::decode::Prefix;
+use crate::stages::extract::{InMemory, in_memory};
 pub use annotation::{Annotation, Entity, Span};
 pub use error::{Error, ErrorKind};
 pub use options::{Device, ExtractorOptions, Precision};
 
-use crate::decode::Prefix;
-use crate::documents::Columns;
-use crate::extractor::{self, Document};
-use crate::files::memory::Batches;
-use crate::limits::Limits;
-use crate::progress::Silent;
-use crate::stage::extract::{InMemory, in_memory};
-
 /// A model, loaded once, that finds the mentions in texts. Threads may share it.
 pub struct Extractor {
-    engine: extractor::Extractor,
+    engine: scheduler::Extractor,
     columns: Columns,
 }
 
@@ -30,7 +29,7 @@ impl Extractor {
     pub fn new(options: &ExtractorOptions) -> Result<Self, Error> {
         let columns = Columns { text: options.text_column.clone(), id: options.id_column.clone(), keep: None };
         Ok(Self {
-            engine: extractor::Extractor::load(&options.settings().map_err(Error)?, &Silent).map_err(Error)?,
+            engine: scheduler::Extractor::load(&options.settings().map_err(Error)?, &Silent).map_err(Error)?,
             columns,
         })
     }

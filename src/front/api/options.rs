@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 
-use crate::error::{Error, Result};
-use crate::extractor::Settings;
-use crate::model::{self, STARTER, gpu::Api};
+use crate::base::error::{Error, Result};
+use crate::inference::device;
+use crate::inference::model_files::STARTER;
+use crate::inference::scheduler::Settings;
+use crate::inference::t5::gpu::Api;
 
 /// Where the model runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -68,16 +70,16 @@ impl ExtractorOptions {
         Ok(Settings {
             model: self.model.clone().unwrap_or(STARTER.into()),
             device: match self.device {
-                Device::Auto => model::Device::Auto,
-                Device::Cpu => model::Device::Cpu,
-                Device::Cuda => model::Device::Gpu(Api::Cuda),
-                Device::WebGpu => model::Device::Gpu(Api::WebGpu),
+                Device::Auto => device::Device::Auto,
+                Device::Cpu => device::Device::Cpu,
+                Device::Cuda => device::Device::Gpu(Api::Cuda),
+                Device::WebGpu => device::Device::Gpu(Api::WebGpu),
             },
             precision: match self.precision {
                 Precision::Auto => None,
-                Precision::Fp32 => Some(model::Precision::Fp32),
-                Precision::Fp16 => Some(model::Precision::Fp16),
-                Precision::Int8 => Some(model::Precision::Int8),
+                Precision::Fp32 => Some(device::Precision::Fp32),
+                Precision::Fp16 => Some(device::Precision::Fp16),
+                Precision::Int8 => Some(device::Precision::Int8),
             },
             min_score: self.min_score,
             threads: self.threads.map(usize::from),

@@ -11,9 +11,9 @@ use super::extraction::Extract;
 use super::predictions::{Compare, Evaluate, Report, Sql};
 use super::robustness::Robustness;
 use super::values::{assignment, positive, probability, size, window_length};
-use crate::limits::Limits;
-use crate::model::DEFAULT_BASE;
-use crate::spec::DEFAULT_SOURCE_PIECES;
+use crate::base::limits::Limits;
+use crate::inference::model_files::DEFAULT_BASE;
+use crate::method::spec::DEFAULT_SOURCE_PIECES;
 
 /// Finds flat, nested and discontinuous named entities, and builds the data that trains its models.
 #[derive(Parser)]

@@ -4,9 +4,9 @@ use serde_json::{Map, Value};
 
 use super::scores::{score_table, signed};
 use super::tables::{count, table};
-use crate::analysis::alignment::Outcome;
-use crate::analysis::comparison::{Comparison, Difference};
-use crate::analysis::figures;
+use crate::eval::alignment::Outcome;
+use crate::eval::analysis::figures;
+use crate::eval::comparison::{Comparison, Difference};
 
 fn by_name(counts: &[u64; 5]) -> Value {
     Outcome::ALL.iter().map(|&it| (it.as_change(), counts[it as usize])).collect()

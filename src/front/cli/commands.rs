@@ -12,12 +12,12 @@ use super::arguments::{self, Augmentation, Cli, Command, IntraForm, StorageName,
 use super::tables::counted;
 use super::terminal::Terminal;
 use super::{corpora, extraction, predictions, robustness};
-use crate::error::Result;
-use crate::sample::Kind;
-use crate::spec::Storage;
-use crate::stage::{augment, doctor, init, tokenize, train};
-use crate::table::print::printable;
-use crate::target::TargetStyle;
+use crate::base::error::Result;
+use crate::io::table::print::printable;
+use crate::method::sample::Kind;
+use crate::method::sequence::target::TargetStyle;
+use crate::method::spec::Storage;
+use crate::stages::{augment, doctor, init, tokenize, train};
 
 pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<()> {
     let started = Instant::now();

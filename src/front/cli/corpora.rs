@@ -8,10 +8,10 @@ use clap::{Args, ValueEnum};
 use super::findings;
 use super::tables::{count, counted};
 use super::terminal::Terminal;
-use crate::corpus::{Settings, Unit, format_names};
-use crate::error::Result;
-use crate::export::Format;
-use crate::stage::{convert, export, inspect};
+use crate::base::error::Result;
+use crate::formats::export::Format;
+use crate::formats::import::{Settings, Unit, format_names};
+use crate::stages::{convert, export, inspect};
 
 /// The names of tools and dialects that one of the formats reads.
 const ALIASES: [(&str, &[&str]); 3] = [

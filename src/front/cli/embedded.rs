@@ -6,11 +6,11 @@ use clap::Parser;
 
 use super::arguments::{Cli, Command};
 use super::run::complaint;
-pub use super::terminal::{Message, Terminal};
-use crate::documents::Columns;
-use crate::error::Result;
-use crate::extractor::Settings;
-use crate::limits::Limits;
+use super::terminal::{Message, Terminal};
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::formats::documents::Columns;
+use crate::inference::scheduler::Settings;
 
 /// A command line whose flags are sound.
 pub struct Invocation(Cli);

@@ -9,13 +9,16 @@ use super::highlight::highlighted;
 use super::tables::counted;
 use super::terminal::Terminal;
 use super::values::{probability, shard};
-use crate::documents::{self, Columns};
-use crate::error::Result;
-use crate::extractor::Settings;
-use crate::job::{Shard, Summary};
-use crate::model::{self, Precision, STARTER, gpu::Api};
-use crate::stage::extract;
-use crate::table::print::json_lines;
+use crate::base::error::Result;
+use crate::formats::documents::{self, Columns};
+use crate::inference::device;
+use crate::inference::device::Precision;
+use crate::inference::model_files::STARTER;
+use crate::inference::scheduler::Settings;
+use crate::inference::t5::gpu::Api;
+use crate::io::table::print::json_lines;
+use crate::stages::extract;
+use crate::stages::extract::job::{Shard, Summary};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Device {
@@ -81,10 +84,10 @@ impl ModelFlags {
             model: self.model,
             min_score: self.min_score,
             device: match self.device {
-                Device::Auto => model::Device::Auto,
-                Device::Cpu => model::Device::Cpu,
-                Device::Cuda => model::Device::Gpu(Api::Cuda),
-                Device::Webgpu => model::Device::Gpu(Api::WebGpu),
+                Device::Auto => device::Device::Auto,
+                Device::Cpu => device::Device::Cpu,
+                Device::Cuda => device::Device::Gpu(Api::Cuda),
+                Device::Webgpu => device::Device::Gpu(Api::WebGpu),
             },
             precision: match self.precision {
                 PrecisionName::Auto => None,

@@ -3,9 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::tables::{chart, count, percent, share, table};
-use crate::audit::{Cases, Lengths};
-use crate::spec::Structure;
-use crate::stage::inspect::Findings;
+use crate::eval::audit::{Cases, Lengths};
+use crate::method::spec::Structure;
+use crate::stages::inspect::Findings;
 
 /// Each with its key in JSON, and its name in a table.
 fn problems(findings: &Findings) -> [(&'static str, &'static str, Cases); 7] {

@@ -6,12 +6,12 @@ use arrow::array::RecordBatch;
 use console::{Color, Style};
 
 use super::tables::table;
-use crate::error::Result;
-use crate::marking::{Piece, pieces};
-use crate::mention::Mention;
-use crate::table::entity_sets;
-use crate::table::print::printable;
-use crate::text::CharText;
+use crate::base::error::Result;
+use crate::io::table::entity_sets;
+use crate::io::table::print::printable;
+use crate::ner::brackets::{Piece, pieces};
+use crate::ner::mention::Mention;
+use crate::ner::text::CharText;
 
 const COLOURS: [Color; 6] = [Color::Cyan, Color::Green, Color::Magenta, Color::Yellow, Color::Blue, Color::Red];
 

@@ -23,10 +23,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::error::Error;
-use crate::files::atomic::discard_drafts_and_exit;
-use crate::interrupt;
-use crate::limits::Limits;
+use crate::base::cancellation;
+use crate::base::error::Error;
+use crate::base::limits::Limits;
+use crate::io::storage::atomic::discard_drafts_and_exit;
 use arguments::Cli;
 use terminal::Terminal;
 
@@ -48,7 +48,7 @@ pub fn exit_status(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     };
     // Without the handler an interrupt still leaves no partial output, only a scratch folder.
     let _ = ctrlc::set_handler(|| {
-        if !interrupt::request() {
+        if !cancellation::request() {
             discard_drafts_and_exit(INTERRUPTED.into())
         }
     });

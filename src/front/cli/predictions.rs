@@ -9,9 +9,9 @@ use super::tables::{count, counted};
 use super::terminal::Terminal;
 use super::values::{assignment, size};
 use super::{changes, scores};
-use crate::error::{Error, Result};
-use crate::files::store::is_standard;
-use crate::stage::{compare, evaluate, report, sql};
+use crate::base::error::{Error, Result};
+use crate::io::storage::store::is_standard;
+use crate::stages::{compare, evaluate, report, sql};
 
 /// A table that goes to standard output leaves no room there for the figures.
 pub fn show(figures: impl FnOnce() -> String, output: Option<&Path>, terminal: &Terminal) -> Result<()> {

@@ -12,13 +12,13 @@ use rustyline::{CompletionType, Config, Context, Editor};
 
 use super::tables::{counted, table};
 use super::terminal::Terminal;
-use crate::error::{AtPath, Error, Result, quoted};
-use crate::files::cache_folder;
-use crate::interrupt;
-use crate::progress::Progress;
+use crate::base::cancellation;
+use crate::base::error::{AtPath, Error, Result, quoted};
+use crate::base::progress::Progress;
+use crate::io::storage::cache_folder;
+use crate::io::table::schema::describe;
 use crate::sql::{FUNCTIONS, split_statements};
-use crate::stage::sql::{Destination, Format, Session};
-use crate::table::schema::describe;
+use crate::stages::sql::{Destination, Format, Session};
 
 const COMMANDS: [(&str, &str); 7] = [
     (".tables", "list the tables and views"),
@@ -121,8 +121,10 @@ impl Prompt<'_> {
             ("quit" | "exit" | "q", _) => return Ok(false),
             ("help" | "?", _) => self.list(&["command", "does"], COMMANDS.map(|(a, b)| vec![a.into(), b.into()]))?,
             ("tables" | "d" | "dt", "") => {
-                let rows =
-                    engine.tables().into_iter().map(|(name, it)| vec![name, crate::table::schema::column_names(&it)]);
+                let rows = engine
+                    .tables()
+                    .into_iter()
+                    .map(|(name, it)| vec![name, crate::io::table::schema::column_names(&it)]);
                 self.list(&["table", "columns"], rows)?;
             }
             ("schema" | "d", _) => self.list_columns(&value.to_lowercase())?,
@@ -193,7 +195,7 @@ impl Prompt<'_> {
         if is_command(input) {
             return self.command(input);
         }
-        let (_cancels_the_query, started) = (interrupt::defer(), Instant::now());
+        let (_cancels_the_query, started) = (cancellation::defer(), Instant::now());
         let is_printed = self.destination.output.is_none();
         let rows = self.statements(input)?;
         if is_printed {

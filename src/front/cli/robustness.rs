@@ -10,11 +10,11 @@ use super::predictions::show;
 use super::scores::{score_table, signed};
 use super::tables::counted;
 use super::terminal::Terminal;
-use crate::analysis::comparison::Difference;
-use crate::analysis::figures;
-use crate::attack::{Attack, Damage, Strength};
-use crate::error::Result;
-use crate::stage::robustness;
+use crate::base::error::Result;
+use crate::eval::analysis::figures;
+use crate::eval::attack::{Attack, Damage, Strength};
+use crate::eval::comparison::Difference;
+use crate::stages::robustness;
 
 #[derive(Args)]
 pub struct Robustness {

@@ -6,9 +6,9 @@ use console::style;
 use super::arguments::{self, Cli, Command};
 use super::commands::execute;
 use super::terminal::Terminal;
-use crate::error::{Error, Result};
-use crate::limits::Limits;
-use crate::pipeline::{self, Stage};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::stages::pipeline::{self, Stage};
 
 /// What is wrong, without the lines on usage that follow it.
 pub fn complaint(error: &clap::Error) -> String {

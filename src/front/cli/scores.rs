@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::tables::{chart, count, table};
-use crate::analysis::Analysis;
-use crate::analysis::alignment::Outcome;
-use crate::audit::range_name;
-use crate::score::Counts;
+use crate::eval::alignment::Outcome;
+use crate::eval::analysis::Analysis;
+use crate::eval::audit::range_name;
+use crate::eval::score::Counts;
 
 /// With more labels than this, a matrix is too wide.
 const MOST_MATRIX_LABELS: usize = 8;

@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use crate::table::print::grid;
+use crate::io::table::print::grid;
 
 const BAR_CELLS: f64 = 20.0;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];

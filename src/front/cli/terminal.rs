@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use console::style;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::error::{AtPath, Result};
-use crate::progress::{Progress, take_notices};
-use crate::table::print::{is_control, printable};
+use crate::base::error::{AtPath, Result};
+use crate::base::progress::{Progress, take_notices};
+use crate::io::table::print::{is_control, printable};
 
 /// Quick work shows nothing, and then no bar is in the way of its result.
 const BAR_DELAY: Duration = Duration::from_millis(500);

@@ -2,9 +2,9 @@
 
 use clap::builder::RangedU64ValueParser;
 
-use crate::job::Shard;
-use crate::limits::size_text;
-use crate::spec::{FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES};
+use crate::base::limits::size_text;
+use crate::method::spec::{FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES};
+use crate::stages::extract::job::Shard;
 
 const MOST_SHARDS: u32 = 100_000;
 

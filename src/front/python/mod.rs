@@ -11,11 +11,12 @@ use std::sync::OnceLock;
 
 use pyo3::prelude::*;
 
-use crate::cli::{self, embedded::Invocation};
-use crate::extractor;
-use crate::files::memory::{self, Batches, Held};
-use crate::python::{HOST, Host};
-use crate::stage::extract::{InMemory, in_memory};
+use super::cli;
+use super::cli::embedded::Invocation;
+use crate::inference::scheduler;
+use crate::io::python_environment::{HOST, Host};
+use crate::io::storage::memory::{self, Batches, Held};
+use crate::stages::extract::{InMemory, in_memory};
 use supervise::{InputError, supervised};
 
 // As in the binary.
@@ -26,7 +27,7 @@ fn parse(arguments: Vec<OsString>) -> PyResult<Invocation> {
     Invocation::parse(arguments).map_err(InputError::new_err)
 }
 
-fn parse_extraction(flags: Vec<OsString>) -> PyResult<(extractor::Settings, crate::documents::Columns, bool)> {
+fn parse_extraction(flags: Vec<OsString>) -> PyResult<(scheduler::Settings, crate::formats::documents::Columns, bool)> {
     let arguments = ["extract".into(), "--text=".into()].into_iter().chain(flags).collect();
     Ok(parse(arguments)?.into_extraction().expect("the command is extract"))
 }
@@ -85,14 +86,14 @@ fn run<'py>(py: Python<'py>, arguments: Vec<Argument<'py>>) -> PyResult<(String,
 }
 
 #[pyclass(frozen, module = "gner_pipe._native")]
-struct Extractor(extractor::Extractor);
+struct Extractor(scheduler::Extractor);
 
 #[pymethods]
 impl Extractor {
     #[new]
     fn new(py: Python, flags: Vec<OsString>) -> PyResult<Self> {
         let (settings, ..) = parse_extraction(flags)?;
-        Ok(Self(supervised(py, |terminal| extractor::Extractor::load(&settings, terminal))?.0))
+        Ok(Self(supervised(py, |terminal| scheduler::Extractor::load(&settings, terminal))?.0))
     }
 
     #[getter]

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
-use crate::cli::embedded::{Message, Terminal};
-use crate::error::{self, Result};
-use crate::interrupt;
+use crate::base::cancellation;
+use crate::base::error::{self, Result};
+use crate::front::cli::embedded::{Message, Terminal};
 
 pyo3::import_exception!(gner_pipe._errors, Error);
 pyo3::import_exception!(gner_pipe._errors, InputError);
@@ -64,7 +64,7 @@ pub fn supervised<T: Send>(py: Python, work: impl FnOnce(&Terminal) -> Result<T>
                 outcome
             })?;
             let printed = attend(&messages);
-            let joined = if printed.is_ok() { worker.join() } else { interrupt::cancel_during(|| worker.join()) };
+            let joined = if printed.is_ok() { worker.join() } else { cancellation::cancel_during(|| worker.join()) };
             let outcome = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             // Such as how many rows of a job are saved. The exception that is on its way says more than a new one.
             let _ = printed.is_err().then(|| attend(&messages));

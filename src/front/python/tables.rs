@@ -7,7 +7,7 @@ use arrow_pyarrow::{FromPyArrow, IntoPyArrow, Table};
 use pyo3::prelude::*;
 
 use super::supervise::{InputError, exception};
-use crate::files::memory::Batches;
+use crate::io::storage::memory::Batches;
 
 /// Nothing is checked here: the Python side has had pyarrow validate the table.
 pub fn import(table: &Bound<PyAny>) -> PyResult<Batches> {

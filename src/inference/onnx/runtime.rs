@@ -9,11 +9,11 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use ort::environment::Environment;
 use sha2::{Digest, Sha256};
 
-use crate::error::{AtPath, Error, Result};
-use crate::files::atomic::{self, Draft};
-use crate::files::cache_folder;
-use crate::progress::Progress;
-use crate::python;
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::Progress;
+use crate::io::python_environment;
+use crate::io::storage::atomic::{self, Draft};
+use crate::io::storage::cache_folder;
 
 pub const PINNED_VERSION: &str = "1.32.0";
 /// Only the library is taken from a wheel, so any one Python version's will do.
@@ -48,7 +48,8 @@ fn cache() -> Result<PathBuf> {
 /// Lazily, since asking Python takes a moment.
 fn candidates() -> impl Iterator<Item = PathBuf> {
     let beside = env::current_exe().ok().and_then(|program| Some(program.parent()?.to_owned()));
-    let package = std::iter::once_with(|| Some(python::package_folder("onnxruntime")?.join("capi"))).flatten();
+    let package =
+        std::iter::once_with(|| Some(python_environment::package_folder("onnxruntime")?.join("capi"))).flatten();
     let folders = beside.into_iter().chain(package).chain(cache().ok());
     folders.filter_map(|folder| library_in(&folder))
 }
@@ -101,7 +102,9 @@ fn fetch(progress: &dyn Progress) -> Result<PathBuf> {
         .into_iter()
         .find(|&[system, architecture, ..]| (system, architecture) == (consts::OS, consts::ARCH))
         .ok_or_else(|| refuse(format!("not found, and no wheel is pinned for {} on {}", consts::OS, consts::ARCH)))?;
-    let pip = python::interpreters().into_iter().find(|python| python::evaluate(python, "import pip").is_some());
+    let pip = python_environment::interpreters()
+        .into_iter()
+        .find(|python| python_environment::evaluate(python, "import pip").is_some());
     let pip = pip.ok_or_else(|| refuse("not found, and there is no Python with pip to fetch it".into()))?;
     let cache = cache()?;
     progress.note(&format!(

@@ -7,9 +7,9 @@ use ort::session::Session;
 use ort::session::builder::{GraphOptimizationLevel, PrepackedWeights, SessionBuilder};
 use ort::value::{DynValue, PrimitiveTensorElementType, Tensor};
 
-use super::onnx::{Compiled, Constant, Element};
+use super::builder::{Compiled, Constant, Element};
 use super::runtime::Runtime;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 impl<R> From<ort::Error<R>> for Error {
     fn from(error: ort::Error<R>) -> Self {

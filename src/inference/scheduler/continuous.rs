@@ -5,10 +5,10 @@ use std::time::Instant;
 use crossbeam_channel::Receiver;
 
 use super::{Job, Pace};
-use crate::decode::Decoding;
-use crate::error::Result;
-use crate::model::cpu::{Network, Runner};
-use crate::text::pieces::Piece;
+use crate::base::error::Result;
+use crate::inference::t5::cpu::{Network, Runner};
+use crate::method::sequence::decode::Decoding;
+use crate::method::vocabulary::Piece;
 
 /// The encoder's products reach their full rate at about this many rows; more only leave the cache.
 const ENCODER_PIECES: usize = 128;

@@ -6,10 +6,10 @@ use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 
 use super::Job;
-use crate::error::{Error, Result};
-use crate::model::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory};
-use crate::progress::Progress;
-use crate::text::pieces::Piece;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
+use crate::inference::t5::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory};
+use crate::method::vocabulary::Piece;
 
 /// The batches' worth of windows that are sorted by length together.
 const SORTED_BATCHES: usize = 4;
@@ -112,8 +112,8 @@ mod tests {
     use xxhash_rust::xxh3::xxh3_64;
 
     use super::*;
-    use crate::decode::{Decoding, Found, NOT_FINITE};
-    use crate::spec::Structure;
+    use crate::method::sequence::decode::{Decoding, Found, NOT_FINITE};
+    use crate::method::spec::Structure;
     use crate::testing::{Silent, codec};
 
     /// Scores a choice by a hash of all that its row has read, and has room for so many pieces.

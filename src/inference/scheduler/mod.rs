@@ -13,13 +13,14 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
-use crate::decode::{Decoding, Found, Prefix};
-use crate::error::{Error, Result};
-use crate::interrupt;
-use crate::model::{Device, Model, Network, Precision};
-use crate::progress::Progress;
-use crate::text::sentences::split_sentences;
-use crate::text::{CharText, Span};
+use super::device::{Device, Precision};
+use super::model::{Model, Network};
+use crate::base::cancellation;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
+use crate::method::sequence::decode::{Decoding, Found, Prefix};
+use crate::ner::text::sentences::split_sentences;
+use crate::ner::text::{CharText, Span};
 pub use pace::Pace;
 
 /// The source pieces that a worker decodes at once, unless the user says otherwise.
@@ -164,7 +165,7 @@ impl Extractor {
                 .flat_map(|&span| Decoding::after_prefix(&self.model.codec, text.slice(span), span.start, &prefix))
             {
                 // A long document is announced only at its end, so nobody else could stop it.
-                interrupt::check()?;
+                cancellation::check()?;
                 let job = Job { decoding, index: windows, reply: reply.clone() };
                 // A prefix may leave the model no choice.
                 if job.decoding.is_finished() {

@@ -1,7 +1,7 @@
 //! T5's learned attention bias, by a key's distance from the query.
 
 use super::checkpoint::Checkpoint;
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stack {

@@ -7,9 +7,9 @@ use half::{bf16, f16};
 use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
-use super::files::{Bytes, CONFIG, ModelFiles, WEIGHTS};
-use crate::error::{Error, Result};
-use crate::progress::Progress;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Progress;
+use crate::inference::model_files::{Bytes, CONFIG, ModelFiles, WEIGHTS};
 
 const REMEDY: &str = "give a whole T5, T5 v1.1 or Flan-T5 checkpoint";
 

@@ -5,11 +5,14 @@ use std::process::Command;
 
 use serde::Deserialize;
 
-use super::gpu::{Api, Lockstep};
-use super::*;
-use crate::python::TrainingPython;
+use super::checkpoint::Checkpoint;
+use super::cpu::{self, Arithmetic, Kernel};
+use super::gpu::{self, Api, Lockstep};
+use crate::inference::model_files::ModelFiles;
+use crate::inference::onnx::runtime;
+use crate::io::python_environment::TrainingPython;
+use crate::method::vocabulary::Piece;
 use crate::testing::Silent;
-use crate::text::pieces::Piece;
 
 #[derive(Deserialize)]
 struct Case {

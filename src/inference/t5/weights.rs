@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::checkpoint::Checkpoint;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The weights of `layers`, each `[outputs][inputs]`, one below the other.
 pub fn stacked(checkpoint: &Checkpoint, layers: &[String], inputs: usize, outputs: usize) -> Result<Vec<f32>> {

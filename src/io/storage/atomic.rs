@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::s3::Location;
 use super::{JOB, SUCCESS, UPLOADING, compression, extension, store};
-use crate::error::{AtPath, Error, Result};
+use crate::base::error::{AtPath, Error, Result};
 
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -140,7 +140,7 @@ pub fn refuse_replacing_input(output: &Path, inputs: &[impl AsRef<Path>]) -> Res
             && !store::is_pipe(input)
             && real_path(input)
                 .is_none_or(|it| output_itself.starts_with(&it) || it.to_string_lossy().contains(['*', '?', '[']));
-        let listed = if may_hold_it { super::list(input).unwrap_or_default() } else { Vec::new() };
+        let listed = if may_hold_it { super::list::list(input).unwrap_or_default() } else { Vec::new() };
         if is_replaced(input) || listed.iter().any(|file| is_replaced(&file.path)) {
             let remedy = "give -o another name, or if this is an earlier result, delete it first";
             return Err(Error::invalid(output.display(), "the output would replace an input", remedy));

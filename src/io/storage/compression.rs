@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::blob::Blob;
 use super::store;
-use crate::error::{AtPath, Error, Fault, Result};
-use crate::limits::Limits;
+use crate::base::error::{AtPath, Error, Fault, Result};
+use crate::base::limits::Limits;
 
 pub const EXTENSIONS: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 const OTHERS: [(&[u8], &str); 5] = [

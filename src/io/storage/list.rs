@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 use super::atomic::real_path;
 use super::s3::{Entry, Location};
 use super::{JOB, RAY_JOB, SUCCESS, UPLOADING, compression, extension, memory, store};
-use crate::error::{AtPath, Error, Result};
-use crate::progress::notice;
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::notice;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 

@@ -3,16 +3,10 @@
 pub mod atomic;
 pub mod blob;
 pub mod compression;
-pub mod delimited;
-pub mod json;
-pub mod lines;
 mod list;
 pub mod memory;
-pub mod metered;
 mod s3;
 pub mod store;
-pub mod text;
-pub mod xml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -20,8 +14,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::error::{AtPath, Error, Result};
-use crate::interrupt::Interruptible;
+use crate::base::cancellation::Interruptible;
+use crate::base::error::{AtPath, Error, Result};
 pub use list::{InputFile, Origin, list, list_except};
 
 /// Appears last in a folder of parts.

@@ -15,9 +15,9 @@ use object_store::{Error as StoreError, GetOptions, ObjectMeta, ObjectStore, Obj
 use tokio::runtime::Runtime;
 
 use super::blob::{Blob, ReadAt};
-use crate::error::{AtPath, Error, Fault, Result};
-use crate::interrupt;
-use crate::progress::notice;
+use crate::base::cancellation;
+use crate::base::error::{AtPath, Error, Fault, Result};
+use crate::base::progress::notice;
 
 const BLOCK_BYTES: u64 = 2 << 20;
 /// Parquet reads all its columns side by side, each from a block of its own.
@@ -100,7 +100,7 @@ impl Bucket {
             if !(may_pass && self.has_answered.load(Relaxed)) {
                 return Err(explain(&error).into());
             }
-            if started.elapsed().as_secs() >= patience || interrupt::is_requested() {
+            if started.elapsed().as_secs() >= patience || cancellation::is_requested() {
                 let problem = format!("the store has not answered for {} s ({error})", started.elapsed().as_secs());
                 let remedy = format!("run again when it is back; {PATIENCE_VARIABLE} sets the seconds to wait");
                 return Err(io::Error::new(io::ErrorKind::HostUnreachable, Fault::new(problem, remedy).to_string()));

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use super::blob::{Blob, temporary_file, temporary_place};
 use super::memory;
 use super::s3::Location;
-use crate::error::{AtPath, Error, Result};
+use crate::base::error::{AtPath, Error, Result};
 
 /// Starts the name of a file that `put` has not finished; the final name follows.
 pub const UNFINISHED_PREFIX: &str = "_tmp-";

@@ -7,7 +7,7 @@ use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
 use super::metered::{BUFFER_BYTES, Metered};
 use super::text::TextFile;
-use crate::error::{AtPath, Error, Result};
+use crate::base::error::{AtPath, Error, Result};
 
 /// How far down a header may stand, below titles and notes.
 const HEADER_ROWS: usize = 10;

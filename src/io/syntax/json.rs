@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use super::lines::{Line, Lines};
 use super::text::{TextFile, TextReader, not_utf8};
-use crate::error::{AtPath, Fault, Result, quoted};
-use crate::limits::Limits;
+use crate::base::error::{AtPath, Fault, Result, quoted};
+use crate::base::limits::Limits;
 
 pub type Object = Map<String, Value>;
 pub const BROKEN: &str = "broken JSON";

@@ -3,8 +3,8 @@
 use std::io::{self, BufRead};
 
 use super::text::TextReader;
-use crate::error::Fault;
-use crate::limits::Limits;
+use crate::base::error::Fault;
+use crate::base::limits::Limits;
 
 /// Its number, from 1, and its bytes, unless they are too many.
 pub type Line = (usize, Result<Vec<u8>, Fault>);

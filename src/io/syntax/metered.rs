@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::limits::Limits;
+use crate::base::limits::Limits;
 
 /// What a parser may read ahead.
 pub const BUFFER_BYTES: usize = 8 << 10;

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::blob::Blob;
 use super::lines::Lines;
-use super::{compression, store};
-use crate::error::{AtPath, Error, Fault, Result};
-use crate::interrupt::Interruptible;
-use crate::limits::Limits;
-use crate::progress::Tally;
+use crate::base::cancellation::Interruptible;
+use crate::base::error::{AtPath, Error, Fault, Result};
+use crate::base::limits::Limits;
+use crate::base::progress::Tally;
+use crate::io::storage::blob::Blob;
+use crate::io::storage::{compression, store};
 
 const BUFFER_BYTES: usize = 1 << 16;
 const NOT_TEXT: [(&[u8], &str); 6] = [

@@ -8,8 +8,8 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::metered::{BUFFER_BYTES, Metered};
 use super::text::{TextFile, TextReader};
-use crate::error::{Error, Fault, Result};
-use crate::limits::Limits;
+use crate::base::error::{Error, Fault, Result};
+use crate::base::limits::Limits;
 
 #[derive(Default)]
 pub struct Element {

@@ -7,9 +7,9 @@ use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{Field, Float32Type, Int32Type};
 
 use super::schema::{entity_fields, span_fields};
-use crate::error::{Fault, quoted};
-use crate::mention::Mention;
-use crate::text::{CharText, Span};
+use crate::base::error::{Fault, quoted};
+use crate::ner::mention::Mention;
+use crate::ner::text::{CharText, Span};
 
 pub fn strings<'a>(values: impl IntoIterator<Item = impl Into<Option<&'a str>>>) -> ArrayRef {
     Arc::new(values.into_iter().map(Into::into).collect::<StringArray>())

@@ -10,7 +10,7 @@ use arrow::datatypes::{DataType, Float64Type};
 use arrow::error::ArrowError;
 
 use super::schema::describe;
-use crate::error::Fault;
+use crate::base::error::Fault;
 
 /// The fields of an entity that can be left out.
 const DERIVED_FIELDS: [&str; 2] = ["text", "score"];

@@ -8,11 +8,11 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use super::columns::{floats, integers, span_lists, strings};
 use super::schema;
 use super::write::TableWriter;
-use crate::analysis::alignment::{Outcome, Pair};
-use crate::error::Result;
-use crate::marking::{CONTEXT_CHARS, context};
-use crate::mention::{EntitySet, Mention, holds};
-use crate::text::{CharText, Span};
+use crate::base::error::Result;
+use crate::eval::alignment::{Outcome, Pair};
+use crate::ner::brackets::{CONTEXT_CHARS, context};
+use crate::ner::mention::{EntitySet, Mention, holds};
+use crate::ner::text::{CharText, Span};
 
 const BATCH_ROWS: usize = 2048;
 

@@ -10,9 +10,9 @@ use super::columns::{entity_list_at, entity_lists, span_list_at, span_lists, str
 use super::conform::column;
 use super::read::{Stream, Table, null_in, row_place};
 use super::{samples, schema};
-use crate::error::{Error, Fault, Result};
-use crate::mention::{EntitySet, check_sentences, check_span, make_set};
-use crate::text::CharText;
+use crate::base::error::{Error, Fault, Result};
+use crate::ner::mention::{EntitySet, check_sentences, check_span, make_set};
+use crate::ner::text::CharText;
 
 const REQUIRED: [&str; 3] = ["id", "text", "entities"];
 /// Without `words`, which only `export` reads.

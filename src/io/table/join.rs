@@ -4,13 +4,12 @@ use std::collections::{HashMap, VecDeque};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::entity_sets;
 use super::read::{Stream, Table, row_place};
-use super::schema;
 use super::seen_ids::SeenIds;
 use super::spill::Spill;
-use crate::error::{Error, Result, quoted};
-use crate::mention::EntitySet;
+use super::{entity_sets, schema};
+use crate::base::error::{Error, Result, quoted};
+use crate::ner::mention::EntitySet;
 
 /// Of a table's own bytes, which grow severalfold as rows.
 const PARTITION_BYTES: u64 = 4 << 20;

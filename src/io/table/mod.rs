@@ -18,7 +18,7 @@ pub mod write;
 
 use arrow::error::ArrowError;
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {

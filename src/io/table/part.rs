@@ -17,10 +17,10 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use super::read::Stream;
 use super::schema::{FORMAT_VERSION, VERSION_KEY};
-use crate::error::{AtPath, Error, Result};
-use crate::files::blob::Blob;
-use crate::files::memory::{self, Batches};
-use crate::files::{compression, store};
+use crate::base::error::{AtPath, Error, Result};
+use crate::io::storage::blob::Blob;
+use crate::io::storage::memory::{self, Batches};
+use crate::io::storage::{compression, store};
 
 pub const PARQUET_EXTENSIONS: [&str; 3] = ["parquet", "parq", "pq"];
 pub const ARROW_EXTENSIONS: [&str; 4] = ["arrow", "arrows", "feather", "ipc"];

@@ -11,7 +11,7 @@ use arrow::json::writer::{EncoderOptions, LineDelimited, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
-use crate::error::{AtPath, Error, Result};
+use crate::base::error::{AtPath, Error, Result};
 
 pub fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>> {
     let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());

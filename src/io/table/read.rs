@@ -8,9 +8,9 @@ use arrow::datatypes::{Fields, Schema, SchemaRef};
 use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
 use super::schema::column_names;
 use super::widen::wider_fields;
-use crate::error::{Error, Result};
-use crate::files::{self, InputFile, memory};
-use crate::interrupt;
+use crate::base::cancellation;
+use crate::base::error::{Error, Result};
+use crate::io::storage::{self, InputFile, memory};
 
 pub type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
 
@@ -20,7 +20,7 @@ pub fn chained<S: Send + 'static, T: Send + 'static>(
     mut open: impl FnMut(S) -> Result<Stream<T>> + Send + 'static,
 ) -> Stream<T> {
     let open = move |source| open(source).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
-    Box::new(sources.into_iter().flat_map(open).map(|item| interrupt::check().and(item)))
+    Box::new(sources.into_iter().flat_map(open).map(|item| cancellation::check().and(item)))
 }
 
 #[derive(Debug, Clone)]
@@ -39,14 +39,14 @@ pub fn is_part(file: &InputFile) -> bool {
 
 impl Table {
     pub fn open(path: &Path) -> Result<Self> {
-        let found = files::list(path)?.into_iter().filter(|file| file.is_named() || is_part(file));
+        let found = storage::list(path)?.into_iter().filter(|file| file.is_named() || is_part(file));
         Self::of_parts(path, found.map(|file| Part::open(&file.path)))
     }
 
     pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>) -> Result<Self> {
         let mut parts: Vec<Part> = Vec::new();
         for part in opened {
-            let mut part = interrupt::check().and(part)?;
+            let mut part = cancellation::check().and(part)?;
             if let Some(first) = parts.first() {
                 let names = column_names(&part.schema);
                 if names != column_names(&first.schema) {
@@ -111,7 +111,7 @@ impl Table {
 }
 
 pub fn row_place(path: &Path, id: &str) -> String {
-    format!("{}, row with id {}", path.display(), crate::error::quoted(id))
+    format!("{}, row with id {}", path.display(), crate::base::error::quoted(id))
 }
 
 pub fn null_in(column: &str, path: &Path, position: u64) -> Error {

@@ -9,10 +9,10 @@ use super::columns::{entity_list_at, entity_lists, integer_at, integers, span_at
 use super::conform::column;
 use super::read::{Table, null_in, row_place};
 use super::schema;
-use crate::error::{Fault, Result, quoted};
-use crate::mention::check_span;
-use crate::sample::{Kind, Sample};
-use crate::text::CharText;
+use crate::base::error::{Fault, Result, quoted};
+use crate::method::sample::{Kind, Sample};
+use crate::ner::mention::check_span;
+use crate::ner::text::CharText;
 
 pub const COLUMNS: [&str; 7] = ["id", "sentence_index", "sample_index", "kind", "text", "entities", "context_word"];
 

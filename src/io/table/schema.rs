@@ -137,7 +137,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::table::differences::{CHANGES, ERRORS};
+    use crate::io::table::differences::{CHANGES, ERRORS};
 
     #[test]
     fn the_schemas_folder_describes_the_code() {

@@ -7,8 +7,8 @@ use std::path::Path;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::read::row_place;
-use crate::error::{AtPath, Error, Result};
-use crate::files::blob::{Blob, temporary_place};
+use crate::base::error::{AtPath, Error, Result};
+use crate::io::storage::blob::{Blob, temporary_place};
 
 const RECENT_IDS: usize = 100_000;
 /// Spares nearly every new id a look at the disk, up to about ten million.

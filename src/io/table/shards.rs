@@ -9,10 +9,10 @@ use super::columns::{integers, lists, strings};
 use super::part::Part;
 use super::read::Table;
 use super::{samples, schema};
-use crate::error::{AtPath, Error, Result};
-use crate::sample::Sample;
-use crate::spec::Spec;
-use crate::target::Example;
+use crate::base::error::{AtPath, Error, Result};
+use crate::method::sample::Sample;
+use crate::method::sequence::target::Example;
+use crate::method::spec::Spec;
 
 pub const SPEC_FILE: &str = "_gner.json";
 

@@ -11,8 +11,8 @@ use arrow::ipc::writer::StreamWriter;
 use super::part::Part;
 use super::read::Table;
 use super::write::arrow_cause;
-use crate::error::{AtPath, Result};
-use crate::files::blob::{Blob, temporary_file, temporary_place};
+use crate::base::error::{AtPath, Result};
+use crate::io::storage::blob::{Blob, temporary_file, temporary_place};
 
 pub struct Spill(StreamWriter<BufWriter<File>>);
 

@@ -8,7 +8,7 @@ use arrow::error::ArrowError;
 
 use super::conform::{cast, is_string};
 use super::schema::{describe, optional};
-use crate::error::Fault;
+use crate::base::error::Fault;
 
 /// A type that holds the values of both, if there is one. Plain values of unlike kinds become text.
 pub fn wider(ours: &DataType, theirs: &DataType) -> Option<DataType> {

@@ -17,11 +17,11 @@ use parquet::file::properties::WriterProperties;
 
 use super::part::Container;
 use super::widen::with_schema;
-use crate::error::{AtPath, Error, Result};
-use crate::files::atomic::{Draft, check_replaceable};
-use crate::files::memory::{self, Batches};
-use crate::files::{SUCCESS, SUCCESS_TEXT, UPLOADING, extension, is_finished_folder, store};
-use crate::progress::notice;
+use crate::base::error::{AtPath, Error, Result};
+use crate::base::progress::notice;
+use crate::io::storage::atomic::{Draft, check_replaceable};
+use crate::io::storage::memory::{self, Batches};
+use crate::io::storage::{SUCCESS, SUCCESS_TEXT, UPLOADING, extension, is_finished_folder, store};
 
 const ROW_GROUP_ROWS: usize = 32_768;
 const ROW_GROUP_BYTES: usize = 32 << 20;

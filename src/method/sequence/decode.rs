@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::grammar::{Grammar, Placed, State};
-use crate::mention::{Mention, make_set};
-use crate::source::{Codec, Window, Word, mention_of, words_touched};
-use crate::spec::Structure;
-use crate::text::Span;
-use crate::text::pieces::Piece;
+use super::grammar::{Grammar, Placed, State};
+use crate::method::codec::{Codec, Window, Word, mention_of, words_touched};
+use crate::method::spec::Structure;
+use crate::method::vocabulary::Piece;
+use crate::ner::mention::{Mention, make_set};
+use crate::ner::text::Span;
 
 pub const STEP_LIMIT: &str = "decoding stopped at the model's step limit, so mentions may be missing";
 pub const NOT_FINITE: &str = "the model gave a score that is not finite, so mentions may be missing";

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use crate::source::{Markers, Word};
-use crate::spec::Structure;
-use crate::text::pieces::Piece;
+use crate::method::codec::{Markers, Word};
+use crate::method::spec::Structure;
+use crate::method::vocabulary::Piece;
 
 /// A mention as positions in a window.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! A scripted model that writes the training targets: the best that any model could do.
 
-use crate::decode::{Decoding, Found};
-use crate::mention::Mention;
-use crate::sample::{Kind, Sample};
-use crate::source::Codec;
-use crate::target::{TargetStyle, encode};
+use super::decode::{Decoding, Found};
+use super::target::{TargetStyle, encode};
+use crate::method::codec::Codec;
+use crate::method::sample::{Kind, Sample};
+use crate::ner::mention::Mention;
 
 /// Where the grammar forbids a target's next piece, the window ends with what it has.
 pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {

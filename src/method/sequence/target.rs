@@ -1,11 +1,11 @@
 //! Samples as pieces: what the decoder is fed, and where it takes a loss (§2.1, §3.1, §3.2).
 
-use crate::grammar::Placed;
-use crate::mention::Mention;
-use crate::sample::{Kind, Sample};
-use crate::source::{Codec, Window, Word, mention_of, words_touched};
-use crate::spec::Structure;
-use crate::text::pieces::Piece;
+use super::grammar::Placed;
+use crate::method::codec::{Codec, Window, Word, mention_of, words_touched};
+use crate::method::sample::{Kind, Sample};
+use crate::method::spec::Structure;
+use crate::method::vocabulary::Piece;
+use crate::ner::mention::Mention;
 
 /// The label that PyTorch's cross entropy ignores.
 pub const NO_LOSS: i32 = -100;

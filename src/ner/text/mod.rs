@@ -1,6 +1,5 @@
-//! Spans, words, sentences and pieces of untouched text.
+//! Spans, words and sentences of untouched text.
 
-pub mod pieces;
 pub mod sentences;
 mod span;
 pub mod words;

@@ -76,7 +76,7 @@ pub fn split_words(text: &str) -> Vec<Span> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::text::CharText;
+    use crate::ner::text::CharText;
 
     fn words(text: &str) -> Vec<&str> {
         let chars = CharText::new(text);

@@ -9,10 +9,10 @@ use arrow::error::ArrowError;
 use datafusion::common::{Result, exec_datafusion_err, plan_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 
-use crate::error::Fault;
-use crate::table::columns::lists;
-use crate::table::conform::{cast, conform};
-use crate::table::schema::{describe, entities_type, entity_type, span_type, spans_type};
+use crate::base::error::Fault;
+use crate::io::table::columns::lists;
+use crate::io::table::conform::{cast, conform};
+use crate::io::table::schema::{describe, entities_type, entity_type, span_type, spans_type};
 use Type::{Boolean, Entities, Entity, Hash, Integer, Plain, Span, Spans, Text};
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -7,10 +7,10 @@ use arrow::compute::take;
 use arrow::datatypes::Int64Type;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::error::Fault;
-use crate::table::columns::{entity_at, lists, spans, string_at};
-use crate::text::CharText;
-use crate::text::words::split_words;
+use crate::base::error::Fault;
+use crate::io::table::columns::{entity_at, lists, spans, string_at};
+use crate::ner::text::CharText;
+use crate::ner::text::words::split_words;
 
 pub fn seeded_hash(values: &[ArrayRef]) -> Result<ArrayRef, Fault> {
     // 0xFF is in no UTF-8 text, so NULL differs from every string.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray, StringArray, StructArray};
 
-use crate::error::Fault;
-use crate::marking::{CONTEXT_CHARS, context, marked};
-use crate::mention::{Mention, make_set};
-use crate::table::columns::{entity_list_at, integer_at, span_list_at, string_at, strings};
-use crate::text::{CharText, Span};
+use crate::base::error::Fault;
+use crate::io::table::columns::{entity_list_at, integer_at, span_list_at, string_at, strings};
+use crate::ner::brackets::{CONTEXT_CHARS, context, marked};
+use crate::ner::mention::{Mention, make_set};
+use crate::ner::text::{CharText, Span};
 
 /// `value` of each row in which no argument is NULL.
 fn each<T, A: FromIterator<Option<T>> + Array + 'static>(

@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
+use super::job::Summary;
 use super::output::{Destination, Output};
-use crate::decode::Prefix;
-use crate::documents::{Columns, DocumentBatch, Documents};
-use crate::error::Result;
-use crate::extractor::{Document, Extractor};
-use crate::files::memory::Batches;
-use crate::interrupt;
-use crate::job::Summary;
-use crate::progress::Progress;
-use crate::table::columns::string_at;
-use crate::table::part::Part;
-use crate::table::schema;
+use crate::base::cancellation;
+use crate::base::error::Result;
+use crate::base::progress::Progress;
+use crate::formats::documents::{Columns, DocumentBatch, Documents};
+use crate::inference::scheduler::{Document, Extractor};
+use crate::io::storage::memory::Batches;
+use crate::io::table::columns::string_at;
+use crate::io::table::part::Part;
+use crate::io::table::schema;
+use crate::method::sequence::decode::Prefix;
 
 type Tagged = Result<(Arc<DocumentBatch>, Document)>;
 
@@ -48,7 +48,7 @@ pub fn annotate(
 ) -> Result<Summary> {
     let sink = |finished| {
         // First, so that no row is saved with an error that the interrupt itself gave it.
-        interrupt::check()?;
+        cancellation::check()?;
         if let Some((batch, annotation)) = finished {
             output.push(batch, annotation)?;
             progress.advance(1);
@@ -58,7 +58,7 @@ pub fn annotate(
     let outcome = extractor.run(documents.read(rows).flat_map(documents_of), sink, progress);
     let saved = output.save();
     output.notes.report(progress);
-    interrupt::check().and(outcome).and(saved).map(|()| output.summary)
+    cancellation::check().and(outcome).and(saved).map(|()| output.summary)
 }
 
 /// How to read a table that a host program holds.

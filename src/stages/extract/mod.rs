@@ -1,6 +1,7 @@
 //! Documents → entity sets.
 
 mod annotate;
+pub mod job;
 mod output;
 
 use std::path::{Path, PathBuf};
@@ -9,19 +10,19 @@ use arrow::datatypes::SchemaRef;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use crate::documents::{self, Columns, Documents, Format, Input};
-use crate::error::{Error, Result};
-use crate::extractor::{Extractor, Pace, Settings};
-use crate::files::atomic::{real_path, refuse_replacing_input};
-use crate::files::{InputFile, store};
-use crate::interrupt;
-use crate::job::{self, Action, InputRecord, Job, Request, Shard, Summary};
-use crate::limits::Limits;
-use crate::progress::{Progress, Tally};
-use crate::table::schema;
-use crate::table::write::{TableWriter, is_single_file, warn_if_named_like_a_file};
+use crate::base::cancellation;
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::base::progress::{Progress, Tally};
+use crate::formats::documents::{self, Columns, Documents, Format, Input};
+use crate::inference::scheduler::{Extractor, Pace, Settings};
+use crate::io::storage::atomic::{real_path, refuse_replacing_input};
+use crate::io::storage::{InputFile, store};
+use crate::io::table::schema;
+use crate::io::table::write::{TableWriter, is_single_file, warn_if_named_like_a_file};
 use annotate::annotate;
 pub use annotate::{InMemory, in_memory};
+use job::{self, Action, InputRecord, Job, Request, Shard, Summary};
 use output::{Destination, Output, Print};
 
 /// From this much input on, an output that cannot be resumed is worth a word.
@@ -108,7 +109,7 @@ impl Run<'_> {
         let &Options { shard, overwrite, append, .. } = self.options;
         let (settings, records) = (self.settings(), inputs.par_iter().map(record).collect());
         // An input whose reading was interrupted must not pass for a changed one.
-        interrupt::check()?;
+        cancellation::check()?;
         let request = Request { folder: folder.to_owned(), settings, inputs: records, shard, overwrite, append };
         loop {
             let plan = request.plan()?;
@@ -151,7 +152,7 @@ impl Run<'_> {
             self.progress.note(&format!("resuming after {saved} of {rows} rows"));
         }
         self.progress.begin("extract", "rows", saved, Some(rows));
-        let _saves_first = interrupt::defer();
+        let _saves_first = cancellation::defer();
         let output = Output::new(Destination::Job(job, pace), schema, self.options.strict);
         annotate(&self.extractor, documents, &missing, output, self.progress)?;
         job.finish()

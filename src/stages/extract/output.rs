@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use crate::decode::STEP_LIMIT;
-use crate::documents::DocumentBatch;
-use crate::error::{Error, Result, quoted};
-use crate::extractor::{Annotation, Pace};
-use crate::job::{Job, Summary};
-use crate::progress::Tally;
-use crate::table::columns::{entity_lists, floats, span_lists, string_at, strings};
-use crate::table::write::TableWriter;
+use super::job::{Job, Summary};
+use crate::base::error::{Error, Result, quoted};
+use crate::base::progress::Tally;
+use crate::formats::documents::DocumentBatch;
+use crate::inference::scheduler::{Annotation, Pace};
+use crate::io::table::columns::{entity_lists, floats, span_lists, string_at, strings};
+use crate::io::table::write::TableWriter;
+use crate::method::sequence::decode::STEP_LIMIT;
 
 /// How long a finished row may wait for the rest of its batch before it is printed.
 const PRINT_DELAY: Duration = Duration::from_millis(500);

@@ -1,14 +1,17 @@
 //! Entity sets → one HTML page.
 
+mod page;
+mod sample;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::error::{AtPath, Result};
-use crate::files::{atomic, store};
-use crate::progress::Progress;
-use crate::report::Report;
-use crate::table::entity_sets;
-use crate::table::join::join;
+use crate::base::error::{AtPath, Result};
+use crate::base::progress::Progress;
+use crate::io::storage::{atomic, store};
+use crate::io::table::entity_sets;
+use crate::io::table::join::join;
+use page::Report;
 
 pub struct Options {
     pub input: PathBuf,

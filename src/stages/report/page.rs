@@ -2,16 +2,14 @@
 //!
 //! All that comes from a table reaches the page as JSON, which its scripts put into text nodes.
 
-mod sample;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::analysis::{Analysis, SCORE_STEPS, score_step};
-use crate::audit::Audit;
-use crate::mention::EntitySet;
-use sample::Sample;
+use super::sample::Sample;
+use crate::eval::analysis::{Analysis, SCORE_STEPS, score_step};
+use crate::eval::audit::Audit;
+use crate::ner::mention::EntitySet;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");

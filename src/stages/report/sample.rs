@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::analysis::alignment::{Outcome, Pair};
-use crate::mention::{EntitySet, Mention, nesting};
-use crate::text::{CharText, Span};
+use crate::eval::alignment::{Outcome, Pair};
+use crate::ner::mention::{EntitySet, Mention, nesting};
+use crate::ner::text::{CharText, Span};
 
 const ALL_CHARS: usize = 4_000_000;
 const FEWEST_ROW_CHARS: usize = 2000;
@@ -30,7 +30,7 @@ fn side<'a>(pairs: &[Pair<'a>], pick: fn(&Pair<'a>) -> Option<&'a Mention>, end:
     own.sort_by(|a, b| a.0.reading_order(b.0));
     let nested = nesting(&own.iter().map(|&(mention, _)| mention.clone()).collect::<Vec<_>>());
     let shown = own.into_iter().zip(nested).filter(|((mention, _), _)| mention.extent().end <= end);
-    let describe = |((mention, pair), nesting): ((&Mention, &Pair), crate::mention::Nesting)| {
+    let describe = |((mention, pair), nesting): ((&Mention, &Pair), crate::ner::mention::Nesting)| {
         json!({
             "label": mention.label,
             "spans": mention.spans.iter().map(|span| [span.start, span.end]).collect::<Vec<_>>(),

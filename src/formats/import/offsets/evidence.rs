@@ -3,11 +3,11 @@
 use std::fmt::Display;
 
 use super::{Convention, RawMention, RawRow, Ruler, Unit};
-use crate::corpus::Settings;
-use crate::error::{Error, Result};
-use crate::progress::Tally;
-use crate::text::Span;
-use crate::text::words::is_cjk;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Tally;
+use crate::formats::import::Settings;
+use crate::ner::text::Span;
+use crate::ner::text::words::is_cjk;
 
 /// For a mention that cannot be, or is not the text stated. An edge off a word's edge costs 1.
 const MISFIT: u64 = 4;

@@ -4,7 +4,7 @@
 
 use super::kernels::{LANES, Lanes, lanes, prefetch, vectorised};
 use super::memory::{Cell, Cells, Layout, Memory};
-use crate::model::bias::PositionBias;
+use crate::inference::t5::bias::PositionBias;
 
 /// The head width of every public T5: at a known size, a head's numbers stay in registers.
 const USUAL_WIDTH: usize = 64;
@@ -169,7 +169,7 @@ fn mean_of<C: Cell>(cells: &[C], weights: &[f32], sum: f32, output: &mut [f32]) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::cpu::memory::remember;
+    use crate::inference::t5::cpu::memory::remember;
 
     #[test]
     fn attention_is_a_softmax_weighted_mean_at_any_head_width_while_the_memory_grows() {

@@ -11,9 +11,9 @@ use memmap2::Mmap;
 use prost::Message;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{AtPath, Result};
-use crate::files::atomic;
-use crate::model::onnx::Compiled;
+use crate::base::error::{AtPath, Result};
+use crate::inference::onnx::builder::Compiled;
+use crate::io::storage::atomic;
 
 const KEPT_ENTRIES: usize = 4;
 const EXTENSION: &str = "graphs";
@@ -24,7 +24,7 @@ const RECIPE: &str = concat!(
     include_str!("operators.rs"),
     include_str!("kernels.rs"),
     include_str!("../checkpoint.rs"),
-    include_str!("../onnx.rs"),
+    include_str!("../../onnx/builder.rs"),
     include_str!("../weights.rs"),
 );
 
@@ -75,7 +75,7 @@ pub fn read_or_build(folder: &Path, key: &str, build: impl FnOnce() -> Result<Gr
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::onnx::Builder;
+    use crate::inference::onnx::builder::Builder;
 
     fn graphs(value: f32) -> Graphs {
         let mut builder = Builder::default();

@@ -5,10 +5,10 @@
 
 use super::operators::{Attention, PRODUCT, Quantizer};
 use super::product::{self, Kernel};
-use crate::error::Result;
-use crate::model::checkpoint::Checkpoint;
-use crate::model::onnx::{Attribute, Builder, Compiled, Element, MICROSOFT_DOMAIN, OWN_DOMAIN};
-use crate::model::weights::{stacked, transposed};
+use crate::base::error::Result;
+use crate::inference::onnx::builder::{Attribute, Builder, Compiled, Element, MICROSOFT_DOMAIN, OWN_DOMAIN};
+use crate::inference::t5::checkpoint::Checkpoint;
+use crate::inference::t5::weights::{stacked, transposed};
 
 pub const EMBEDDED: &str = "embedded";
 pub const LAST_POSITIONS: &str = "last_positions";

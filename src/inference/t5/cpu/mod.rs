@@ -15,10 +15,10 @@ use ort::session::Session;
 use ort::value::Tensor;
 
 use super::checkpoint::{Checkpoint, Matrix};
-use super::runtime::Runtime;
-use super::session::{Graph, session_builder};
-use crate::error::Result;
-use crate::text::pieces::Piece;
+use crate::base::error::Result;
+use crate::inference::onnx::runtime::Runtime;
+use crate::inference::onnx::session::{Graph, session_builder};
+use crate::method::vocabulary::Piece;
 use cache::Graphs;
 pub use graph::Arithmetic;
 use graph::{EMBEDDED, LAST_POSITIONS};

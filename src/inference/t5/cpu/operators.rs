@@ -14,10 +14,10 @@ use super::attention::{Queries, Scratch, attend};
 use super::kernels::{quantize_rectified, quantize_signed};
 use super::memory::{Memory, remember};
 use super::product::{Weights, multiply};
-use crate::error::Result;
-use crate::model::bias::{PositionBias, Stack};
-use crate::model::checkpoint::Checkpoint;
-use crate::model::onnx::OWN_DOMAIN;
+use crate::base::error::Result;
+use crate::inference::onnx::builder::OWN_DOMAIN;
+use crate::inference::t5::bias::{PositionBias, Stack};
+use crate::inference::t5::checkpoint::Checkpoint;
 
 pub const PRODUCT: &str = "PackedProduct";
 

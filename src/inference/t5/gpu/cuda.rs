@@ -13,9 +13,9 @@ use ort::session::builder::SessionBuilder;
 use walkdir::WalkDir;
 
 use super::{Api, Gpu};
-use crate::error::{Fault, Result};
-use crate::model::runtime::Runtime;
-use crate::model::session::session_builder;
+use crate::base::error::{Fault, Result};
+use crate::inference::onnx::runtime::Runtime;
+use crate::inference::onnx::session::session_builder;
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 const INSTALL: &str = "in your Python environment, run `pip install \"onnxruntime-gpu[cuda,cudnn]\"`, and if \

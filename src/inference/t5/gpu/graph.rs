@@ -5,11 +5,11 @@
 
 use half::f16;
 
-use crate::error::Result;
-use crate::model::bias::{PositionBias, Stack};
-use crate::model::checkpoint::{Checkpoint, Config, Matrix};
-use crate::model::onnx::{Attribute, Builder, Compiled, Element};
-use crate::model::weights::{stacked, transposed};
+use crate::base::error::Result;
+use crate::inference::onnx::builder::{Attribute, Builder, Compiled, Element};
+use crate::inference::t5::bias::{PositionBias, Stack};
+use crate::inference::t5::checkpoint::{Checkpoint, Config, Matrix};
+use crate::inference::t5::weights::{stacked, transposed};
 
 pub const PIECES: &str = "pieces";
 pub const IS_PADDING: &str = "is_padding";

@@ -14,11 +14,11 @@ use ort::value::{DynValue, Tensor};
 
 use super::bias::bias_index;
 use super::checkpoint::Checkpoint;
-use super::onnx::{Compiled, Element};
-use super::runtime::Runtime;
-use super::session::{Graph, session_builder};
-use crate::error::{Error, Fault, Result};
-use crate::text::pieces::Piece;
+use crate::base::error::{Error, Fault, Result};
+use crate::inference::onnx::builder::{Compiled, Element};
+use crate::inference::onnx::runtime::Runtime;
+use crate::inference::onnx::session::{Graph, session_builder};
+use crate::method::vocabulary::Piece;
 use graph::{BIAS_INDEXES, CHOICE_PIECES, CHOICE_ROWS, IS_PADDING, KEPT_ROWS, PIECES, cache_name};
 
 pub const MEMORY_REMEDY: &str = "free some, or use --device cpu";

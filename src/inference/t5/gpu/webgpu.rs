@@ -8,9 +8,9 @@ use ort::memory::{DeviceType, MemoryInfo};
 use ort::session::builder::SessionBuilder;
 
 use super::{Api, Gpu, vulkan};
-use crate::error::{Fault, Result};
-use crate::model::runtime::Runtime;
-use crate::python;
+use crate::base::error::{Fault, Result};
+use crate::inference::onnx::runtime::Runtime;
+use crate::io::python_environment;
 
 const PROVIDER: &str = "WebGpuExecutionProvider";
 const INSTALL: &str = "run `pip install onnxruntime-ep-webgpu` in your Python environment";
@@ -21,7 +21,7 @@ const DRIVER: &str = "install your GPU's driver, and on Linux the Vulkan loader 
 fn register(runtime: &Runtime) -> Result<(), Fault> {
     let name = format!("{DLL_PREFIX}onnxruntime_providers_webgpu{DLL_SUFFIX}");
     let library = Some(runtime.library.with_file_name(&name)).filter(|path| path.is_file());
-    let library = library.or_else(|| Some(python::package_folder("onnxruntime_ep_webgpu")?.join(&name)));
+    let library = library.or_else(|| Some(python_environment::package_folder("onnxruntime_ep_webgpu")?.join(&name)));
     let library = library.ok_or_else(|| Fault::new("ONNX Runtime's WebGPU plug-in is not installed", INSTALL))?;
     let registered = runtime.environment.register_ep_library("webgpu", &library);
     registered.map_err(|error| Fault::new(format!("{} does not load ({error})", library.display()), INSTALL))

@@ -1,9 +1,9 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::oracle::follow_gold;
+use crate::method::sequence::oracle::follow_gold;
+use crate::ner::text::CharText;
 use crate::testing::{codec, mention};
-use crate::text::CharText;
 
 fn unscored(found: Found) -> Vec<Mention> {
     found.mentions.into_iter().map(|mention| Mention { score: None, ..mention }).collect()

@@ -1,7 +1,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::text::Span;
+use crate::ner::text::Span;
 
 const STRUCTURES: [Structure; 3] = [Structure::Flat, Structure::Nested, Structure::Discontinuous];
 const LABEL: Piece = 200;

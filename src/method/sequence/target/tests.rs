@@ -1,6 +1,6 @@
 use super::*;
+use crate::ner::text::Span;
 use crate::testing::{codec, mention, sample};
-use crate::text::Span;
 
 const TEXT: &str = "Paris and Rome met Riga";
 

@@ -17,10 +17,10 @@ use arrow::datatypes::SchemaRef;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{AtPath, Error, Result};
-use crate::files::{JOB, SUCCESS, SUCCESS_TEXT, store};
-use crate::table::part::Part;
-use crate::table::write::{ParquetWriter, check_fits_parquet};
+use crate::base::error::{AtPath, Error, Result};
+use crate::io::storage::{JOB, SUCCESS, SUCCESS_TEXT, store};
+use crate::io::table::part::Part;
+use crate::io::table::write::{ParquetWriter, check_fits_parquet};
 use plan::Round;
 pub use plan::{Action, InputRecord, Plan, Request, check_folder};
 pub use summary::Summary;

@@ -1,9 +1,9 @@
 //! The files of a job's folder. Most names hold the job's id, so that a job that replaces another
 //! can tell the old files from its own while its other shards are writing.
 
-use crate::files::store::UNFINISHED_PREFIX;
-use crate::files::{JOB, SUCCESS};
-use crate::table::write::is_table_file;
+use crate::io::storage::store::UNFINISHED_PREFIX;
+use crate::io::storage::{JOB, SUCCESS};
+use crate::io::table::write::is_table_file;
 
 pub const SUMMARY: &str = "_summary.json";
 

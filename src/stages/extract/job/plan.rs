@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Shard, Summary, names, read_json};
-use crate::error::{Error, Result};
-use crate::files::atomic::not_ours;
-use crate::files::{JOB, SUCCESS, extension, is_finished_folder, store};
-use crate::progress::notice;
-use crate::table::part::PARQUET_EXTENSIONS;
+use crate::base::error::{Error, Result};
+use crate::base::progress::notice;
+use crate::io::storage::atomic::not_ours;
+use crate::io::storage::{JOB, SUCCESS, extension, is_finished_folder, store};
+use crate::io::table::part::PARQUET_EXTENSIONS;
 
 const FORMAT_VERSION: u32 = 1;
 const START_AGAIN: &str = "add --overwrite to start again";

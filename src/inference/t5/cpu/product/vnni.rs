@@ -9,7 +9,7 @@ use std::mem::transmute;
 
 use super::sparse::Sparse;
 use super::{BLOCK, Weights};
-use crate::model::cpu::kernels::prefetch;
+use crate::inference::t5::cpu::kernels::prefetch;
 
 /// Together they keep 24 sums in registers.
 const TILE_ROWS: usize = 6;

@@ -1,0 +1,7 @@
+//! What every layer uses: errors, limits, cancellation and progress.
+
+pub mod cancellation;
+pub mod error;
+pub mod limits;
+pub mod parallel;
+pub mod progress;

@@ -1,0 +1,8 @@
+//! Other tools' file formats: corpora to import and export, and documents to annotate.
+
+pub mod documents;
+pub mod export;
+pub mod import;
+
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;

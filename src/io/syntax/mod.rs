@@ -1,0 +1,8 @@
+//! Text files as lines, or as records of JSON, CSV or XML.
+
+pub mod delimited;
+pub mod json;
+pub mod lines;
+pub mod metered;
+pub mod text;
+pub mod xml;

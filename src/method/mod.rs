@@ -1,0 +1,7 @@
+//! The method itself: what a model reads and writes, with no I/O, Arrow or ONNX Runtime.
+
+pub mod codec;
+pub mod sample;
+pub mod sequence;
+pub mod spec;
+pub mod vocabulary;

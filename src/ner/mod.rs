@@ -1,0 +1,5 @@
+//! Text and its mentions, with no knowledge of models or files.
+
+pub mod brackets;
+pub mod mention;
+pub mod text;
