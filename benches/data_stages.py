@@ -10,16 +10,20 @@ SENTENCES = 500_000
 
 def report(train: Path, work: Path) -> None:
     table = repeated(train, SENTENCES, work / "many.parquet")
-    samples, shards, expected = work / "samples.parquet", work / "shards", work / "plain.parquet"
+    samples = work / "samples.parquet"
+    shards = work / "shards"
+    expected = work / "plain.parquet"
     ours = [
         gner_pipe("augment", table, "-o", samples),
         gner_pipe("tokenize", samples, "-o", shards),
     ]
     theirs = script("plain_python.py", table, work / "plain-samples.parquet", expected)
-    found, wanted = pq.read_table(shards), pq.read_table(expected)
+    found = pq.read_table(shards)
+    wanted = pq.read_table(expected)
     if not found.cast(wanted.schema).equals(wanted):
         raise SystemExit("our shards differ from those of plain_python.py")
-    seconds, megabytes = sum(run.seconds for run in ours), max(run.megabytes for run in ours)
+    seconds = sum(run.seconds for run in ours)
+    megabytes = max(run.megabytes for run in ours)
     row = [
         f"{SENTENCES:,} sentences to {count(shards):,} examples, all equal",
         f"**{theirs.seconds / seconds:.1f}**",

@@ -33,7 +33,8 @@ class Peer:
     """CTranslate2 on the pieces that we gave our own model, at its best setting for them."""
 
     def __init__(self, model: Path, sources: list[list[int]], work: Path) -> None:
-        self.folder, self.task = work / "peer", work / "task.json"
+        self.folder = work / "peer"
+        self.task = work / "task.json"
         converter = ctranslate2.converters.TransformersConverter(str(model))
         converter.convert(str(self.folder), quantization="int8", force=True)
         tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))

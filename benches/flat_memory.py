@@ -34,7 +34,8 @@ def run_stages(train: Path, scale: int, work: Path) -> dict[str, Run]:
     work.mkdir()
     corpus = write_w2ner(train, scale * ROWS, work / "corpus.json")
     documents = repeated(train, scale * EXTRACTED_ROWS, work / "documents.parquet")
-    gold, samples = work / "gold.parquet", work / "samples.parquet"
+    gold = work / "gold.parquet"
+    samples = work / "samples.parquet"
 
     def typical(*arguments: object) -> Run:
         return median(gner_pipe(*arguments) for _ in range(REPEATS))
@@ -49,7 +50,8 @@ def run_stages(train: Path, scale: int, work: Path) -> dict[str, Run]:
 
 
 def report(train: Path, work: Path) -> None:
-    small, large = run_stages(train, 1, work / "small"), run_stages(train, 10, work / "large")
+    small = run_stages(train, 1, work / "small")
+    large = run_stages(train, 10, work / "large")
 
     def rows() -> Iterator[list[object]]:
         for stage, (few, many) in ((name, (small[name], large[name])) for name in small):
@@ -65,7 +67,8 @@ def report(train: Path, work: Path) -> None:
     print_table(["Stage", "Sentences", "Seconds", "Peak MB"], rows())
 
     def sort(*flags: str) -> list[object]:
-        table, query = work / "large/samples.parquet", "SELECT * FROM t ORDER BY text, id"
+        table = work / "large/samples.parquet"
+        query = "SELECT * FROM t ORDER BY text, id"
         run = gner_pipe("sql", query, "-t", f"t={table}", "-o", work / "sorted.parquet", *flags)
         return [flags[-1] if flags else "none", f"{run.seconds:.1f}", f"{run.megabytes:.0f}"]
 

@@ -18,7 +18,9 @@ def report(documents: Path, work: Path) -> None:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     query = "SELECT concat('', row_number() OVER ()) AS id, text FROM t"
     table = select(documents, query, work / "documents.parquet")
-    command, api, ray = work / "command.parquet", work / "api.parquet", work / "ray"
+    command = work / "command.parquet"
+    api = work / "api.parquet"
+    ray = work / "ray"
     job = ["-m", "gner_pipe.ray", table, "-o", ray, "--overwrite", "--rows-per-part=5"]
     turns = [
         [

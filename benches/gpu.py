@@ -31,14 +31,16 @@ def main(device: str, model: str, documents: Path, work: Path) -> None:
 
     _, cpu_seconds = extract("int8", "--device=cpu", "--precision=int8")
     reference, _ = extract("reference", "--device=cpu", "--precision=fp32")
-    sentences, failures = count(reference, "t_sentences"), []
+    sentences = count(reference, "t_sentences")
+    failures = []
 
     def rows() -> Iterator[list[object]]:
         for precision in ["fp32", "fp16"]:
             flags = ["--device", device, "--precision", precision]
             found, seconds = extract("large", *flags)
             rebatched, _ = extract("small", *flags, "--batch-tokens", SMALL_BATCH)
-            from_cpu, by_batch = differing(found, reference), differing(found, rebatched)
+            from_cpu = differing(found, reference)
+            by_batch = differing(found, rebatched)
             if max(by_batch, from_cpu if precision == "fp32" else 0) > ALLOWED * sentences:
                 failures.append(precision)
             speeds = [f"{sentences / seconds:.1f}", f"{cpu_seconds / seconds:.2f}"]

@@ -29,7 +29,10 @@ PRONOUNS = re.compile(
     "|she|hers?|herself|its?|itself|they|them|theirs?|themselves|this|that|these|those|whom?"
     "|whose|which"
 )
-SEED, BATCH_ROWS, WINDOW_ROOM, NO_LOSS = 0, 8192, 191, -100
+SEED = 0
+BATCH_ROWS = 8192
+WINDOW_ROOM = 191
+NO_LOSS = -100
 TOKENIZER = Tokenizer.from_file(str(Path(__file__).parents[1] / "models/starter/tokenizer.json"))
 SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 KEYS = [("id", pa.string()), ("sentence_index", pa.int32()), ("sample_index", pa.int32())]
@@ -78,7 +81,8 @@ def samples_of(row: Row, frequencies: Counter[str]) -> Iterator[tuple[str, list[
     yield "original", entities, None
     words = [match.span() for match in WORD.finditer(row["text"])]
     for index, entity in enumerate(entities):
-        text, spans = entity["text"], spans_of(entity)
+        text = entity["text"]
+        spans = spans_of(entity)
         is_pronoun = PRONOUNS.fullmatch(text.lower()) and text not in ("US", "WHO", "IT")
         depth = sum(encloses(other, entity) for other in entities if other is not entity)
         outside = [word for word in words if not touches(word, spans)]
@@ -92,12 +96,14 @@ def samples_of(row: Row, frequencies: Counter[str]) -> Iterator[tuple[str, list[
             word = outside[below(len(outside), seeded_hash(SEED, "intra", row["id"], index), 0)]
             yield "intra", [entity], {"start_char": word[0], "end_char": word[1]}
     if len(entities) >= 3:
-        hashed, draws = seeded_hash(SEED, "inter", row["id"], 0), count()
+        hashed = seeded_hash(SEED, "inter", row["id"], 0)
+        draws = count()
         order = list(range(len(entities)))
         while order == sorted(order):
             for last in range(len(order) - 2, 0, -1):
                 other = below(last + 1, hashed, next(draws))
-                order[last], order[other] = order[other], order[last]
+                order[last] = order[other]
+                order[other] = order[last]
         yield "inter", [entities[index] for index in order], None
 
 

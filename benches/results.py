@@ -53,13 +53,16 @@ class Scored:
 
 
 def score(run: Path, split: str, attacks: bool, work: Path) -> Scored:
-    gold, found, model = run / f"{split}.parquet", run / "predictions.parquet", run / "model"
+    gold = run / f"{split}.parquet"
+    found = run / "predictions.parquet"
+    model = run / "model"
     if split != "test":
         found = work / "found.parquet"
         gner_pipe("extract", gold, "--model", model, "-o", found)
     figures = json.loads(gner_pipe("evaluate", found, "--gold", gold, "--json").output)
     sets = (pq.read_table(table)["entities"].to_pylist() for table in [gold, found])
-    f1, sentences = {"plain": resampled_f1(*sets)}, {}
+    f1 = {"plain": resampled_f1(*sets)}
+    sentences = {}
     if attacks:
         gner_pipe("robustness", gold, "--model", model, "-o", work / "trials.parquet")
         for attack in ATTACKS:

@@ -29,7 +29,8 @@ def operations(model: Path, predictions: Path, work: Path) -> float:
     config = json.loads((model / "config.json").read_text())
     attention = config["d_model"] * config["d_kv"] * config["num_heads"]
     feed_forward = 2 * config["d_model"] * config["d_ff"]
-    encoders, decoders = config["num_layers"], config["num_decoder_layers"]
+    encoders = config["num_layers"]
+    decoders = config["num_decoder_layers"]
     per_piece = {
         "input_ids": encoders * (4 * attention + feed_forward) + decoders * 2 * attention,
         "labels": decoders * (6 * attention + feed_forward),
@@ -44,7 +45,8 @@ def report(model: Path, test: Path, work: Path) -> None:
     if not shutil.which("perf"):
         print("No profile: `perf` is not installed.\n")
         return
-    samples, predictions = work / "perf.data", work / "profiled.parquet"
+    samples = work / "perf.data"
+    predictions = work / "profiled.parquet"
     seconds = median(extract(test, model, predictions) for _ in range(REPEATS)).seconds
     command = [RELEASE_BUILD, "-q", "extract", test, "-m", model, "--device=cpu", "-o", predictions]
     record = ["perf", "record", "-q", "-e", "cpu-clock", "-o", str(samples)]
@@ -55,7 +57,8 @@ def report(model: Path, test: Path, work: Path) -> None:
     shares = ([part, f"{number / len(lines):.0%}"] for part, number in parts.most_common())
     print_table(["Part", "Share of the time"], shares)
 
-    sentences, total = count(test), operations(model, predictions, work) / 1e9
+    sentences = count(test)
+    total = operations(model, predictions, work) / 1e9
     print(f"A sentence takes {total / sentences:.2f} G operations in products.", end=" ")
     print(f"The whole process does {total / seconds:.0f} G a second.")
     if alone := seconds * parts[PRODUCTS] / len(lines):

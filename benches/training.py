@@ -20,7 +20,8 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=CORES)
     given = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(given.threads)
-    shards, dev = given.run / "shards", given.run / "dev.parquet"
+    shards = given.run / "shards"
+    dev = given.run / "dev.parquet"
     # The peer's batches count samples, so this gives both the same number of steps.
     batch = round(BATCH_SENTENCES * count(shards) / count(given.run / "train.parquet"))
     shared = ["--base", given.base, f"--epochs={given.epochs}", "--learning-rate=7e-4"]

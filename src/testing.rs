@@ -25,6 +25,8 @@ pub fn codec<'a>(labels: impl IntoIterator<Item = &'a str>, structure: Structure
 }
 
 pub fn sample(kind: Kind, text: &str, entities: &[Mention]) -> Sample {
-    let (id, text, entities) = (String::new(), text.to_owned(), entities.to_vec());
+    let id = String::new();
+    let text = text.to_owned();
+    let entities = entities.to_vec();
     Sample { id, sentence_index: 0, sample_index: 0, kind, text, entities, context_word: None }
 }

@@ -28,7 +28,8 @@ def paragraphs(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def entity(text: str, found: dict[str, Any]) -> dict[str, Any]:
-    start, end = found["start"], found["end"]
+    start = found["start"]
+    end = found["end"]
     return {
         "label": found["entity_group"],
         "text": text[start:end],

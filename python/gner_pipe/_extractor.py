@@ -110,7 +110,8 @@ class Extractor:
 
         Single texts or rows are gathered into batches. Made-up ids count on through the stream.
         """
-        options, done = RowOptions(text_column, id_column, keep_columns, strict), 0
+        options = RowOptions(text_column, id_column, keep_columns, strict)
+        done = 0
         for batch in batches_of(batches, text_column or "text"):
             found = self._extract(batch, options, rows_before=done)
             done += found.num_rows

@@ -46,7 +46,8 @@ class Pairing:
         key_grids = [padded([keys[i] for i in group]) for group in groups.values()]
         biases = []
         for query_grid, key_grid in zip(query_grids, key_grids, strict=True):
-            rows, columns = query_grid.shape[1], key_grid.shape[1]
+            rows = query_grid.shape[1]
+            columns = key_grid.shape[1]
             mask = torch.where(key_grid < 0, MASKED, 0.0).to(device)
             mask = mask[:, None, None, :].expand(-1, 1, rows, -1)
             biases.append(mask if bias is None else mask + bias[:, :, :rows, :columns])

@@ -36,7 +36,8 @@ def run_stack(
         normed = own.layer_norm(states)
         states = states + own.dropout(pairing.attend(own.SelfAttention, normed, normed))
         if source is not None:
-            cross, (encoded, to_source) = block.layer[1], source
+            cross = block.layer[1]
+            (encoded, to_source) = source
             attended = to_source.attend(cross.EncDecAttention, cross.layer_norm(states), encoded)
             states = states + cross.dropout(attended)
         states = block.layer[-1](states)

@@ -77,7 +77,8 @@ class Trainer:
         emit("done", model=str(best), epoch=position.best_epoch, dev_f1=position.dev_f1)
 
     def train_epoch(self) -> None:
-        job, position = self.job, self.position
+        job = self.job
+        position = self.position
         batches = epoch_batches(job.parts, job.batch_size, job.seed, position.epoch)
         for batch in itertools.islice(batches, position.batch, None):
             self.step(batch)
@@ -85,7 +86,8 @@ class Trainer:
                 self.save()
 
     def step(self, batch: list[Window]) -> None:
-        job, position = self.job, self.position
+        job = self.job
+        position = self.position
         samples = sum(len(window.targets) for window in batch)
         done = (position.samples + samples / 2) / self.total_samples
         for group in self.optimizer.param_groups:
@@ -104,10 +106,12 @@ class Trainer:
         emit("step", samples=samples, epoch=position.epoch + 1, loss=loss.item())
 
     def close_epoch(self) -> None:
-        job, position = self.job, self.position
+        job = self.job
+        position = self.position
         epoch = position.epoch + 1
         if job.dev is None and epoch < job.epochs:
-            position.epoch, position.batch = epoch, 0
+            position.epoch = epoch
+            position.batch = 0
             return
         self.save()
         save_model(self.model, self.candidate(epoch), Path(job.base), job.spec)
@@ -116,7 +120,8 @@ class Trainer:
             emit("epoch", epoch=epoch, dev_f1=position.dev_f1[-1])
         if job.dev is None or position.dev_f1[-1] == max(position.dev_f1):
             position.best_epoch = epoch
-        position.epoch, position.batch = epoch, 0
+        position.epoch = epoch
+        position.batch = 0
         self.save()
         for other in set(range(1, epoch + 1)) - {position.best_epoch}:
             shutil.rmtree(self.candidate(other), ignore_errors=True)

@@ -61,7 +61,8 @@ impl Analysis {
     }
 
     pub fn add_row<'a>(&mut self, gold: &'a EntitySet, predicted: &'a [Mention]) -> Vec<Pair<'a>> {
-        let (pairs, text) = (align(&gold.entities, predicted), CharText::new(&gold.text));
+        let pairs = align(&gold.entities, predicted);
+        let text = CharText::new(&gold.text);
         self.scores.add_row(&gold.entities, predicted);
         self.bootstrap.add_row(&gold.id, &[Counts::of(&gold.entities, predicted)]);
         for &Pair { outcome, left, right } in &pairs {
@@ -92,7 +93,8 @@ impl Analysis {
     pub fn by_threshold(&self) -> Vec<(f64, Counts)> {
         let mut left = self.scores.overall;
         let steps = (0..SCORE_STEPS).filter(|_| !self.by_score.is_empty()).map(|step| {
-            let (kept, dropped) = (left, self.by_score.get(&step).copied().unwrap_or_default());
+            let kept = left;
+            let dropped = self.by_score.get(&step).copied().unwrap_or_default();
             let correct = left.correct - dropped.correct;
             left = Counts { predicted: left.predicted - dropped.predicted, correct, found: correct, ..left };
             (step as f64 / SCORE_STEPS as f64, kept)
@@ -107,8 +109,8 @@ impl Analysis {
     }
 
     pub fn to_json(&self, seed: u64) -> Value {
-        let (Scores { rows, overall, labels, nested, discontinuous }, [precision, recall, f1]) =
-            (&self.scores, self.intervals(seed));
+        let Scores { rows, overall, labels, nested, discontinuous } = &self.scores;
+        let [precision, recall, f1] = self.intervals(seed);
         let confusion = self
             .confusion
             .iter()

@@ -49,7 +49,8 @@ impl Lengths {
 
     /// The least length that this share of all do not exceed.
     pub fn quantile(&self, share: f64) -> usize {
-        let (wanted, mut seen) = (share * self.count() as f64, 0);
+        let wanted = share * self.count() as f64;
+        let mut seen = 0;
         let reaches = |&(_, count): &(&usize, &u64)| {
             seen += count;
             seen as f64 >= wanted
@@ -97,7 +98,9 @@ pub struct Audit {
 
 impl Audit {
     pub fn add_row(&mut self, row: &EntitySet) {
-        let (text, words, sentences) = (CharText::new(&row.text), split_words(&row.text), row.sentence_spans());
+        let text = CharText::new(&row.text);
+        let words = split_words(&row.text);
+        let sentences = row.sentence_spans();
         self.rows += 1;
         if words.is_empty() {
             self.empty_rows.add(|| row.id.clone());
@@ -107,7 +110,8 @@ impl Audit {
         let is_inside_word =
             |edge: u32| words.get(words.partition_point(|word| word.end <= edge)).is_some_and(|it| it.start < edge);
         for (mention, nesting) in row.entities.iter().zip(nesting(&row.entities)) {
-            let (spelling, extent) = (mention.text(&text), mention.extent());
+            let spelling = mention.text(&text);
+            let extent = mention.extent();
             let example = || format!("{} in {}", quoted(&spelling), row.id);
             *self.labels.entry(mention.label.clone()).or_default() += 1;
             self.nested += u64::from(nesting.is_nested);

@@ -25,7 +25,8 @@ impl Bootstrap {
     }
 
     pub fn resample(&self, seed: u64) -> Resamples {
-        let (groups, mut random) = (Vec::from_iter(self.0.values().copied()), fastrand::Rng::with_seed(seed));
+        let groups = Vec::from_iter(self.0.values().copied());
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut resample = || {
             let mut totals = [Counts::default(); 2];
             for _ in 0..groups.len() {
@@ -62,12 +63,13 @@ mod tests {
 
     #[test]
     fn the_interval_is_the_binomial_one_and_pairing_sees_a_small_steady_gain() {
-        let (mut bootstrap, rows) = (Bootstrap::default(), 2000);
+        let mut bootstrap = Bootstrap::default();
+        let rows = 2000;
         let row = |is_right: bool| Counts { gold: 1, predicted: 1, correct: is_right.into(), found: is_right.into() };
         (0..rows).for_each(|index| bootstrap.add_row(&index.to_string(), &[row(index >= 400), row(index >= 385)]));
         let resamples = bootstrap.resample(0);
-        let ([low, high], expected) =
-            (resamples.interval(|runs| runs[0].f1()), 1.96 * (0.8 * 0.2 / f64::from(rows)).sqrt());
+        let [low, high] = resamples.interval(|runs| runs[0].f1());
+        let expected = 1.96 * (0.8 * 0.2 / f64::from(rows)).sqrt();
         assert!((0.8 - low - expected).abs() < 0.003 && (high - 0.8 - expected).abs() < 0.003, "{low} {high}");
         let gain = |runs: &[Counts; 2]| runs[1].f1() - runs[0].f1();
         assert!(resamples.interval(gain)[0] > 0.0 && resamples.p_value(gain) < 0.01);

@@ -36,7 +36,8 @@ pub struct Difference {
 
 impl Difference {
     pub fn between(runs: &[Counts; 2], bootstrap: &Bootstrap, seed: u64) -> Self {
-        let (resamples, gain) = (bootstrap.resample(seed), |runs: &[Counts; 2]| runs[1].f1() - runs[0].f1());
+        let resamples = bootstrap.resample(seed);
+        let gain = |runs: &[Counts; 2]| runs[1].f1() - runs[0].f1();
         Self { f1: gain(runs), interval: resamples.interval(gain), p_value: resamples.p_value(gain) }
     }
 

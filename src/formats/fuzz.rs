@@ -24,7 +24,8 @@ fn check_row(row: &EntitySet) {
 }
 
 fn read_documents(path: &Path) -> Result<()> {
-    let (columns, mut notes) = (Columns::default(), Tally::default());
+    let columns = Columns::default();
+    let mut notes = Tally::default();
     let found = documents::find(&[path.to_owned()], None, None, &columns, &mut notes)?;
     let documents = Documents::open(&found, &columns, None, &mut notes)?;
     let batches: Vec<_> = documents.read(std::slice::from_ref(&(0..documents.rows))).collect::<Result<_>>()?;
@@ -61,7 +62,8 @@ mod tests {
 
     #[test]
     fn damaged_files_of_every_format_are_read_or_refused() {
-        let (mut random, scratch) = (fastrand::Rng::with_seed(5), tempfile::tempdir().unwrap());
+        let mut random = fastrand::Rng::with_seed(5);
+        let scratch = tempfile::tempdir().unwrap();
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
         for target in crate::formats::import::format_names().chain(["documents"]) {
             let files = crate::io::storage::list(&seeds.join(target)).unwrap();

@@ -80,7 +80,9 @@ impl Repository {
         };
         progress.note(&format!("downloading {file} of {} to {}", self.name, self.folder()?.display()));
         progress.begin("download", "kB", 0, body.content_length().map(|bytes| bytes / 1000));
-        let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 18], 0);
+        let mut reader = body.into_reader();
+        let mut buffer = vec![0; 1 << 18];
+        let mut received = 0;
         atomic::write_with(path, |output| {
             loop {
                 cancellation::check()?;

@@ -74,7 +74,8 @@ impl Model {
             Ok((network, placement, fingerprint))
         };
         let (started, codec) = rayon::join(start, || read_codec(&files, spec, embeddings, progress));
-        let (codec, (network, placement, fingerprint)) = (codec?, started?);
+        let codec = codec?;
+        let (network, placement, fingerprint) = started?;
         Ok(Self { codec, network, placement, fingerprint })
     }
 }

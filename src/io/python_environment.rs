@@ -65,7 +65,8 @@ pub fn interpreters() -> Vec<PathBuf> {
     let active =
         ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(|root| interpreter_in(root.as_ref()));
     let on_path = PathBuf::from(if cfg!(windows) { "python" } else { "python3" });
-    let (host, own) = (HOST.get().map(|host| host.interpreter.clone()), own_environment().ok());
+    let host = HOST.get().map(|host| host.interpreter.clone());
+    let own = own_environment().ok();
     host.into_iter().chain(active).chain([on_path]).chain(own.map(|root| interpreter_in(&root))).collect()
 }
 

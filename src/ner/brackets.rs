@@ -33,7 +33,9 @@ pub fn pieces<'a>(text: &CharText<'a>, mentions: &'a [Mention]) -> Vec<Piece<'a>
     let mut counter = 1..;
     let numbers: Vec<Option<u32>> = is_numbered.iter().map(|&is| is.then(|| counter.next()).flatten()).collect();
 
-    let (mut pieces, mut open, mut written) = (Vec::new(), Vec::<usize>::new(), 0);
+    let mut pieces = Vec::new();
+    let mut open = Vec::<usize>::new();
+    let mut written = 0;
     for (offset, opens, _, index) in edges {
         pieces.push(Piece::Text(text.slice(Span::new(written, offset)), open.last().map(|&it| &mentions[it])));
         let number = numbers[index].map(|number| format!("#{number}")).unwrap_or_default();
@@ -65,7 +67,8 @@ pub fn marked(text: &CharText, mentions: &[Mention]) -> String {
 /// The spans in brackets, with up to `margin` characters on each side, on one line.
 pub fn context(text: &CharText, spans: &[Span], margin: u32) -> String {
     let start = spans.first().map_or(0, |first| first.start.saturating_sub(margin));
-    let (mut line, mut written) = (String::from(if start > 0 { "…" } else { "" }), start);
+    let mut line = String::from(if start > 0 { "…" } else { "" });
+    let mut written = start;
     for span in spans {
         line.extend([text.slice(Span::new(written, span.start)), "[", text.slice(*span), "]"]);
         written = span.end;

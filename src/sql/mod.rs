@@ -82,7 +82,8 @@ fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
 impl Engine {
     /// Spreads each query over all cores. Past `memory_limit`, sorts and groups spill to disk.
     pub fn parallel(memory_limit: Option<u64>) -> Result<Self> {
-        let (mut config, mut environment) = (SessionConfig::new(), RuntimeEnvBuilder::new());
+        let mut config = SessionConfig::new();
+        let mut environment = RuntimeEnvBuilder::new();
         if let Some(bytes) = memory_limit.map(|bytes| bytes as usize) {
             // Each partition needs room to merge what it has spilled.
             let partitions = config.target_partitions().min(bytes / PARTITION_BYTES).max(1);
@@ -134,7 +135,8 @@ impl Engine {
         }
         let (table, schema) = (table.clone(), table.common_schema()?);
         let provider = scan::streamed(schema.clone(), move || {
-            let (schema, path) = (schema.clone(), table.path.clone());
+            let schema = schema.clone();
+            let path = table.path.clone();
             Box::new(
                 table
                     .batches(|_| true)
@@ -196,7 +198,8 @@ impl Engine {
     }
 
     fn run(&self, frame: DataFrame, place: &str) -> Result<Rows> {
-        let (runtime, place) = (self.runtime.clone(), place.to_owned());
+        let runtime = self.runtime.clone();
+        let place = place.to_owned();
         let failed = move |error| failure(&place, "correct the query or its data", &error);
         let mut stream = runtime.block_on(frame.execute_stream()).map_err(&failed)?;
         let schema = Arc::new(Schema::new(with_distinct_names(stream.schema().fields())));
@@ -207,7 +210,8 @@ impl Engine {
             Ok(RecordBatch::try_new_with_options(named.clone(), batch.columns().to_vec(), &options)?)
         };
         // A task of its own lets the query run ahead while the caller handles a batch. It ends with its set.
-        let ((sender, mut receiver), mut task) = (tokio::sync::mpsc::channel(2), JoinSet::new());
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(2);
+        let mut task = JoinSet::new();
         let forward = async move {
             while let Some(batch) = stream.next().await {
                 if sender.send(batch).await.is_err() {

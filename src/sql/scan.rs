@@ -31,7 +31,8 @@ impl PartitionStream for Scan {
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 2);
-        let (sender, read) = (stream.tx(), self.read.clone());
+        let sender = stream.tx();
+        let read = self.read.clone();
         stream.spawn_blocking(move || {
             for batch in read() {
                 let batch = batch.map_err(|error| DataFusionError::External(Box::new(error)))?;

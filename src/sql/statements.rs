@@ -9,13 +9,16 @@ pub fn split_statements(text: &str) -> (Vec<&str>, Option<&str>) {
     let mut tokens = Vec::new();
     let is_open = Tokenizer::new(&DuckDbDialect {}, text).tokenize_with_location_into_buf(&mut tokens).is_err();
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let (mut ended, mut start, mut has_content) = (Vec::new(), 0, false);
+    let mut ended = Vec::new();
+    let mut start = 0;
+    let mut has_content = false;
     for token in tokens {
         if token.token != Token::SemiColon {
             has_content |= !matches!(token.token, Token::Whitespace(_));
             continue;
         }
-        let (line, column) = (token.span.start.line as usize - 1, token.span.start.column as usize - 1);
+        let line = token.span.start.line as usize - 1;
+        let column = token.span.start.column as usize - 1;
         let end = lines[..line].concat().len() + lines[line].chars().take(column).map(char::len_utf8).sum::<usize>();
         ended.extend(std::mem::take(&mut has_content).then(|| text[start..end].trim()));
         start = end + 1;

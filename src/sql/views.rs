@@ -32,7 +32,8 @@ impl View {
         let provider = streamed(self.batch(&[], 0)?.schema(), move || {
             let mut next = 0;
             Box::new(entity_sets::read(&table).map(move |rows| {
-                let (rows, first) = (rows?, next);
+                let rows = rows?;
+                let first = next;
                 next += rows.len() as i64;
                 self.batch(&rows, first)
             }))
@@ -95,7 +96,8 @@ fn mention_rows(row_index: i64, row: &EntitySet) -> Vec<MentionRow<'_>> {
     if row.entities.is_empty() {
         return Vec::new();
     }
-    let (sentences, text) = (row.sentence_spans(), CharText::new(&row.text));
+    let sentences = row.sentence_spans();
+    let text = CharText::new(&row.text);
     let describe = |((index, mention), nesting): ((i32, _), _)| {
         let start = Mention::extent(mention).start;
         let found = sentences.partition_point(|sentence| sentence.end <= start);

@@ -148,7 +148,9 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<BTreeMap<Kind, 
     let mut notes = Tally::default();
     let mut queries = start_queries(options, &table, &mut notes)?;
     let mut writer = TableWriter::create(&options.output, schema::samples())?;
-    let (mut ids, mut counts, mut row_indexes) = (SeenIds::default(), BTreeMap::new(), 0..);
+    let mut ids = SeenIds::default();
+    let mut counts = BTreeMap::new();
+    let mut row_indexes = 0..;
     progress.begin("augment", "rows", 0, Some(table.rows));
     for rows in entity_sets::read(&table) {
         let rows = rows?;

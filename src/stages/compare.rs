@@ -25,7 +25,8 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Comparison> {
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, &inputs).and_then(|()| DifferenceWriter::create(output, CHANGES))
     };
-    let (mut changes, mut comparison) = (options.output.as_ref().map(create).transpose()?, Comparison::default());
+    let mut changes = options.output.as_ref().map(create).transpose()?;
+    let mut comparison = Comparison::default();
     progress.begin("compare", "rows", 0, Some(tables[0].rows));
     let sink = |rows: &[EntitySet]| {
         let pairs = comparison.add_row(&rows[0], &rows[1], rows.get(2));

@@ -134,8 +134,10 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     let mut notes = Tally::default();
     let mut selection = Selection::new(options, &mut notes)?;
     let mut writer = TableWriter::create(&options.output, schema::entity_sets([]))?;
-    let (mut ids, mut summary) = (UniqueIds::default(), Summary::default());
-    let (mut batch, mut batch_bytes) = (Vec::new(), 0);
+    let mut ids = UniqueIds::default();
+    let mut summary = Summary::default();
+    let mut batch = Vec::new();
+    let mut batch_bytes = 0;
     progress.begin("convert", "rows", 0, None);
     let mut sink = |mut row: EntitySet, notes: &mut Tally| {
         cancellation::check()?;

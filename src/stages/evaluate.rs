@@ -20,7 +20,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, progress: &dyn Progress) -> Result<Analysis> {
-    let (predicted, gold) = (entity_sets::open(&options.predictions)?, entity_sets::open(&options.gold)?);
+    let predicted = entity_sets::open(&options.predictions)?;
+    let gold = entity_sets::open(&options.gold)?;
     let inputs: Vec<_> = [&options.predictions, &options.gold].into_iter().chain(&options.train).collect();
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, &inputs).and_then(|()| DifferenceWriter::create(output, ERRORS))

@@ -26,7 +26,8 @@ pub struct Summary {
 }
 
 fn write(table: &Table, options: &Options, writer: &mut dyn Writer, progress: &dyn Progress) -> Result<Summary> {
-    let (mut notes, mut summary) = (Tally::default(), Summary::default());
+    let mut notes = Tally::default();
+    let mut summary = Summary::default();
     progress.begin("export", "rows", 0, Some(table.rows));
     for rows in entity_sets::read_with_words(table) {
         let mut rows = rows?;
@@ -45,7 +46,8 @@ fn write(table: &Table, options: &Options, writer: &mut dyn Writer, progress: &d
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<Summary> {
-    let (table, output) = (entity_sets::open(&options.input)?, &options.output);
+    let table = entity_sets::open(&options.input)?;
+    let output = &options.output;
     atomic::refuse_replacing_input(output, &[&options.input])?;
     let as_text = |out: &mut dyn Write, place| {
         write(&table, options, &mut TextWriter::new(options.format, out, place)?, progress)

@@ -42,7 +42,8 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<u64> {
     {
         return Err(Error::invalid(file.display(), "this is a file, where a folder belongs", "name another folder"));
     }
-    let (mut written, mut notes) = (0, Tally::default());
+    let mut written = 0;
+    let mut notes = Tally::default();
     for (name, content) in FILES {
         let path = folder.join(name);
         match store::read(&path)? {

@@ -82,7 +82,8 @@ fn keys(row: &EntitySet) -> Vec<(usize, String)> {
 
 fn leakage(table: &Table, other: &Path, progress: &dyn Progress) -> Result<Leakage> {
     let key = |kind: usize, value: &str| format!("{kind}{}", value.replace(char::is_whitespace, ""));
-    let (mut known, mut found) = (SeenIds::default(), <[Cases; 5]>::default());
+    let mut known = SeenIds::default();
+    let mut found = <[Cases; 5]>::default();
     each_row(&entity_sets::open(other)?, "read the other table", progress, |row| {
         keys(row).iter().try_for_each(|(kind, value)| known.insert(&key(*kind, value)).map(drop))
     })?;
@@ -102,7 +103,8 @@ fn make_codec(tokenizer: &str, offline: bool, audit: &Audit, progress: &dyn Prog
     let mut spec = files.spec(progress)?.unwrap_or_else(|| Spec::new(String::new()));
     spec.labels.clear();
     spec.add_labels(audit.labels.keys().cloned().collect()).map_err(|fault| fault.at("--tokenizer"))?;
-    (spec.structure, spec.min_score) = (audit.structure.unwrap_or(Structure::Flat), 0.0);
+    spec.structure = audit.structure.unwrap_or(Structure::Flat);
+    spec.min_score = 0.0;
     spec.limits.max_target_pieces = usize::MAX;
     Codec::new(spec, vocabulary).map_err(|fault| fault.at(tokenizer))
 }
@@ -119,7 +121,8 @@ fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Enc
         make_set(&mut found);
         (row, found)
     };
-    let (mut encoding, mut scores) = (Encoding::default(), Scores::default());
+    let mut encoding = Encoding::default();
+    let mut scores = Scores::default();
     progress.begin("encode", "rows", 0, Some(table.rows));
     map_in_order(
         entity_sets::read(table),
@@ -150,7 +153,9 @@ fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Enc
 }
 
 pub fn run(options: &Options, progress: &dyn Progress) -> Result<Findings> {
-    let (table, mut findings, mut seen) = (entity_sets::open(&options.input)?, Findings::default(), SeenIds::default());
+    let table = entity_sets::open(&options.input)?;
+    let mut findings = Findings::default();
+    let mut seen = SeenIds::default();
     each_row(&table, "inspect", progress, |row| {
         findings.audit.add_row(row);
         let mentions: Vec<_> = row.entities.iter().map(|mention| (&mention.label, &mention.spans)).collect();

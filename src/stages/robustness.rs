@@ -47,7 +47,8 @@ struct Pass {
 }
 
 fn passes(row: &EntitySet, labels: &[String], strength: Strength, notes: &mut Tally) -> Vec<(Pass, Document)> {
-    let (sentences, mut passes) = (row.split(), Vec::new());
+    let sentences = row.split();
+    let mut passes = Vec::new();
     for _ in sentences.iter().map(|sentence| sentence.entities.len()).sum()..row.entities.len() {
         notes.count("gold mentions left out because no one sentence holds them", &row.id);
     }
@@ -55,7 +56,9 @@ fn passes(row: &EntitySet, labels: &[String], strength: Strength, notes: &mut Ta
         notes.count("gold mentions with a label that the model lacks", format_args!("{}: {}", row.id, mention.label));
     }
     for (index, sentence) in sentences.into_iter().enumerate() {
-        let (key, text, whole) = (format!("{}/{index}", row.id), sentence.text, Span::new(0, sentence.span.len()));
+        let key = format!("{}/{index}", row.id);
+        let text = sentence.text;
+        let whole = Span::new(0, sentence.span.len());
         let attacks =
             Attack::ALL.map(|it| Some((Some(it), it.prefix(&key, text, &sentence.entities, labels, strength)?)));
         let sentence =
@@ -81,7 +84,8 @@ struct TrialWriter {
 
 impl TrialWriter {
     fn schema() -> SchemaRef {
-        let (texts, sets) = (["attack", "prefix"], ["unattacked", "gold"]);
+        let texts = ["attack", "prefix"];
+        let sets = ["unattacked", "gold"];
         let texts = texts.map(|name| required(name, DataType::Utf8));
         schema::entity_sets(texts.into_iter().chain(sets.map(|name| required(name, entities_type()))))
     }
@@ -141,7 +145,9 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<[Damage; 2]> {
     let table = entity_sets::open(&options.gold)?;
     let mut writer = options.output.as_ref().map(|output| TrialWriter::create(output, &options.gold)).transpose()?;
     let extractor = Extractor::load(&options.extractor, progress)?;
-    let (mut ids, mut notes, mut failures) = (SeenIds::default(), Tally::default(), Tally::default());
+    let mut ids = SeenIds::default();
+    let mut notes = Tally::default();
+    let mut failures = Tally::default();
     progress.begin("robustness", "rows", 0, Some(table.rows));
 
     let rows = entity_sets::read(&table).flat_map(each_or_error);
@@ -149,7 +155,9 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<[Damage; 2]> {
         let row = row.and_then(|row| ids.require_new(&row.id, &options.gold).map(|()| row));
         each_or_error(row.map(|row| passes(&row, &extractor.model.codec.labels, options.strength, &mut notes)))
     });
-    let (mut damage, mut unattacked, mut last_row) = (<[Damage; 2]>::default(), Vec::new(), None);
+    let mut damage = <[Damage; 2]>::default();
+    let mut unattacked = Vec::new();
+    let mut last_row = None;
     let sink = |finished: Option<(Pass, Annotation)>| {
         cancellation::check()?;
         let Some((pass, Annotation { found, .. })) = finished else { return Ok(()) };

@@ -41,7 +41,8 @@ pub struct Session {
 
 impl Session {
     pub fn open(tables: &[(String, PathBuf)], memory_limit: Option<u64>, progress: &dyn Progress) -> Result<Self> {
-        let (mut engine, mut notes) = (Engine::parallel(memory_limit)?, Tally::default());
+        let mut engine = Engine::parallel(memory_limit)?;
+        let mut notes = Tally::default();
         tables.iter().try_for_each(|(name, path)| engine.register(name, &open_as_table(path, &mut notes)?))?;
         notes.report(progress);
         Ok(Self { engine, inputs: tables.iter().map(|(_, path)| path.clone()).collect() })
@@ -109,7 +110,8 @@ fn print(
             .and_then(|()| batches.try_for_each(|batch| write_csv_rows(&batch?, out, place))),
         Format::JsonLines => batches.try_for_each(|batch| out.write_all(&json_lines(&batch?)?).at(place)),
         Format::Table => {
-            let (mut rows, mut total) = (Vec::new(), 0);
+            let mut rows = Vec::new();
+            let mut total = 0;
             for batch in batches {
                 let batch = batch?;
                 total += batch.num_rows();

@@ -103,7 +103,8 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     )?;
     let codec = make_codec(options, &table, progress)?;
     let mut writer = TableWriter::create(&options.output, schema::shards())?;
-    let (mut notes, mut summary) = (Tally::default(), Summary { examples: 0, spec: codec.spec.clone() });
+    let mut notes = Tally::default();
+    let mut summary = Summary { examples: 0, spec: codec.spec.clone() };
     let mut longest_target = 0;
     progress.begin("tokenize", "rows", 0, Some(table.rows));
     let columns = if samples::is_samples(&table) { &samples::COLUMNS[..] } else { &entity_sets::COLUMNS };

@@ -93,7 +93,8 @@ fn check_base(options: &Options, base: &ModelFiles, spec: &Spec, progress: &dyn 
 
 /// Finds now what would otherwise fail only after the first epoch. Returns the table's hash.
 fn check_dev(dev: &Path) -> Result<String> {
-    let (table, mut ids) = (entity_sets::open(dev)?, SeenIds::default());
+    let table = entity_sets::open(dev)?;
+    let mut ids = SeenIds::default();
     entity_sets::read(&table).try_for_each(|rows| rows?.iter().try_for_each(|row| ids.require_new(&row.id, dev)))?;
     content_hash(table.part_paths())
 }
@@ -108,7 +109,8 @@ impl Workplace {
     fn open(options: &Options, run: &Value) -> Result<Self> {
         let mut folder = std::path::absolute(&options.output).at(&options.output)?.components().collect::<PathBuf>();
         folder.as_mut_os_string().push(".training");
-        let (record, state) = (folder.join("run.json"), folder.join("state.pt"));
+        let record = folder.join("run.json");
+        let state = folder.join("state.pt");
         if !record.exists() {
             atomic::check_replaceable(&folder, |name| name == "lock" || name.starts_with("_gner-pipe-"))?;
         }
@@ -152,7 +154,8 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         return Err(Error::invalid(path.display(), "training reads and writes local files only", "give a local path"));
     }
     let (table, mut spec) = shards::open(&options.shards)?;
-    (spec.storage, spec.min_score) = (options.storage, options.min_score);
+    spec.storage = options.storage;
+    spec.min_score = options.min_score;
     spec.limits.max_source_pieces = options.max_source_pieces.unwrap_or(spec.limits.max_source_pieces);
     if table.rows == 0 {
         return Err(Error::invalid(
@@ -221,7 +224,8 @@ fn run_trainer(python: &TrainingPython, folder: &Path, job: &Value, progress: &d
         command.arg(&job_path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().at(&python.interpreter)?;
     // The trainer exits when this closes, which `wait` would do too early.
     let lifeline = child.stdin.take();
-    let (mut outcome, mut mean_loss) = (None, None);
+    let mut outcome = None;
+    let mut mean_loss = None;
     for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
         let line = line.at(&python.interpreter)?;
         if cancellation::is_requested() {

@@ -57,7 +57,8 @@ class ExtractActor:
         self._options = RowOptions(text_column, id_column, keep_columns, strict)
 
     def __call__(self, batch: Rows) -> pa.Table:
-        table, wanted = as_table(batch, "batch"), self._options.id_column or "id"
+        table = as_table(batch, "batch")
+        wanted = self._options.id_column or "id"
         names = [name for name in table.column_names if name.strip().lower() == wanted.lower()]
         name = wanted if wanted in names else next(iter(names), None)
         # An id that was made up here would repeat in every batch.

@@ -62,7 +62,8 @@ class Folder:
 
     def finished_parts(self, record: dict[str, Any], overwrite: bool) -> set[str]:
         """Those that this job may keep. It changes nothing, and refuses what it may not replace."""
-        names, earlier = self.names(), self.record()
+        names = self.names()
+        earlier = self.record()
         for name in sorted(names):
             is_ours = earlier is not None and (name in (RECORD, SUCCESS) or PART.fullmatch(name))
             if not is_ours and not name.startswith(UNFINISHED_PREFIX):

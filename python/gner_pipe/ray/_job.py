@@ -56,7 +56,10 @@ def extract(actor: ExtractActor, documents: pa.Table, file: InputFile, start: in
 
 class PartActor:
     def __init__(self, job: Job, folder: Folder, schema: pa.Schema, record: dict[str, Any]) -> None:
-        self.job, self.folder, self.schema, self.record = job, folder, schema, record
+        self.job = job
+        self.folder = folder
+        self.schema = schema
+        self.record = record
         self.actor: ExtractActor | None = None
 
     def load(self) -> ExtractActor:
@@ -104,7 +107,8 @@ def with_model_found(job: Job) -> Job:
 
 def precision_of(job: Job) -> str:
     device = job.options["device"] or ("cuda" if job.gpus_per_actor else "cpu")
-    possible, precision = PRECISIONS[device], str(job.options["precision"])
+    possible = PRECISIONS[device]
+    precision = str(job.options["precision"])
     if precision not in ["auto", *possible]:
         remedy = f"choose {' or '.join(possible)}"
         raise InputError(f"--precision {precision}: {device} has none; {remedy}")

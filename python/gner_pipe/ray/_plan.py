@@ -46,12 +46,14 @@ class Part:
                 f"{file.path}: it changed during the job; run again once it is at rest"
             )
         with pq.ParquetFile(file.path, filesystem=file.filesystem) as parquet:
-            wanted, first = [], 0
+            wanted = []
+            first = 0
             for group in range(parquet.num_row_groups):
                 rows = parquet.metadata.row_group(group).num_rows
                 # A row group may be far larger than a part, so it is never held whole.
                 batches = parquet.iter_batches(1024, [group], use_threads=False)
-                at, first = first, first + rows
+                at = first
+                first = first + rows
                 while first > self.start and at < min(first, self.stop):
                     batch = next(batches)
                     if at + len(batch) > self.start:
@@ -132,7 +134,8 @@ def plan(
     files: list[InputFile], most_rows: int
 ) -> tuple[list[Part], list[tuple[InputFile, pa.Schema]]]:
     """The parts, and each distinct schema with the first file that has it."""
-    parts, position = [], 0
+    parts = []
+    position = 0
     schemas: list[tuple[InputFile, pa.Schema]] = []
     with ThreadPoolExecutor(FOOTERS_AT_ONCE) as pool:
         for file, (schema, rows, size) in zip(files, pool.map(read_footer, files), strict=True):

@@ -110,11 +110,13 @@ pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, not
     let used = |fields: &csv::StringRecord| {
         (0..fields.len()).rfind(|&index| !fields[index].trim().is_empty()).map_or(0, |last| last + 1)
     };
-    let (mut count, mut width) = (0, used(&header));
+    let mut count = 0;
+    let mut width = used(&header);
     let mut types = vec![if columns.is_some() { Values::Text } else { Values::Empty }; header.len()];
     for row in scanned {
         let Row { fields, .. } = row?;
-        (count, width) = (count + 1, width.max(used(&fields)));
+        count = count + 1;
+        width = width.max(used(&fields));
         let open = types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != Values::Text);
         open.for_each(|(so_far, value)| *so_far = so_far.and(Values::of(value)));
     }
@@ -125,9 +127,11 @@ pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, not
     let fields = (1..).zip(&header).zip(types).take(width).map(field).collect();
     let schema = Arc::new(Schema::new(if columns.is_some() { fields } else { with_distinct_names(&fields) }));
 
-    let (batch_schema, keeps_empty) = (schema.clone(), columns.is_some());
+    let batch_schema = schema.clone();
+    let keeps_empty = columns.is_some();
     let read = move |skipped: u64| {
-        let (schema, file) = (batch_schema.clone(), text.clone());
+        let schema = batch_schema.clone();
+        let file = text.clone();
         let build = move |rows: Vec<Row>| {
             let columns = schema.fields().iter().enumerate().map(|(index, field)| {
                 let cells = rows.iter().map(|row| row.fields.get(index).filter(|cell| keeps_empty || !cell.is_empty()));

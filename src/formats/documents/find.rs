@@ -100,7 +100,8 @@ pub fn find(
     columns: &Columns,
     notes: &mut Tally,
 ) -> Result<Vec<Input>> {
-    let (output, mut inputs) = (output.and_then(real_path), Vec::new());
+    let output = output.and_then(real_path);
+    let mut inputs = Vec::new();
     for path in paths {
         let before = inputs.len();
         for file in storage::list_except(path, output.as_deref())? {

@@ -114,7 +114,10 @@ fn fit_fields(object: &mut Map<String, Value>, fields: &Fields) {
 /// With no `columns` to look for, it is a table for SQL.
 pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Result<Source> {
     let text = TextFile::open_damaged(&file.path, notes)?;
-    let (mut fields, mut rows, mut broken, mut first_error) = (Vec::new(), 0, 0, None);
+    let mut fields = Vec::new();
+    let mut rows = 0;
+    let mut broken = 0;
+    let mut first_error = None;
     for record in json::records(&text)? {
         let record = record?;
         let Parsed { object, fault, .. } = record.parse();
@@ -140,7 +143,8 @@ pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Re
 
     let batch_schema = schema.clone();
     let read = move |skipped: u64| {
-        let (schema, file) = (batch_schema.clone(), text.clone());
+        let schema = batch_schema.clone();
+        let file = text.clone();
         let size = |record: &Record| record.bytes.as_ref().map_or(0, Vec::len);
         Ok(batched(json::records(&text)?.skip(skipped as usize), size, move |records| build(&records, &schema, &file)))
     };
@@ -148,7 +152,9 @@ pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Re
 }
 
 fn build(records: &[Record], schema: &SchemaRef, file: &TextFile) -> Result<RawBatch> {
-    let (mut objects, mut errors, mut notes) = (Vec::new(), Vec::new(), Tally::default());
+    let mut objects = Vec::new();
+    let mut errors = Vec::new();
+    let mut notes = Tally::default();
     for record in records {
         let Parsed { mut object, fault, had_lone_surrogate } = record.parse();
         if had_lone_surrogate {

@@ -64,7 +64,8 @@ fn batched<T: 'static>(
     build: impl Fn(Vec<T>) -> Result<RawBatch> + Send + 'static,
 ) -> Stream<RawBatch> {
     Box::new(std::iter::from_fn(move || {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while batch.len() < BATCH_ROWS && bytes < BATCH_BYTES {
             match rows.next() {
                 Some(Ok(row)) => {
@@ -80,7 +81,8 @@ fn batched<T: 'static>(
 }
 
 fn table(file: InputFile, part: Part) -> Source {
-    let (schema, rows) = (part.schema.clone(), part.rows);
+    let schema = part.schema.clone();
+    let rows = part.rows;
     let read = move |skipped| -> Result<Stream<RawBatch>> {
         Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
     };
@@ -112,7 +114,8 @@ pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
     if listed.is_empty() || has_parts || (listed.len() == 1 && is_stored(&listed[0])?) {
         return Table::of_parts(path, listed.iter().map(|file| Part::open(&file.path)));
     }
-    let (mut sources, mut fields) = (Vec::new(), Fields::empty());
+    let mut sources = Vec::new();
+    let mut fields = Fields::empty();
     for file in listed {
         let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
         let source = match find::by_extension(&file) {
@@ -194,7 +197,8 @@ impl Documents {
 
     /// The positions at which `count` runs of rows with equal amounts of text start, then the end.
     pub fn boundaries(&self, count: u32) -> Result<Vec<u64>> {
-        let (mut shares, mut first) = (Shares::default(), 0);
+        let mut shares = Shares::default();
+        let mut first = 0;
         for (source, _) in self.sources.iter().map(Arc::as_ref).filter(|_| count > 1) {
             let rows = first..first + source.rows;
             first = rows.end;
@@ -242,7 +246,8 @@ fn read_rows(
 }
 
 fn united(sources: &[Arc<(Source, Roles)>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
-    let (is_fixed, mut united) = (fixed.is_some(), Fields::from(fixed.unwrap_or_default()));
+    let is_fixed = fixed.is_some();
+    let mut united = Fields::from(fixed.unwrap_or_default());
     for (source, roles) in sources.iter().map(Arc::as_ref) {
         let refuse = |problem, remedy| Error::invalid(source.file.path.display(), problem, remedy);
         let wider = wider_fields(&united, &roles.passed.iter().map(|(_, field)| field.clone()).collect());

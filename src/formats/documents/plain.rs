@@ -25,7 +25,8 @@ fn schema() -> SchemaRef {
 }
 
 fn build(rows: Vec<Row>) -> Result<RawBatch> {
-    let (ids, texts) = (rows.iter().map(|row| row.id.as_deref()), rows.iter().map(|row| row.text.as_deref().ok()));
+    let ids = rows.iter().map(|row| row.id.as_deref());
+    let texts = rows.iter().map(|row| row.text.as_deref().ok());
     let mut batch = RawBatch::whole(RecordBatch::try_new(schema(), vec![strings(ids), strings(texts)])?);
     for (row, error) in rows.into_iter().zip(&mut batch.errors) {
         *error = row.text.err();
@@ -64,8 +65,10 @@ pub fn files(files: Vec<InputFile>) -> Result<Source> {
     {
         text::decode(&file.path, bytes, &mut Tally::default())?;
     }
-    let (sizes, files) = (files.iter().map(|file| file.size).collect(), Arc::new(files));
-    let (first, count) = (files[0].clone(), files.len());
+    let sizes = files.iter().map(|file| file.size).collect();
+    let files = Arc::new(files);
+    let first = files[0].clone();
+    let count = files.len();
     let rows_after = move |skipped| {
         let files = files.clone();
         Ok((skipped..count).map(move |index| read_file(&files[index])))

@@ -166,16 +166,18 @@ impl Roles {
             Some(index) => cast(columns.column(index), to).map_err(failed),
             None => Ok(new_null_array(to, columns.num_rows())),
         };
-        let (given_ids, texts) = (column(self.id, &DataType::Utf8)?, column(Some(self.text), &DataType::Utf8)?);
+        let given_ids = column(self.id, &DataType::Utf8)?;
+        let texts = column(Some(self.text), &DataType::Utf8)?;
         let made_up = |row: usize| format!("{}#{}", file.plain_name(), self.rows_before + first + row as u64 + 1);
         let ids: Vec<String> = (0..errors.len())
             .map(|row| string_at(&given_ids, row).map_or_else(|| made_up(row), str::to_owned))
             .collect();
 
-        let (given_words, given_sentences) =
-            (column(self.words, &spans_type())?, column(self.sentences, &spans_type())?);
+        let given_words = column(self.words, &spans_type())?;
+        let given_sentences = column(self.sentences, &spans_type())?;
         let spans_of = |row: usize, text: &str| -> Result<_, Fault> {
-            let (words, sentences) = (span_list_at(&given_words, row)?, span_list_at(&given_sentences, row)?);
+            let words = span_list_at(&given_words, row)?;
+            let sentences = span_list_at(&given_sentences, row)?;
             if words.is_some() || sentences.is_some() {
                 let text = CharText::new(text);
                 words.iter().flatten().try_for_each(|&word| check_span(word, &text))?;

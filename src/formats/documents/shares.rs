@@ -27,11 +27,13 @@ impl Shares {
     /// The first row of each share. A block goes to the share in which its middle lies.
     pub fn starts(&self, count: u32) -> impl Iterator<Item = u64> {
         let total: u64 = self.weights.iter().sum();
-        let (mut block, mut before) = (0, 0);
+        let mut block = 0;
+        let mut before = 0;
         (0..count).map(move |share| {
             let target = (u128::from(total) * u128::from(share) / u128::from(count)) as u64;
             while let Some(weight) = self.weights.get(block).filter(|&weight| before + weight / 2 < target) {
-                (block, before) = (block + 1, before + weight);
+                block = block + 1;
+                before = before + weight;
             }
             self.rows.min((block as u64) << self.doublings)
         })

@@ -61,7 +61,8 @@ fn fragments(mention: &Mention, text: &CharText) -> Vec<Span> {
 }
 
 fn annotations(row: &EntitySet) -> String {
-    let (text, mut lines) = (CharText::new(&row.text), String::new());
+    let text = CharText::new(&row.text);
+    let mut lines = String::new();
     for (number, mention) in (1..).zip(&row.entities) {
         let fragments = fragments(mention, &text);
         let offsets: Vec<_> = fragments.iter().map(|span| format!("{} {}", span.start, span.end)).collect();

@@ -19,7 +19,8 @@ fn on_one_line(text: &str) -> String {
 }
 
 pub fn write(row: &EntitySet, style: Style, out: &mut impl Write, notes: &mut Tally) -> io::Result<()> {
-    let (segments, text) = (segments(row, notes), CharText::new(&row.text));
+    let segments = segments(row, notes);
+    let text = CharText::new(&row.text);
     if style.starts_document {
         writeln!(out, "# newdoc id = {}", on_one_line(row.doc_id.as_deref().unwrap_or_default()))?;
     }

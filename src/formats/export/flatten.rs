@@ -24,7 +24,8 @@ fn ends_label(c: char) -> bool {
 pub fn outermost(mentions: &[Mention]) -> Vec<bool> {
     let mut order: Vec<usize> = (0..mentions.len()).collect();
     order.sort_by_key(|&index| Reverse(mentions[index].extent().len()));
-    let (mut taken, mut kept) = (BTreeMap::new(), vec![false; mentions.len()]);
+    let mut taken = BTreeMap::new();
+    let mut kept = vec![false; mentions.len()];
     for index in order {
         let extent = mentions[index].extent();
         kept[index] = taken.range(..extent.end).next_back().is_none_or(|(_, &end)| end <= extent.start);
@@ -39,7 +40,8 @@ impl Capacity {
         let text = CharText::new(&row.text);
         let mut change = |mention: &Mention, problem: &str, remedy: &str, counted: &str| {
             let Some(notes) = notes.as_deref_mut() else {
-                let (label, text) = (quoted(&mention.label), quoted(&mention.text(&text)));
+                let label = quoted(&mention.label);
+                let text = quoted(&mention.text(&text));
                 let problem = format!("the {label} mention {text} {problem}, which this format cannot hold");
                 return Err(Fault::new(problem, format!("choose w2ner or csv, or add --flatten to {remedy}")));
             };

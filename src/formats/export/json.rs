@@ -47,7 +47,9 @@ pub fn doccano(row: &EntitySet) -> Value {
 
 /// What `Doc.from_json` reads. spaCy's tokens cover all of the text but one space after each.
 pub fn spacy(row: &EntitySet, notes: &mut Tally) -> Value {
-    let (text, mut covering, mut covered) = (CharText::new(&row.text), Vec::new(), 0);
+    let text = CharText::new(&row.text);
+    let mut covering = Vec::new();
+    let mut covered = 0;
     let last = Span::new(text.len(), text.len());
     for token in tokens(row, &[], notes).into_iter().chain([last]) {
         let has_space = covered > 0 && text.slice(Span::new(covered, token.start)).starts_with(' ');
@@ -85,7 +87,8 @@ pub fn label_studio(row: &EntitySet) -> Value {
 }
 
 pub fn w2ner(row: &EntitySet, notes: &mut Tally) -> Vec<Value> {
-    let (segments, text) = (segments(row, notes), CharText::new(&row.text));
+    let segments = segments(row, notes);
+    let text = CharText::new(&row.text);
     let records = segments.iter().enumerate().map(|(index, segment)| {
         let tokens: Vec<&str> = segment.tokens.iter().map(|&token| text.slice(token)).collect();
         let ner: Value =

@@ -53,7 +53,8 @@ pub fn segments<'a>(row: &'a EntitySet, notes: &mut Tally) -> Vec<Segment<'a>> {
     if spans.len() < sentences.len() {
         notes.count("rows in which sentences were joined because a mention crosses them", &row.id);
     }
-    let (tokens, text) = (tokens(row, &sentences, notes), CharText::new(&row.text));
+    let tokens = tokens(row, &sentences, notes);
+    let text = CharText::new(&row.text);
     let segment = |span: Span| {
         let token = |offset: u32| tokens.partition_point(|token| token.start < offset);
         let mention = |offset: u32| row.entities.partition_point(|mention| mention.extent().start < offset);

@@ -95,7 +95,8 @@ pub fn read(input: &Path, files: &[InputFile], reader: &mut Reader) -> Result<()
 }
 
 fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> Result<()> {
-    let (file, mut mentions) = (TextFile::open(&annotations.path, reader.notes)?, Vec::new());
+    let file = TextFile::open(&annotations.path, reader.notes)?;
+    let mut mentions = Vec::new();
     for line in file.lines()? {
         let (number, line) = line?;
         if line.trim().is_empty() || (line.starts_with(OTHER_LINES) && line.contains('\t')) {
@@ -106,7 +107,8 @@ fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> R
             Fault::new(format!("{} is not a brat annotation", quoted(&line)), remedy).at(file.place(number))
         })?);
     }
-    let (id, text) = (stem(annotations).to_owned(), text::read(text, reader.notes)?);
+    let id = stem(annotations).to_owned();
+    let text = text::read(text, reader.notes)?;
     let row = EntitySet { doc_id: Some(id.clone()), id, text, ..EntitySet::default() };
     let raw = RawRow { row, mentions, ..RawRow::default() };
     // Each document may have been through another editor.

@@ -110,7 +110,8 @@ impl Layout {
             && is_tags(0)
             && looks[0].scheme == Scheme::Prefixed
         {
-            (token, tags) = (1, vec![0]);
+            token = 1;
+            tags = vec![0];
         }
         if !wanted.is_empty() {
             let column = |number: &String| number.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < columns);
@@ -138,7 +139,8 @@ impl Layout {
         let last = self.tags.iter().map(|&(column, _)| column).fold(self.token, usize::max);
         let needed = if self.separator == ' ' { self.columns } else { last + 1 };
         if !(needed..=self.columns).contains(&fields.len()) {
-            let (line, count) = (quoted(line), fields.len());
+            let line = quoted(line);
+            let count = fields.len();
             let problem = format!("{line} has {count} column(s), but the file's other lines have {}", self.columns);
             return Err(Fault::new(problem, "give each token the same columns, its tag among them"));
         }
@@ -215,7 +217,9 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
             .notes
             .count(&format!("files whose tokens lost the prefix {:?}", layout.prefix), source.file.path.display());
     }
-    let (mut sentence, mut documents, mut key) = (Sentence::default(), 0, None);
+    let mut sentence = Sentence::default();
+    let mut documents = 0;
+    let mut key = None;
     for line in head.into_iter().map(Ok).chain(lines) {
         let (number, line) = line?;
         let line = line.trim_start_matches('\u{feff}');

@@ -35,7 +35,10 @@ fn raw_row(record: Record, is_relative: bool, strays: &mut [u64; 2]) -> Result<R
     let lists = find(&record.object, &LIST_KEYS, |lists| lists.as_array()?.iter().map(Value::as_array).collect());
     let lists: Vec<&Vec<Value>> = lists.ok_or_else(|| record.lacks("list of mentions for each sentence", EXAMPLE))?;
     let tokens = Tokens::joined(&sentences.concat());
-    let (mut mentions, mut spans, mut places, mut first) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut mentions = Vec::new();
+    let mut spans = Vec::new();
+    let mut places = Vec::new();
+    let mut first = 0;
     for sentence in &sentences {
         let own = &tokens.spans[first..first + sentence.len()];
         let mut visible = own.iter().filter(|span| span.len() > 0);
@@ -60,7 +63,8 @@ fn raw_row(record: Record, is_relative: bool, strays: &mut [u64; 2]) -> Result<R
     let repairs = record.repairs.clone();
     let mentions = mentions.into_iter().map(|(_, mention)| mention).collect();
     let mut raw = RawRow { repairs, ..RawRow::of_tokens(record.id(), record.place.clone(), tokens, mentions) };
-    (raw.row.doc_id, raw.row.sentences) = (record.doc_id(), Some(spans));
+    raw.row.doc_id = record.doc_id();
+    raw.row.sentences = Some(spans);
     Ok(raw)
 }
 
@@ -68,7 +72,8 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
     // Some copies count from each sentence's start.
     let mut strays = [0; 2];
     source.records()?.try_for_each(|record| raw_row(record?, false, &mut strays).map(drop))?;
-    let (is_relative, path) = (strays[1] > strays[0], source.file.path.display());
+    let is_relative = strays[1] > strays[0];
+    let path = source.file.path.display();
     if is_relative {
         reader.notes.count("files whose offsets proved to count from each sentence's start", &path);
     }

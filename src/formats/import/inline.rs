@@ -33,7 +33,8 @@ fn recognises(source: &Source) -> bool {
 }
 
 fn sentences(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
-    let (mut lines, mut position) = (source.text()?.lines()?, 0);
+    let mut lines = source.text()?.lines()?;
+    let mut position = 0;
     let mut next = move || -> Result<Option<RawRow>> {
         let is_filled = |line: &Result<(usize, String)>| !line.as_ref().is_ok_and(|(_, line)| line.trim().is_empty());
         let Some((number, sentence)) = lines.find(is_filled).transpose()? else { return Ok(None) };

@@ -39,7 +39,8 @@ fn text<'a>(data: &'a Value, results: &[&Value]) -> Option<&'a str> {
 }
 
 fn raw_row(record: Record) -> Result<RawRow> {
-    let (annotations, mut repairs) = (attempts(&record, &["annotations", "completions"]), record.repairs.clone());
+    let annotations = attempts(&record, &["annotations", "completions"]);
+    let mut repairs = record.repairs.clone();
     if annotations.len() > 1 {
         repairs.push("tasks with several annotations, of which the ground truth or else the last was read");
     }
@@ -73,7 +74,8 @@ fn raw_row(record: Record) -> Result<RawRow> {
             mentions.push(mention);
         }
     }
-    let (id, doc_id) = (name(&data["id"]).unwrap_or_else(|| record.id()), name(&data["doc_id"]));
+    let id = name(&data["id"]).unwrap_or_else(|| record.id());
+    let doc_id = name(&data["doc_id"]);
     let row = EntitySet { id, doc_id, text, ..EntitySet::default() };
     Ok(RawRow { row, mentions, place: record.place, repairs, ..RawRow::default() })
 }

@@ -142,8 +142,8 @@ impl<'a> Ruler<'a> {
     /// `None` if the fragment lies outside the text, or begins or ends inside a character.
     fn span(&self, (start, end): (i64, i64)) -> Option<Span> {
         let shift = i64::from(self.convention.after_mark);
-        let (start, end) =
-            (start.checked_sub(shift)?, end.checked_add(i64::from(self.convention.inclusive_end) - shift)?);
+        let start = start.checked_sub(shift)?;
+        let end = end.checked_add(i64::from(self.convention.inclusive_end) - shift)?;
         if start < 0 || start > end || end > self.length() {
             return None;
         }
@@ -160,7 +160,8 @@ impl<'a> Ruler<'a> {
 
     fn spans(&self, mention: &RawMention) -> Result<Vec<Span>, Fault> {
         let misfit = |(start, end): (i64, i64)| {
-            let (label, length) = (quoted(&mention.label), self.length());
+            let label = quoted(&mention.label);
+            let length = self.length();
             let what = if self.convention.unit == Unit::Tokens { "tokens" } else { "characters" };
             let problem = format!("the {label} mention at {start}..{end} does not fit a text of {length} {what}");
             Fault::new(
@@ -174,10 +175,11 @@ impl<'a> Ruler<'a> {
 
 impl Convention {
     pub fn apply(self, raw: RawRow, notes: &mut Tally) -> Result<EntitySet> {
-        let (ruler, mut entities) = (Ruler::new(self, &raw), Vec::new());
+        let ruler = Ruler::new(self, &raw);
+        let mut entities = Vec::new();
         for mention in &raw.mentions {
-            let (place, label) =
-                (if mention.place.is_empty() { &raw.place } else { &mention.place }, mention.label.trim());
+            let place = if mention.place.is_empty() { &raw.place } else { &mention.place };
+            let label = mention.label.trim();
             if label.is_empty() {
                 return Err(
                     Fault::new(format!("the mention at {:?} has no label", mention.fragments), "give it one").at(place)

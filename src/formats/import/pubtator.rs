@@ -34,7 +34,8 @@ fn mention(line: &str, id: &str, place: String) -> Result<Option<RawMention>, Fa
             Err(Fault::new(problem, "put each document's lines right below its own ID|t| line"))
         }
         (Some(start), Some(end), [_, _, _, stated, label, ..]) => {
-            let (label, stated) = (label.to_string(), stated.to_string());
+            let label = label.to_string();
+            let stated = stated.to_string();
             Ok(Some(RawMention { label, fragments: vec![(start, end)], stated, score: None, place }))
         }
         (None, _, [_, kind, _, _, ..]) if kind.starts_with(char::is_alphabetic) => Ok(None),
@@ -46,7 +47,8 @@ fn mention(line: &str, id: &str, place: String) -> Result<Option<RawMention>, Fa
 }
 
 fn documents(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
-    let (mut lines, mut open) = (source.text()?.lines()?, None::<RawRow>);
+    let mut lines = source.text()?.lines()?;
+    let mut open = None::<RawRow>;
     let mut next = move || -> Result<Option<RawRow>, Error> {
         for line in lines.by_ref() {
             let (number, line) = line?;
@@ -59,7 +61,9 @@ fn documents(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
                 }
                 (Some((id, _, text)), _) => {
                     let mut raw = RawRow { place, ..RawRow::default() };
-                    (raw.row.id, raw.row.doc_id, raw.row.text) = (id.to_owned(), Some(id.to_owned()), text.to_owned());
+                    raw.row.id = id.to_owned();
+                    raw.row.doc_id = Some(id.to_owned());
+                    raw.row.text = text.to_owned();
                     if let Some(finished) = open.replace(raw) {
                         return Ok(Some(finished));
                     }

@@ -101,10 +101,13 @@ impl Record {
 }
 
 pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
-    let (records, file, name) = (json::records(file)?, file.clone(), name.to_owned());
+    let records = json::records(file)?;
+    let file = file.clone();
+    let name = name.to_owned();
     Ok(Box::new((1..).zip(records).map(move |(position, record)| {
         let record = record?;
-        let (parsed, mut place) = (record.parse(), file.place(record.line));
+        let parsed = record.parse();
+        let mut place = file.place(record.line);
         if record.line != position {
             place += &format!(", record {position}");
         }
@@ -115,7 +118,8 @@ pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
 }
 
 pub fn of_table(part: &Part, name: &str) -> Result<Stream<Record>> {
-    let (path, name) = (part.path.display().to_string(), name.to_owned());
+    let path = part.path.display().to_string();
+    let name = name.to_owned();
     let objects = part.read(0, &|_, _| true)?.flat_map(|batch| match batch.and_then(|batch| json_lines(&batch)) {
         Err(error) => vec![Err(error)],
         Ok(lines) => {
@@ -124,7 +128,8 @@ pub fn of_table(part: &Part, name: &str) -> Result<Stream<Record>> {
         }
     });
     Ok(Box::new((1..).zip(objects).map(move |(position, object)| {
-        let (place, made_id) = (format!("{path}, row {position}"), format!("{name}#{position}"));
+        let place = format!("{path}, row {position}");
+        let made_id = format!("{name}#{position}");
         Ok(Record { object: object?, place, made_id, repairs: Vec::new() })
     })))
 }

@@ -139,7 +139,8 @@ fn is_declined(answer: &str) -> bool {
 }
 
 fn raw_row(record: Record) -> Result<RawRow> {
-    let (mut mentions, mut rejected) = (Vec::<RawMention>::new(), Vec::new());
+    let mut mentions = Vec::<RawMention>::new();
+    let mut rejected = Vec::new();
     for list in lists(&record.object) {
         // spaCy has the same mentions in two lists.
         let known: std::collections::HashSet<_> =
@@ -171,7 +172,8 @@ fn raw_row(record: Record) -> Result<RawRow> {
         _ => return Err(record.lacks("text or tokens", EXAMPLE)),
     };
     let is_left_out = find(&record.object, &["answer"], Value::as_str).is_some_and(is_declined);
-    let (row, Record { place, mut repairs, .. }) = (EntitySet { doc_id: record.doc_id(), ..row }, record);
+    let row = EntitySet { doc_id: record.doc_id(), ..row };
+    let Record { place, mut repairs, .. } = record;
     repairs.extend(rejected);
     repairs.extend(is_left_out.then_some("rows left out because their answer is \"reject\" or \"ignore\""));
     Ok(RawRow { row, tokens, mentions, place, repairs, is_left_out })

@@ -63,7 +63,8 @@ pub struct Look {
 
 impl Look {
     pub fn of(values: &[impl AsRef<str>]) -> Self {
-        let (scheme, values) = (Scheme::of(values.iter()), values.iter().map(AsRef::as_ref));
+        let scheme = Scheme::of(values.iter());
+        let values = values.iter().map(AsRef::as_ref);
         let tags: Vec<Tag> = values.clone().filter_map(|value| scheme.levels(value)?.pop()).collect();
         let is_chunk = |tag: &&Tag| matches!(tag, Tag::Inside { label, .. } if CHUNK_LABELS.contains(&label.as_str()));
         let is_common = |test: fn(&str) -> bool| values.clone().filter(|value| test(value)).count() * 3 >= values.len();

@@ -43,7 +43,8 @@ const DOCUMENT_NAMES: [&str; 4] = ["docid", "documentid", "document", "doc"];
 
 /// The cell that a quote opens and what follows it, unless the quote is just a token.
 fn quoted_cell(text: &str, separator: char) -> Option<(String, &str)> {
-    let (mut cell, mut rest) = (String::new(), text.trim_start_matches(' ').strip_prefix('"')?);
+    let mut cell = String::new();
+    let mut rest = text.trim_start_matches(' ').strip_prefix('"')?;
     loop {
         let (inside, after) = rest.split_once('"')?;
         cell.push_str(inside);
@@ -111,8 +112,8 @@ struct Columns {
 
 impl Columns {
     fn of(header: Header, head: &[(usize, String)], source: &Source, reader: &mut Reader) -> Result<Self> {
-        let (rows, path) =
-            (head.iter().map(|(_, line)| header.cells(line)).collect::<Vec<_>>(), source.file.path.display());
+        let rows = head.iter().map(|(_, line)| header.cells(line)).collect::<Vec<_>>();
+        let path = source.file.path.display();
         let values = |index: usize| {
             rows.iter().filter_map(|row| row.get(index)).map(|it| &**it).filter(|it| !it.is_empty()).collect::<Vec<_>>()
         };
@@ -167,7 +168,8 @@ impl Columns {
 }
 
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let (mut lines, path) = (source.text()?.lines()?, source.file.path.display());
+    let mut lines = source.text()?.lines()?;
+    let path = source.file.path.display();
     let mut head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
     let found = head.iter().enumerate().find_map(|(index, (_, line))| Some((index, Header::of(line)?)));
     let remedy = "start with a header such as sentence,word,tag";
@@ -178,7 +180,8 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
     let header_line = head.drain(..=index).next_back().unwrap_or_default().1;
     let columns = Columns::of(header, &head, source, reader)?;
 
-    let (mut sentence, mut key) = (Sentence::default(), [None, None]);
+    let mut sentence = Sentence::default();
+    let mut key = [None, None];
     for line in head.into_iter().map(Ok).chain(lines) {
         let (number, line) = line?;
         let cells = columns.header.cells(&line);
@@ -196,7 +199,8 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
         let next = [cell(columns.document).or(key[0].clone()), cell(columns.sentence).or(key[1].clone())];
         if next != key {
             sentence.end(columns.is_characters, source, reader)?;
-            (sentence.doc_id, key) = (next[0].clone(), next);
+            sentence.doc_id = next[0].clone();
+            key = next;
         }
         if token.is_empty() {
             reader.notes.count("rows with a tag and no token, as pandas leaves of \"NA\"", source.place(number));

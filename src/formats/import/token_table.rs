@@ -56,7 +56,9 @@ fn stored_names(source: &Source, key: &str) -> Result<Vec<String>> {
 }
 
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let (lists, path, mut columns) = (sampled_lists(source), source.file.path.display(), Vec::new());
+    let lists = sampled_lists(source);
+    let path = source.file.path.display();
+    let mut columns = Vec::new();
     let tags_of = |record: &Record, key: &str| names(record.object.get(key)?);
     if let Some(record) = source.sample.first().filter(|_| lists.is_empty()) {
         return Err(record.lacks("list of tags beside one of tokens", EXAMPLE));
@@ -69,7 +71,8 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
         columns.push((key, tag_reader.map_err(|fault| fault.at(format!("the tag names of {path}")))?));
     }
     for record in source.records()? {
-        let (record, mut entities) = (record?, Vec::new());
+        let record = record?;
+        let mut entities = Vec::new();
         let tokens = record.tokens().ok_or_else(|| record.lacks("list of tokens", EXAMPLE))?;
         for (key, tag_reader) in &columns {
             let tags =

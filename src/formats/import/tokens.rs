@@ -20,7 +20,8 @@ pub struct Tokens {
 
 /// Whether a file with these tokens lists a text's characters, which then take no spaces.
 pub fn are_characters<'a>(tokens: impl Iterator<Item = &'a str> + Clone) -> bool {
-    let (count, long) = (tokens.clone().count(), tokens.clone().filter(|it| it.chars().nth(1).is_some()).count());
+    let count = tokens.clone().count();
+    let long = tokens.clone().filter(|it| it.chars().nth(1).is_some()).count();
     let cjk = tokens.filter(|token| token.chars().any(is_cjk)).count();
     (long * 20 <= count && cjk * 2 > count) || (long == 0 && (cjk > 0 || count >= MANY_CHARACTERS))
 }
@@ -28,7 +29,10 @@ pub fn are_characters<'a>(tokens: impl Iterator<Item = &'a str> + Clone) -> bool
 impl Tokens {
     /// One space after each token for which `has_space` is true, but the last.
     pub fn spaced(tokens: &[impl AsRef<str>], has_space: impl Fn(usize) -> bool) -> Self {
-        let (mut text, mut spans, mut end, mut is_owed) = (String::new(), Vec::new(), 0, false);
+        let mut text = String::new();
+        let mut spans = Vec::new();
+        let mut end = 0;
+        let mut is_owed = false;
         for (index, token) in tokens.iter().map(|token| token.as_ref().trim()).enumerate() {
             if is_owed && !text.is_empty() && !token.is_empty() {
                 text.push(' ');
@@ -49,7 +53,9 @@ impl Tokens {
 
     /// `None` unless `text` is these tokens and white space, and nothing else.
     pub fn found_in(text: &str, tokens: &[impl AsRef<str>]) -> Option<Self> {
-        let (mut rest, mut spans, mut end) = (text, Vec::new(), 0);
+        let mut rest = text;
+        let mut spans = Vec::new();
+        let mut end = 0;
         for token in tokens.iter().map(|token| token.as_ref().trim()) {
             let start = end + rest.chars().take_while(|c| c.is_whitespace()).count() as u32;
             rest = rest.trim_start().strip_prefix(token)?;
@@ -77,7 +83,8 @@ impl Tokens {
         place: impl Fn(usize) -> String,
         notes: &mut Tally,
     ) -> Result<Vec<Mention>> {
-        let (text, mut entities) = (CharText::new(&self.text), Vec::new());
+        let text = CharText::new(&self.text);
+        let mut entities = Vec::new();
         for level in 0..tags.iter().map(Vec::len).max().unwrap_or(0) {
             for (label, run) in runs(tags.iter().map(|tags| tags.get(level).unwrap_or(&Tag::Outside))) {
                 let span = Span::new(self.spans[run.start].start, self.spans[run.end - 1].end);

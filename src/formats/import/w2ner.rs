@@ -34,13 +34,15 @@ fn parse(item: &Value) -> Option<(String, Vec<i64>)> {
 
 fn to_row(record: &Record, notes: &mut Tally) -> Result<EntitySet> {
     let tokens = record.tokens().ok_or_else(|| record.lacks("list of tokens", EXAMPLE))?;
-    let (text, mut entities) = (CharText::new(&tokens.text), Vec::new());
+    let text = CharText::new(&tokens.text);
+    let mut entities = Vec::new();
     for item in listed(record).ok_or_else(|| record.lacks("list of mentions", EXAMPLE))? {
         let unreadable = || record.invalid(format!("{} is not a mention", shown(item)), format!("write {EXAMPLE}"));
         let (label, indexes) = parse(item).ok_or_else(unreadable)?;
         let fragments = indexes.iter().map(|&token| {
             usize::try_from(token).ok().and_then(|token| tokens.spans.get(token).copied()).ok_or_else(|| {
-                let (label, count) = (quoted(&label), tokens.spans.len());
+                let label = quoted(&label);
+                let count = tokens.spans.len();
                 let problem = format!("a {label} mention has token {token}, but there are {count} tokens");
                 record.invalid(problem, "`index` counts tokens from 0")
             })

@@ -65,7 +65,8 @@ fn stacked(cell: &str) -> impl Iterator<Item = &str> {
 }
 
 fn unescaped(text: &str) -> String {
-    let (mut plain, mut chars) = (String::new(), text.chars().peekable());
+    let mut plain = String::new();
+    let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         plain.push(match chars.next_if(|next| c == '\\' && "\\[]|_-;*tnrfb".contains(*next)) {
             Some('t') => '\t',
@@ -115,7 +116,8 @@ impl Document {
         let fields: Vec<&str> = line.split('\t').map(|field| field.trim_matches(' ')).collect();
         let offsets =
             fields.get(1).and_then(|it| it.split_once('-')).and_then(|(a, b)| a.parse().ok().zip(b.parse().ok()));
-        let (index, is_part) = (self.sentences.len() - 1, fields[0].contains('.'));
+        let index = self.sentences.len() - 1;
+        let is_part = fields[0].contains('.');
         let sentence = &mut self.sentences[index];
         let is_whole = |_: &(u32, u32)| fields.len() > *column && !(is_part && sentence.tokens.is_empty());
         let (start, end) = offsets.filter(is_whole).ok_or_else(|| {
@@ -147,9 +149,11 @@ impl Document {
     fn emit(self, source: &Source, reader: &mut Reader) -> Result<()> {
         let mut mentions: Vec<_> = self.mentions.into_values().collect();
         mentions.sort_by_key(|(.., fragments)| std::cmp::Reverse(fragments[0].sentence));
-        let (mut first, mut position) = (0, 0);
+        let mut first = 0;
+        let mut position = 0;
         while first < self.sentences.len() {
-            let (mut last, mut own) = (first, Vec::new());
+            let mut last = first;
+            let mut own = Vec::new();
             while let Some(mention) = mentions.pop_if(|(.., fragments)| fragments[0].sentence <= last) {
                 last = mention.2.iter().map(|fragment| fragment.sentence).fold(last, usize::max);
                 own.push(mention);
@@ -158,7 +162,8 @@ impl Document {
             let words: Vec<&String> = group.iter().flat_map(|sentence| &sentence.tokens).collect();
             let text = group.iter().map(|sentence| sentence.lines.join("\n")).collect::<Vec<_>>().join(" ");
             let tokens = Tokens::found_in(&text, &words).unwrap_or_else(|| Tokens::joined(&words));
-            let (text, mut entities) = (CharText::new(&tokens.text), Vec::new());
+            let text = CharText::new(&tokens.text);
+            let mut entities = Vec::new();
             let span = |fragment: &Fragment| {
                 let before: usize = group[..fragment.sentence - first].iter().map(|it| it.tokens.len()).sum();
                 let token = tokens.spans[before + fragment.token];
@@ -199,7 +204,10 @@ impl Document {
 }
 
 fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let (mut document, mut layers, mut chosen, mut bytes) = (Document::default(), Vec::<Layer>::new(), None, 0);
+    let mut document = Document::default();
+    let mut layers = Vec::<Layer>::new();
+    let mut chosen = None;
+    let mut bytes = 0;
     for line in source.text()?.lines()? {
         let (number, line) = line?;
         let is_new = |sentence: &Sentence| sentence.tokens.is_empty();

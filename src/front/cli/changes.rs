@@ -14,12 +14,14 @@ fn by_name(counts: &[u64; 5]) -> Value {
 
 pub fn as_json(comparison: &Comparison, seed: u64) -> String {
     let mut all = by_name(&comparison.totals());
-    (all["rows"], all["changed_rows"]) = (comparison.rows.into(), comparison.changed_rows.into());
+    all["rows"] = comparison.rows.into();
+    all["changed_rows"] = comparison.changed_rows.into();
     all["labels"] =
         comparison.labels.iter().map(|(label, it)| (label.clone(), by_name(it))).collect::<Map<_, _>>().into();
     if let Some(gold) = &comparison.against_gold {
         [all["before"], all["after"]] = gold.runs.map(|counts| figures(&counts));
-        (all["gained"], all["lost"]) = (gold.gained.into(), gold.lost.into());
+        all["gained"] = gold.gained.into();
+        all["lost"] = gold.lost.into();
         all["difference"] = gold.difference(seed).to_json();
     }
     format!("{all:#}\n")
@@ -40,7 +42,9 @@ pub fn as_tables(comparison: &Comparison, seed: u64) -> String {
             (_, true) => "The second run is worse on rows like these.",
             _ => "That is within the noise of these rows.",
         };
-        let (change, low, high) = (signed(f1), signed(low), signed(high));
+        let change = signed(f1);
+        let low = signed(low);
+        let high = signed(high);
         text += &score_table("run", ["before", "after"].map(String::from).into_iter().zip(&gold.runs));
         text += &format!("{} gold mentions were gained, and {} lost.\n", count(gold.gained), count(gold.lost));
         text += &format!("F1 {change}, with a 95% interval of {low} to {high} (p = {p_value:.3}). {verdict}\n");

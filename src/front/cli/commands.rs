@@ -69,8 +69,8 @@ fn tokenize(flags: arguments::Tokenize, offline: bool, terminal: &Terminal) -> R
         offline,
     };
     let tokenize::Summary { examples, spec } = tokenize::run(&options, terminal)?;
-    let (labels, structure) =
-        (counted(spec.labels.len() as u64, "label"), format!("{:?}", spec.structure).to_lowercase());
+    let labels = counted(spec.labels.len() as u64, "label");
+    let structure = format!("{:?}", spec.structure).to_lowercase();
     Ok(format!("{} for a {structure} model with {labels} → {}", counted(examples, "example"), options.output.display()))
 }
 

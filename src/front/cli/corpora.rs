@@ -189,7 +189,8 @@ pub fn export(flags: Export, mut terminal: &Terminal) -> Result<String> {
         Target::W2ner => Format::W2ner,
         Target::Csv => Format::Csv,
     };
-    let (options, progress) = (export::Options { input, output, format, flatten, overwrite }, terminal);
+    let options = export::Options { input, output, format, flatten, overwrite };
+    let progress = terminal;
     let export::Summary { rows, mentions } = export::run(&options, &mut terminal, progress)?;
     Ok(format!("{} with {} → {}", counted(rows, "row"), counted(mentions, "mention"), options.output.display()))
 }

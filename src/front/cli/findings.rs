@@ -28,7 +28,8 @@ fn lengths(lengths: &Lengths) -> Value {
 }
 
 pub fn as_json(findings: &Findings) -> String {
-    let (audit, mentions) = (&findings.audit, findings.audit.mention_lengths.count());
+    let audit = &findings.audit;
+    let mentions = findings.audit.mention_lengths.count();
     let problems: Map<_, _> =
         problems(findings).into_iter().map(|(key, _, cases)| (key.to_owned(), json!(cases))).collect();
     let all = json!({
@@ -52,8 +53,10 @@ pub fn as_json(findings: &Findings) -> String {
 }
 
 pub fn as_tables(findings: &Findings, width: Option<u16>) -> String {
-    let (audit, mentions) = (&findings.audit, findings.audit.mention_lengths.count());
-    let (sentences, words) = (audit.sentence_lengths.count(), audit.sentence_lengths.total());
+    let audit = &findings.audit;
+    let mentions = findings.audit.mention_lengths.count();
+    let sentences = audit.sentence_lengths.count();
+    let words = audit.sentence_lengths.total();
     let part = |it: u64| format!("{} ({})", count(it), percent(it, mentions));
     let totals = [audit.rows, sentences, words, mentions]
         .map(count)

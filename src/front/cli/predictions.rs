@@ -98,7 +98,8 @@ pub struct Report {
 
 pub fn report(flags: Report, mut terminal: &Terminal) -> Result<String> {
     let Report { input, gold, output, examples, seed } = flags;
-    let (options, progress) = (report::Options { input, gold, output, examples: examples as usize, seed }, terminal);
+    let options = report::Options { input, gold, output, examples: examples as usize, seed };
+    let progress = terminal;
     let report::Summary { rows, examples } = report::run(&options, &mut terminal, progress)?;
     Ok(format!("{}, {} of them drawn → {}", counted(rows, "row"), count(examples), options.output.display()))
 }

@@ -115,8 +115,8 @@ impl Prompt<'_> {
     /// `false` to leave.
     fn command(&mut self, line: &str) -> Result<bool> {
         let line = line.trim().trim_start_matches(['.', '\\']).trim_end_matches(';');
-        let (engine, (name, value)) =
-            (&self.session.engine, line.split_once(' ').map_or((line, ""), |(a, b)| (a, b.trim())));
+        let engine = &self.session.engine;
+        let (name, value) = line.split_once(' ').map_or((line, ""), |(a, b)| (a, b.trim()));
         match (name, value) {
             ("quit" | "exit" | "q", _) => return Ok(false),
             ("help" | "?", _) => self.list(&["command", "does"], COMMANDS.map(|(a, b)| vec![a.into(), b.into()]))?,
@@ -151,11 +151,13 @@ impl Prompt<'_> {
 
     /// An output takes the result of the last statement. Returns that one's rows.
     pub fn statements(&mut self, text: &str) -> Result<u64> {
-        let ((mut statements, rest), mut terminal, mut rows) = (split_statements(text), self.terminal, 0);
+        let (mut statements, rest) = split_statements(text);
+        let mut terminal = self.terminal;
+        let mut rows = 0;
         statements.extend(rest);
         for (index, statement) in statements.iter().enumerate() {
-            let (output, started) =
-                (self.destination.output.take_if(|_| index + 1 == statements.len()), Instant::now());
+            let output = self.destination.output.take_if(|_| index + 1 == statements.len());
+            let started = Instant::now();
             let destination = Destination { output, terminal_width: terminal.width(), ..self.destination };
             rows = self.session.run(statement, &destination, &mut terminal, self.terminal)?;
             if let Some(output) = destination.output {
@@ -172,7 +174,8 @@ impl Prompt<'_> {
 
     /// Stops at the first error. `-o` takes the last result.
     fn script(&mut self) -> Result<()> {
-        let (mut text, mut pending) = (String::new(), String::new());
+        let mut text = String::new();
+        let mut pending = String::new();
         std::io::stdin().read_to_string(&mut text).at(Path::new("standard input"))?;
         let last_output = self.destination.output.take();
         for line in text.trim_start_matches('\u{feff}').split_inclusive('\n') {
@@ -195,7 +198,8 @@ impl Prompt<'_> {
         if is_command(input) {
             return self.command(input);
         }
-        let (_cancels_the_query, started) = (cancellation::defer(), Instant::now());
+        let _cancels_the_query = cancellation::defer();
+        let started = Instant::now();
         let is_printed = self.destination.output.is_none();
         let rows = self.statements(input)?;
         if is_printed {

@@ -64,7 +64,8 @@ fn thresholds(analysis: &Analysis) -> String {
 
 /// The overall score comes last, where the eye is.
 pub fn as_tables(analysis: &Analysis, seed: u64) -> String {
-    let (scores, [.., [low, high]]) = (&analysis.scores, analysis.intervals(seed));
+    let scores = &analysis.scores;
+    let [.., [low, high]] = analysis.intervals(seed);
     let labels = scores.labels.iter().map(|(label, counts)| (format!("label {label}"), counts));
     let shapes = [("nested", &scores.nested), ("discontinuous", &scores.discontinuous)].into_iter();
     let novelty =

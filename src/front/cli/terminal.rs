@@ -36,7 +36,8 @@ struct Task {
 
 impl Task {
     fn figures(&self) -> String {
-        let (elapsed, new) = (self.started.elapsed(), self.done - self.inherited);
+        let elapsed = self.started.elapsed();
+        let new = self.done - self.inherited;
         let of = self.total.map(|total| format!(" of {}", HumanCount(total))).unwrap_or_default();
         let mut parts = vec![format!("{}{of} {}", HumanCount(self.done), self.unit)];
         // The first results come late, so a rate taken from very few of them is far too low.

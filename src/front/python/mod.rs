@@ -67,7 +67,9 @@ fn refuse_after_fork() -> PyResult<()> {
 #[pyfunction]
 fn run<'py>(py: Python<'py>, arguments: Vec<Argument<'py>>) -> PyResult<(String, Option<Bound<'py, PyAny>>)> {
     refuse_after_fork()?;
-    let (mut line, mut held, mut result) = (Vec::new(), Vec::new(), None);
+    let mut line = Vec::new();
+    let mut held = Vec::new();
+    let mut result = None;
     for argument in arguments {
         match argument {
             Argument::Text(text) => line.push(text),
@@ -118,7 +120,8 @@ impl Extractor {
         name: &str,
         rows_before: u64,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let ((_, columns, strict), documents) = (parse_extraction(flags)?, tables::import(table)?);
+        let (_, columns, strict) = parse_extraction(flags)?;
+        let documents = tables::import(table)?;
         let how = InMemory { columns, strict, name, rows_before };
         let (found, _): (Batches, _) =
             supervised(table.py(), |terminal| in_memory(&self.0, documents, &how, terminal))?;

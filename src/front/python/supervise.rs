@@ -36,7 +36,8 @@ fn log(level: &str, text: String) -> PyResult<()> {
 
 /// Returns what was printed, once the work has ended.
 fn attend(messages: &Receiver<Message>) -> PyResult<Vec<u8>> {
-    let (mut printed, mut checked) = (Vec::new(), Instant::now());
+    let mut printed = Vec::new();
+    let mut checked = Instant::now();
     loop {
         match messages.recv_timeout(TICK) {
             Ok(Message::Output(bytes)) => printed.extend(bytes),

@@ -28,7 +28,8 @@ impl<'a> Batch<'a> {
 
     /// Takes windows until they have `pieces` source pieces; the last may go over.
     fn admit(&mut self, mut waiting: impl Iterator<Item = Job<'a>>, pieces: usize) -> Result<bool> {
-        let (mut sources, mut taken) = (Vec::new(), 0);
+        let mut sources = Vec::new();
+        let mut taken = 0;
         while taken < pieces
             && let Some(job) = waiting.next()
         {

@@ -75,7 +75,8 @@ pub(super) fn run(
     progress: &dyn Progress,
 ) -> Result<()> {
     while let Ok(first) = queue.recv() {
-        let (mut pieces, mut waiting) = (first.decoding.source_length(), vec![first]);
+        let mut pieces = first.decoding.source_length();
+        let mut waiting = vec![first];
         while pieces < SORTED_BATCHES * batch_pieces
             && let Ok(job) = queue.try_recv()
         {
@@ -148,7 +149,8 @@ mod tests {
 
     fn decoded(batch_pieces: usize, room: usize, scale: f32) -> Result<(Vec<Found>, usize)> {
         let codec = codec(["A", "B"], Structure::Flat);
-        let ((jobs, queue), (reply, results)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+        let (jobs, queue) = crossbeam_channel::unbounded();
+        let (reply, results) = crossbeam_channel::unbounded();
         for index in 0..60 {
             let sentence = format!("{} saw {index}", "Lovelace and Babbage ".repeat(1 + index % 3));
             let decoding = Decoding::of_sentence(&codec, &sentence, 0).next().unwrap();

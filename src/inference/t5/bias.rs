@@ -25,13 +25,15 @@ pub fn bias_index(query: usize, key: usize, reach: usize) -> usize {
 impl PositionBias {
     pub fn read(checkpoint: &Checkpoint, stack: Stack) -> Result<Self> {
         let config = &checkpoint.config;
-        let (heads, reach, buckets) =
-            (config.num_heads, config.relative_attention_max_distance, config.relative_attention_num_buckets);
+        let heads = config.num_heads;
+        let reach = config.relative_attention_max_distance;
+        let buckets = config.relative_attention_num_buckets;
         let name = if stack == Stack::Encoder { "encoder" } else { "decoder" };
         let name = format!("{name}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
         let learned = checkpoint.matrix(&name, buckets, heads)?.to_vec();
         let bucket_at = |index: usize| {
-            let (before, after) = (reach.saturating_sub(index), index.saturating_sub(reach));
+            let before = reach.saturating_sub(index);
+            let after = index.saturating_sub(reach);
             match stack {
                 Stack::Decoder => bucket(before, buckets, reach),
                 Stack::Encoder if after > 0 => buckets / 2 + bucket(after, buckets / 2, reach),

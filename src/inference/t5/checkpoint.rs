@@ -87,7 +87,8 @@ impl Config {
             self.num_layers,
             self.decoder_layers(),
         ];
-        let (buckets, distance) = (self.relative_attention_num_buckets, self.relative_attention_max_distance);
+        let buckets = self.relative_attention_num_buckets;
+        let distance = self.relative_attention_max_distance;
         if self.model_type != "t5" {
             Some(format!("model_type is {:?}, not \"t5\"", self.model_type))
         } else if !self.is_gated() && self.feed_forward_proj != "relu" {
@@ -159,7 +160,8 @@ impl Checkpoint {
         if let Some(problem) = config.problem() {
             return Err(Error::invalid(files.place(CONFIG), problem, REMEDY));
         }
-        let (place, data) = (files.place(WEIGHTS), files.read(WEIGHTS, progress)?);
+        let place = files.place(WEIGHTS);
+        let data = files.read(WEIGHTS, progress)?;
         let (header, metadata) = SafeTensors::read_metadata(&data)
             .map_err(|error| Error::invalid(&place, format!("not readable as safetensors ({error})"), REMEDY))?;
         // The header follows its own 8-byte length.

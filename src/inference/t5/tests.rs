@@ -36,7 +36,8 @@ fn on_cpu(folder: &Path, arithmetic: Arithmetic) -> Pairs {
     let (checkpoint, vocabulary, cases) = open(folder);
     let network = cpu::Network::new(checkpoint, arithmetic, runtime::load(false, &Silent).unwrap(), None).unwrap();
     let mut runner = network.runner().unwrap();
-    let (mut waiting, mut active) = (cases.chunks(2), Vec::<(&Case, usize)>::new());
+    let mut waiting = cases.chunks(2);
+    let mut active = Vec::<(&Case, usize)>::new();
     let mut pairs = Pairs::new();
     loop {
         if let Some(joining) = waiting.next() {

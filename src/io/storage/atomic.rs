@@ -85,7 +85,8 @@ fn upload(local: &Path, destination: &Path) -> Result<()> {
         return Location::of(destination)?.map_or(Ok(()), |location| location.upload(local));
     }
     store::put(&destination.join(UPLOADING), b"")?;
-    let (mut old, mut new) = (store::names(destination)?, store::names(local)?);
+    let mut old = store::names(destination)?;
+    let mut new = store::names(local)?;
     old.sort_by_key(|name| name != SUCCESS);
     new.sort_by_key(|name| name == SUCCESS);
     old.iter().filter(|&name| name != UPLOADING).try_for_each(|name| store::remove(&destination.join(name)))?;

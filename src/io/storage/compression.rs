@@ -44,7 +44,8 @@ impl Read for Expanding {
 }
 
 fn decoder(blob: &Blob, path: &Path) -> Result<Option<Bytes>> {
-    let (head, source) = (blob.bytes_at(0, 8).at(path)?, blob.starting_at(0));
+    let head = blob.bytes_at(0, 8).at(path)?;
+    let source = blob.starting_at(0);
     if let Some((_, format)) = OTHERS.iter().find(|(magic, _)| head.starts_with(magic)) {
         let remedy = "unpack it, or save it as CSV; gzip and zstd are read as they are";
         return Err(Error::invalid(path.display(), format!("this is {format} file"), remedy));

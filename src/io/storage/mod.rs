@@ -58,7 +58,8 @@ pub fn signature(path: &Path) -> String {
 
 /// Changes only when the content does, so that files may be copied, compressed or made again.
 pub fn content_hash<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
-    let (mut hash, mut buffer) = (Xxh3::new(), vec![0; 1 << 16]);
+    let mut hash = Xxh3::new();
+    let mut buffer = vec![0; 1 << 16];
     for path in files {
         let mut file = Interruptible(compression::stream(&store::open(path)?, path)?);
         while let count @ 1.. = file.read(&mut buffer).at(path)? {

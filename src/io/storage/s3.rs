@@ -82,7 +82,8 @@ impl Bucket {
         request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>,
     ) -> io::Result<Option<T>> {
         let patience = std::env::var(PATIENCE_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
-        let (patience, started) = (patience.unwrap_or(PATIENCE_SECONDS), Instant::now());
+        let patience = patience.unwrap_or(PATIENCE_SECONDS);
+        let started = Instant::now();
         let mut is_away = false;
         loop {
             let error = match self.runtime.block_on(request(&self.store)) {
@@ -201,7 +202,8 @@ impl Location {
 
     /// `false` if the object exists and may not be replaced.
     pub fn put(&self, bytes: &[u8], replace: bool) -> Result<bool> {
-        let (bytes, mode) = (Bytes::copy_from_slice(bytes), if replace { PutMode::Overwrite } else { PutMode::Create });
+        let bytes = Bytes::copy_from_slice(bytes);
+        let mode = if replace { PutMode::Overwrite } else { PutMode::Create };
         let exists = |error: &StoreError| matches!(error, StoreError::AlreadyExists { .. });
         let put = async |store: &AmazonS3| store.put_opts(&self.key, bytes.clone().into(), mode.clone().into()).await;
         Ok(self.bucket.ask(exists, put).at(&self.path)?.is_some())

@@ -44,7 +44,8 @@ pub fn refuse_other_urls(path: &Path) -> Result<()> {
 
 /// Copies a stream into a temporary file, since every reader makes more than one pass.
 pub fn spool(mut stream: impl Read, path: &Path) -> Result<Blob> {
-    let (mut file, mut buffer) = (temporary_file()?, vec![0; 1 << 16]);
+    let mut file = temporary_file()?;
+    let mut buffer = vec![0; 1 << 16];
     while let count @ 1.. = stream.read(&mut buffer).at(path)? {
         file.write_all(&buffer[..count]).at(&temporary_place())?;
     }
@@ -126,7 +127,8 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 fn put_local(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {
-    let (folder, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default().to_string_lossy());
+    let folder = path.parent().unwrap_or(path);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     let prefix = format!("{UNFINISHED_PREFIX}{name}.");
     // Made by hand, since the library's own files are for their owner alone.
     let mut file = tempfile::Builder::new().prefix(&prefix).make_in(folder, |path| File::create_new(path))?;

@@ -46,7 +46,8 @@ impl Dialect {
         let usual = Dialect { delimiter: usual_delimiter, quoting: true, crlf, skipped: 0, is_recognised: false };
         let mut candidates = Vec::new();
         for delimiter in [usual.delimiter, b',', b';', b'\t', b'|'] {
-            let (dialect, mut widest_above) = (Dialect { delimiter, ..usual }, 0);
+            let dialect = Dialect { delimiter, ..usual };
+            let mut widest_above = 0;
             let rows = dialect.parser(head.as_bytes()).into_records().take(HEADER_ROWS).map_while(Result::ok);
             let rows: Vec<StringRecord> = rows.collect();
             // Excel's own way to name the delimiter.
@@ -83,7 +84,8 @@ impl Dialect {
         let reader = file.reader()?.chain(io::Cursor::new(format!("\n{END_MARK}")));
         let mut parser = self.parser(Metered::new(reader));
         let mut next = move || {
-            let (line, mut record) = (self.line_at(parser.position()), ByteRecord::new());
+            let line = self.line_at(parser.position());
+            let mut record = ByteRecord::new();
             parser.get_mut().start_record();
             let is_read = parser.read_byte_record(&mut record).map_err(io::Error::other);
             if !is_read.at(file.place(line).as_ref())? || record.iter().eq([END_MARK.as_bytes()]) {
@@ -111,14 +113,20 @@ fn is_quoted(file: &TextFile, delimiter: u8) -> Result<bool> {
         AfterQuote,
         Closed,
     }
-    let (mut reader, mut at, mut line, mut opened) = (file.reader()?, At::Start, 1, 1);
-    let (mut is_special, mut quotes_were_needed, mut stray) = (false, false, None);
+    let mut reader = file.reader()?;
+    let mut at = At::Start;
+    let mut line = 1;
+    let mut opened = 1;
+    let mut is_special = false;
+    let mut quotes_were_needed = false;
+    let mut stray = None;
     while let buffer @ [_, ..] = reader.fill_buf().at(&file.path)? {
         for &byte in buffer {
             let ends_field = byte == delimiter || byte == b'\n' || byte == b'\r';
             at = match (at, byte) {
                 (At::Start, b'"') => {
-                    (opened, is_special) = (line, false);
+                    opened = line;
+                    is_special = false;
                     At::Quoted
                 }
                 (At::Quoted, b'"') => At::AfterQuote,

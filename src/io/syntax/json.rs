@@ -72,7 +72,9 @@ impl Values {
         if !self.skip_to_value()? {
             return Ok(None);
         }
-        let (line, mut brackets, mut bytes) = (self.line, Brackets::default(), Vec::new());
+        let line = self.line;
+        let mut brackets = Brackets::default();
+        let mut bytes = Vec::new();
         while bytes.is_empty() || brackets.depth > 0 {
             let buffer = self.reader.fill_buf()?;
             let closes = |&byte: &u8| {
@@ -114,7 +116,8 @@ pub fn looks_like_json(head: &str) -> bool {
 /// Where each line is a record, a broken one harms no other.
 fn is_line_per_record(head: &str) -> bool {
     let mut lines = head.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
-    let (first, second) = (lines.next().unwrap_or_default().trim(), lines.next().unwrap_or_default());
+    let first = lines.next().unwrap_or_default().trim();
+    let second = lines.next().unwrap_or_default();
     let is_array = first.starts_with('[') && looks_like_json(head);
     let goes_on = first.ends_with(['{', '[', ',']) && (second.starts_with([' ', '\t']) || second.starts_with('"'));
     !(is_array || (first.starts_with('{') && goes_on))
@@ -127,7 +130,8 @@ pub struct Record {
 }
 
 pub fn records(file: &TextFile) -> Result<impl Iterator<Item = Result<Record>> + Send + use<>> {
-    let (reader, path) = (file.reader()?, file.path.clone());
+    let reader = file.reader()?;
+    let path = file.path.clone();
     let cut: Box<dyn Iterator<Item = io::Result<Line>> + Send> = match is_line_per_record(&file.head()?) {
         true => Box::new(Lines::new(reader)),
         false => Box::new(Values { reader, limits: Limits::current(), line: 1, in_array: false, has_failed: false }),
@@ -153,7 +157,8 @@ impl Record {
             Ok(bytes) => bytes,
             Err(fault) => return failed("line too long", fault.clone()),
         };
-        let (limits, mut brackets) = (Limits::current(), Brackets::default());
+        let limits = Limits::current();
+        let mut brackets = Brackets::default();
         if memchr::memchr2_iter(b'{', b'[', bytes).count() > limits.nesting as usize {
             let depths = bytes.iter().map(|&byte| {
                 brackets.feed(byte);
@@ -189,7 +194,8 @@ fn escaped_unit(text: &str) -> Option<u16> {
 /// pair is one code point there, as its replacement is, so offsets still agree. An integer past 64
 /// bits becomes a string.
 fn mended(mut text: &str, had_lone_surrogate: &mut bool) -> String {
-    let (mut mended, mut state) = (String::new(), Brackets::default());
+    let mut mended = String::new();
+    let mut state = Brackets::default();
     while let Some(c) = text.chars().next() {
         if !state.in_string && (c == '-' || c.is_ascii_digit()) && !text.starts_with("-I") {
             let (number, rest) =

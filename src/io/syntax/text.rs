@@ -65,7 +65,8 @@ impl TextFile {
 
     fn detect(path: &Path, content: Option<Blob>, notes: &mut Tally) -> Result<Self> {
         let mut file = Self { path: path.to_owned(), content, encoding: UTF_8, damage: None };
-        let (mut bytes, mut head) = (file.bytes()?, Vec::new());
+        let mut bytes = file.bytes()?;
+        let mut head = Vec::new();
         bytes.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut head).at(path)?;
         if let Some((_, format)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
             return Err(Error::invalid(path.display(), format!("this is {format} file, not text"), "give its text"));

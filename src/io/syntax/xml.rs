@@ -77,8 +77,8 @@ impl Elements {
                 Event::Text(text) => text.xml10_content().map_err(broken)?.into_owned(),
                 Event::CData(text) => text.xml10_content().map_err(broken)?.into_owned(),
                 Event::GeneralRef(reference) => {
-                    let (name, c) =
-                        (reference.decode().map_err(broken)?, reference.resolve_char_ref().map_err(broken)?);
+                    let name = reference.decode().map_err(broken)?;
+                    let c = reference.resolve_char_ref().map_err(broken)?;
                     let text = c.map(String::from).or_else(|| resolve_xml_entity(&name).map(str::to_owned));
                     text.ok_or_else(|| {
                         Fault::new(format!("&{name}; is not one of XML's entities"), "write the character")

@@ -33,7 +33,8 @@ pub fn lists(lengths: impl Iterator<Item = Option<usize>> + Clone, values: Array
 
 pub fn spans(values: impl Iterator<Item = Option<Span>> + Clone) -> ArrayRef {
     let offsets = |pick: fn(Span) -> u32| integers(values.clone().map(|span| span.map(|span| pick(span) as i32)));
-    let (starts, ends) = (offsets(|span| span.start), offsets(|span| span.end));
+    let starts = offsets(|span| span.start);
+    let ends = offsets(|span| span.end);
     let nulls = starts.nulls().cloned();
     Arc::new(StructArray::new(span_fields(), vec![starts, ends], nulls))
 }

@@ -86,9 +86,12 @@ pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
 /// Checked rows. `first` is the position of the first in its table.
 pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<EntitySet>> {
     let column = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
-    let (ids, doc_ids) = (column("id", DataType::Utf8)?, column("doc_id", DataType::Utf8)?);
-    let (texts, sentences) = (column("text", DataType::Utf8)?, column("sentences", schema::spans_type())?);
-    let (words, entities) = (column("words", schema::spans_type())?, column("entities", schema::entities_type())?);
+    let ids = column("id", DataType::Utf8)?;
+    let doc_ids = column("doc_id", DataType::Utf8)?;
+    let texts = column("text", DataType::Utf8)?;
+    let sentences = column("sentences", schema::spans_type())?;
+    let words = column("words", schema::spans_type())?;
+    let entities = column("entities", schema::entities_type())?;
     let decode_row = |id: &str, row| -> Result<EntitySet, Fault> {
         let text = string_at(&texts, row).unwrap_or_default();
         let chars = CharText::new(text);

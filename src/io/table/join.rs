@@ -43,7 +43,8 @@ impl<'a> Side<'a> {
 
     /// `level` makes the split of a partition differ from the one that made it.
     fn partitioned(self, count: u64, level: u32) -> Result<Vec<Table>> {
-        let (path, schema) = (&self.table.path, schema::entity_sets([]));
+        let path = &self.table.path;
+        let schema = schema::entity_sets([]);
         let mut spills: Vec<Spill> = (0..count).map(|_| Spill::new(&schema)).collect::<Result<_>>()?;
         for rows in self.rest() {
             let mut groups = vec![Vec::new(); spills.len()];
@@ -69,7 +70,8 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
     fn emit(&mut self, rows: &[EntitySet]) -> Result<()> {
         self.ids.iter_mut().try_for_each(|ids| ids.require_new(&rows[0].id, &self.tables[0].path))?;
         let Some(side) = rows.iter().position(|row| row.text != rows[0].text) else { return (self.sink)(rows) };
-        let (ours, theirs) = (&rows[side].text, &rows[0].text);
+        let ours = &rows[side].text;
+        let theirs = &rows[0].text;
         let same = ours.chars().zip(theirs.chars()).take_while(|(ours, theirs)| ours == theirs).count();
         let rest = |text: &str| quoted(&text.chars().skip(same).take(30).collect::<String>());
         let other = self.tables[0].path.display();
@@ -93,11 +95,13 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
     }
 
     fn unmatched(&mut self, id: &str, having: usize, lacking: usize) -> Error {
-        let (having, lacking) = (self.tables[having], self.tables[lacking]);
+        let having = self.tables[having];
+        let lacking = self.tables[lacking];
         if let Some(Err(repeated)) = self.ids.as_mut().map(|ids| ids.require_new(id, &having.path)) {
             return repeated;
         }
-        let (id, name) = (quoted(id), having.path.display());
+        let id = quoted(id);
+        let name = having.path.display();
         let problem = match having.rows.saturating_sub(lacking.rows) {
             0 => format!("it lacks rows of {name}, such as id {id}"),
             count => format!("it lacks {count} row(s) of {name}, such as id {id}"),
@@ -108,7 +112,8 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
     fn in_memory(&mut self, mut sides: Vec<Side>) -> Result<()> {
         let mut waiting = Vec::new();
         for side in sides.split_off(1) {
-            let (table, mut rows) = (side.table, HashMap::new());
+            let table = side.table;
+            let mut rows = HashMap::new();
             for batch in side.rest() {
                 if let Some(earlier) = batch?.into_iter().find_map(|row| rows.insert(row.id.clone(), row)) {
                     let place = row_place(&table.path, &earlier.id);

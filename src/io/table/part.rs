@@ -103,9 +103,12 @@ impl Part {
     }
 
     pub fn of_batches(path: &Path, table: Batches) -> Result<Self> {
-        let (schema, bytes) = (table.schema.clone(), table.bytes());
+        let schema = table.schema.clone();
+        let bytes = table.bytes();
         let rows = table.batches.iter().map(|batch| batch.num_rows() as u64).sum();
-        let (content, held, container) = (None, Some(table), Container::ArrowStream);
+        let content = None;
+        let held = Some(table);
+        let container = Container::ArrowStream;
         Self { path: path.to_owned(), content, held, container, schema, rows, bytes }.unless_too_new()
     }
 
@@ -177,7 +180,8 @@ impl Part {
     /// From row `skipped` on, at least the fields that `wanted` accepts, given their column's name
     /// and their own.
     pub fn read(&self, mut skipped: u64, wanted: &dyn Fn(&str, &str) -> bool) -> Result<Stream<RecordBatch>> {
-        let (blob, part) = (|| self.content.clone().map_or_else(|| store::open(&self.path), Ok), self.clone());
+        let blob = || self.content.clone().map_or_else(|| store::open(&self.path), Ok);
+        let part = self.clone();
         let batches: Box<dyn RecordBatchReader + Send> = match &self.held {
             Some(Batches { schema, batches }) => {
                 Box::new(RecordBatchIterator::new(Vec::from_iter(batches.iter().cloned().map(Ok)), schema.clone()))
@@ -191,7 +195,8 @@ impl Part {
         Ok(Box::new(batches.flat_map(move |batch| match batch.and_then(|it| it.project(&columns)) {
             Err(error) => vec![Err(part.damaged(error))],
             Ok(batch) => {
-                let (rows, first) = (batch.num_rows(), skipped.min(batch.num_rows() as u64));
+                let rows = batch.num_rows();
+                let first = skipped.min(batch.num_rows() as u64);
                 skipped -= first;
                 (first as usize..rows)
                     .step_by(step)
@@ -208,7 +213,8 @@ impl Part {
         wanted: &dyn Fn(&str, &str) -> bool,
     ) -> Result<Stream<RecordBatch>> {
         let reader = ParquetRecordBatchReaderBuilder::try_new(blob).map_err(|error| self.damaged(error))?;
-        let (groups, mut offset) = (reader.metadata().row_groups(), skipped);
+        let groups = reader.metadata().row_groups();
+        let mut offset = skipped;
         let passed = groups.iter().map_while(|it| offset.checked_sub(it.num_rows() as u64).map(|left| offset = left));
         let needed = passed.count()..groups.len();
         let rows = groups.iter().map(|group| batch_rows(decoded_bytes(group), group.num_rows() as u64)).min();
@@ -220,7 +226,8 @@ impl Part {
         if offset > 0 {
             reader = reader.with_offset(offset as usize);
         }
-        let (batches, part) = (reader.build().map_err(|error| self.damaged(error))?, self.clone());
+        let batches = reader.build().map_err(|error| self.damaged(error))?;
+        let part = self.clone();
         Ok(Box::new(batches.map(move |batch| batch.map_err(|error| part.damaged(error)))))
     }
 }

@@ -76,7 +76,8 @@ pub fn write_csv_header(schema: &Schema, out: &mut dyn Write, place: &Path) -> R
 }
 
 pub fn write_csv_rows(batch: &RecordBatch, out: &mut dyn Write, place: &Path) -> Result<()> {
-    let (rows, fields) = (text_rows(batch)?, batch.schema_ref().fields());
+    let rows = text_rows(batch)?;
+    let fields = batch.schema_ref().fields();
     let records = rows.iter().map(|row| {
         let typed = row.iter().zip(fields);
         typed

@@ -62,7 +62,8 @@ impl Table {
         }
         let remedy = "give a table; `gner-pipe convert` makes one from a corpus";
         let first = parts.first().ok_or_else(|| Error::invalid(path.display(), "it has no .parquet files", remedy))?;
-        let (schema, rows) = (first.schema.clone(), parts.iter().map(|part| part.rows).sum());
+        let schema = first.schema.clone();
+        let rows = parts.iter().map(|part| part.rows).sum();
         Ok(Self { path: path.to_owned(), parts, schema, rows })
     }
 
@@ -103,7 +104,8 @@ impl Table {
     pub fn numbered_batches(&self, columns: &'static [&str]) -> Stream<(RecordBatch, u64)> {
         let mut next = 0;
         Box::new(self.batches(|name| columns.contains(&name)).map(move |batch| {
-            let (batch, first) = (batch?, next);
+            let batch = batch?;
+            let first = next;
             next += batch.num_rows() as u64;
             Ok((batch, first))
         }))

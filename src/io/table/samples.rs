@@ -71,7 +71,8 @@ impl SampleColumns {
 
 pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Sample>> {
     let key = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
-    let (ids, sentences) = (key("id", DataType::Utf8)?, key("sentence_index", DataType::Int32)?);
+    let ids = key("id", DataType::Utf8)?;
+    let sentences = key("sentence_index", DataType::Int32)?;
     let numbers = key("sample_index", DataType::Int32)?;
     let columns = SampleColumns::new(batch).map_err(|fault| fault.at(path.display()))?;
     (0..batch.num_rows())

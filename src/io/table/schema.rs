@@ -16,7 +16,8 @@ pub fn span_fields() -> Fields {
 }
 
 pub fn entity_fields() -> Fields {
-    let (label, text) = (optional("label", DataType::Utf8), optional("text", DataType::Utf8));
+    let label = optional("label", DataType::Utf8);
+    let text = optional("text", DataType::Utf8);
     vec![label, text, optional("spans", spans_type()), optional("score", DataType::Float32)].into()
 }
 

@@ -24,7 +24,8 @@ struct Run {
 
 impl Run {
     fn write(sorted: impl Iterator<Item = io::Result<u128>>) -> io::Result<Self> {
-        let (mut file, mut firsts) = (BufWriter::new(tempfile::tempfile()?), Vec::new());
+        let mut file = BufWriter::new(tempfile::tempfile()?);
+        let mut firsts = Vec::new();
         for (index, hash) in sorted.enumerate() {
             let hash = hash?;
             firsts.extend(index.is_multiple_of(BLOCK_IDS).then_some(hash));
@@ -34,7 +35,8 @@ impl Run {
     }
 
     fn hashes(self) -> impl Iterator<Item = io::Result<u128>> {
-        let (count, mut reader) = (self.content.size / ID_BYTES as u64, BufReader::new(self.content));
+        let count = self.content.size / ID_BYTES as u64;
+        let mut reader = BufReader::new(self.content);
         (0..count).map(move |_| {
             let mut bytes = [0; ID_BYTES];
             reader.read_exact(&mut bytes).map(|()| u128::from_be_bytes(bytes))
@@ -42,7 +44,8 @@ impl Run {
     }
 
     fn merged(self, other: Run) -> io::Result<Self> {
-        let (mut ours, mut theirs) = (self.hashes().peekable(), other.hashes().peekable());
+        let mut ours = self.hashes().peekable();
+        let mut theirs = other.hashes().peekable();
         Self::write(std::iter::from_fn(|| match (ours.peek(), theirs.peek()) {
             (Some(Ok(a)), Some(Ok(b))) if b < a => theirs.next(),
             _ => ours.next().or_else(|| theirs.next()),
@@ -128,7 +131,8 @@ mod tests {
 
     #[test]
     fn ids_are_remembered_after_they_have_moved_to_disk() {
-        let (mut seen, count) = (SeenIds::default(), 3 * RECENT_IDS + 7);
+        let mut seen = SeenIds::default();
+        let count = 3 * RECENT_IDS + 7;
         assert!((0..count).all(|id| seen.insert(&id.to_string()).unwrap()));
         assert_eq!((seen.runs.len(), seen.recent.len()), (2, 7));
         assert!((0..count).rev().step_by(37).all(|id| !seen.insert(&id.to_string()).unwrap()));

@@ -35,7 +35,8 @@ pub fn wider_fields(ours: &Fields, theirs: &Fields) -> Result<Fields, Fault> {
             all.push(Field::clone(field).with_nullable(true));
             continue;
         };
-        let (here, before) = (field.data_type(), known.data_type());
+        let here = field.data_type();
+        let before = known.data_type();
         let problem =
             || format!("column `{}` is {}, but {} in an earlier input", field.name(), describe(here), describe(before));
         let widened = wider(before, here).ok_or_else(|| Fault::new(problem(), "give the column one type"))?;

@@ -64,8 +64,8 @@ struct Forced {
 impl Prefix {
     fn in_window(&self, codec: &Codec, sentence: &[Word], window: &Range<usize>) -> Forced {
         let place = |mention: &Mention| {
-            let (words, label) =
-                (words_touched(sentence, &mention.spans), codec.labels.binary_search(&mention.label).ok()?);
+            let words = words_touched(sentence, &mention.spans);
+            let label = codec.labels.binary_search(&mention.label).ok()?;
             let is_held = !words.is_empty() && words.iter().all(|word| window.contains(word));
             is_held.then(|| Placed { words: words.iter().map(|word| word - window.start).collect(), label })
         };
@@ -200,7 +200,8 @@ impl<'a> Decoding<'a> {
     fn take(&mut self, piece: Piece, probability: f32) {
         let mut state = std::mem::replace(&mut self.state, State::start());
         self.grammar().step(&mut state, piece);
-        (self.choices, self.state) = (self.grammar().allowed(&state), state);
+        self.choices = self.grammar().allowed(&state);
+        self.state = state;
         self.unread.push(piece);
         self.steps += 1;
         self.open_score *= probability;

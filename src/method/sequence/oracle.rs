@@ -8,7 +8,9 @@ use crate::ner::mention::Mention;
 
 /// Where the grammar forbids a target's next piece, the window ends with what it has.
 pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {
-    let (id, text, entities) = (String::new(), sentence.to_owned(), gold.to_vec());
+    let id = String::new();
+    let text = sentence.to_owned();
+    let entities = gold.to_vec();
     let sample =
         Sample { id, sentence_index: 0, sample_index: 0, kind: Kind::Original, text, entities, context_word: None };
     let examples = encode(codec, &sample, TargetStyle::default()).examples;

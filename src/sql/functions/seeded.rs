@@ -25,7 +25,9 @@ fn below(bound: usize, hash: i64, draw: usize) -> usize {
 }
 
 pub fn context_word(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
-    let (sentences, entities, hashes) = (&arguments[0], &arguments[1], &arguments[2]);
+    let sentences = &arguments[0];
+    let entities = &arguments[1];
+    let hashes = &arguments[2];
     let mut chosen = Vec::with_capacity(hashes.len());
     for (row, hash) in hashes.as_primitive::<Int64Type>().iter().enumerate() {
         let (Some(sentence), Some(hash), true) = (string_at(sentences, row), hash, entities.is_valid(row)) else {
@@ -41,8 +43,10 @@ pub fn context_word(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
 }
 
 pub fn permute_all_but_last(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
-    let (list, hashes) = (arguments[0].as_list::<i32>(), &arguments[1]);
-    let (mut order, mut lengths) = (Vec::new(), Vec::new());
+    let list = arguments[0].as_list::<i32>();
+    let hashes = &arguments[1];
+    let mut order = Vec::new();
+    let mut lengths = Vec::new();
     for (row, hash) in hashes.as_primitive::<Int64Type>().iter().enumerate() {
         let Some(hash) = hash.filter(|_| list.is_valid(row)) else {
             lengths.push(None);

@@ -74,9 +74,11 @@ pub struct InMemory<'a> {
 pub fn in_memory(extractor: &Extractor, table: Batches, how: &InMemory, progress: &dyn Progress) -> Result<Batches> {
     let part = Part::of_batches(Path::new("<table>"), table)?;
     let documents = Documents::of_part(part, how.name, how.rows_before, &how.columns)?;
-    let (schema, mut batches) = (schema::predictions(documents.passed.iter().cloned()), Vec::<RecordBatch>::new());
+    let schema = schema::predictions(documents.passed.iter().cloned());
+    let mut batches = Vec::<RecordBatch>::new();
     progress.begin("extract", "rows", 0, Some(documents.rows));
-    let (output, all) = (Output::new(Destination::Kept(&mut batches), schema.clone(), how.strict), 0..documents.rows);
+    let output = Output::new(Destination::Kept(&mut batches), schema.clone(), how.strict);
+    let all = 0..documents.rows;
     annotate(extractor, &documents, &[all], output, progress)?;
     Ok(Batches { schema, batches: batches.into() })
 }

@@ -57,7 +57,8 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn open(&self, inputs: &[Input], earlier: Option<SchemaRef>) -> Result<(Documents, SchemaRef)> {
-        let (mut notes, ours) = (Tally::default(), schema::predictions([]).fields().len());
+        let mut notes = Tally::default();
+        let ours = schema::predictions([]).fields().len();
         let fixed = earlier.map(|schema| schema.fields().iter().skip(ours).map(|field| (**field).clone()).collect());
         let documents = Documents::open(inputs, &self.options.columns, fixed, &mut notes)?;
         notes.report(self.progress);
@@ -66,7 +67,8 @@ impl Run<'_> {
     }
 
     fn at_once(&self, inputs: &[Input], print: &mut Print) -> Result<Summary> {
-        let (Options { output, shard, strict, .. }, (documents, schema)) = (self.options, self.open(inputs, None)?);
+        let Options { output, shard, strict, .. } = self.options;
+        let (documents, schema) = self.open(inputs, None)?;
         let mut writer = output.as_deref().map(|output| TableWriter::create(output, schema.clone())).transpose()?;
         if inputs.iter().map(|input| input.file.size).sum::<u64>() > LONG_RUN_BYTES {
             self.progress.note("if this run is interrupted it starts again; with -o FOLDER it would resume");
@@ -83,7 +85,8 @@ impl Run<'_> {
 
     /// The options that change a job's rows.
     fn settings(&self) -> Map<String, Value> {
-        let (Options { columns, format, .. }, model) = (self.options, &self.extractor.model);
+        let Options { columns, format, .. } = self.options;
+        let model = &self.extractor.model;
         let limits = Limits::current();
         let settings = [
             ("--model", json!(format!("with fingerprint {}", model.fingerprint))),
@@ -107,7 +110,8 @@ impl Run<'_> {
             path: plain_path(&input.file),
         };
         let &Options { shard, overwrite, append, .. } = self.options;
-        let (settings, records) = (self.settings(), inputs.par_iter().map(record).collect());
+        let settings = self.settings();
+        let records = inputs.par_iter().map(record).collect();
         // An input whose reading was interrupted must not pass for a changed one.
         cancellation::check()?;
         let request = Request { folder: folder.to_owned(), settings, inputs: records, shard, overwrite, append };
@@ -118,13 +122,15 @@ impl Run<'_> {
                 return Ok(plan.conclude(folder)?.unwrap_or_default());
             }
             let selected: Vec<Input> = plan.selected.iter().map(|&place| inputs[place].clone()).collect();
-            let (has_more, (documents, schema)) = (plan.has_more, self.open(&selected, plan.schema(folder)?)?);
+            let has_more = plan.has_more;
+            let (documents, schema) = self.open(&selected, plan.schema(folder)?)?;
             if plan.action == Action::Append {
                 self.progress.note(&format!("appending {} new input(s)", selected.len()));
             }
             let mut job = Job::open(&request, plan, schema.clone(), || documents.boundaries(shard.count))?;
             let whole = self.work_on(&mut job, &documents, schema, pace).inspect_err(|_| {
-                let (saved, rows) = (job.saved.rows, job.rows.end - job.rows.start);
+                let saved = job.saved.rows;
+                let rows = job.rows.end - job.rows.start;
                 self.progress.warn(&format!("{saved} of {rows} rows are saved; the same command goes on from there"));
             })?;
             match whole {
@@ -145,7 +151,9 @@ impl Run<'_> {
             let problem = format!("they now give {} rows, but gave {}", documents.rows, job.total_rows());
             return Err(Error::invalid("the inputs", problem, "finish the job with the release that began it"));
         }
-        let (saved, rows, missing) = (job.saved.rows, job.rows.end - job.rows.start, job.missing.clone());
+        let saved = job.saved.rows;
+        let rows = job.rows.end - job.rows.start;
+        let missing = job.missing.clone();
         if saved == rows && rows > 0 {
             self.progress.note(&format!("all {rows} rows are saved already"));
         } else if saved > 0 {
@@ -177,7 +185,8 @@ fn check_output(options: &Options) -> Result<Option<&Path>> {
 }
 
 pub fn run(options: &Options, print: &mut Print, progress: &dyn Progress) -> Result<Summary> {
-    let (mut notes, Options { inputs, format, output, columns, .. }) = (Tally::default(), options);
+    let mut notes = Tally::default();
+    let Options { inputs, format, output, columns, .. } = options;
     progress.begin("prepare", "rows", 0, None);
     let folder = check_output(options)?;
     let mut found = Vec::from_iter(Input::given(&options.texts));

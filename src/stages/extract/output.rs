@@ -66,7 +66,9 @@ fn encode(schema: &SchemaRef, batch: &DocumentBatch, first: usize, annotations: 
 
 impl<'a> Output<'a> {
     pub fn new(destination: Destination<'a>, schema: SchemaRef, strict: bool) -> Self {
-        let (summary, notes, last_sent) = (Summary::default(), Tally::default(), Instant::now());
+        let summary = Summary::default();
+        let notes = Tally::default();
+        let last_sent = Instant::now();
         Self { destination, schema, strict, batch: None, annotations: Vec::new(), last_sent, summary, notes }
     }
 

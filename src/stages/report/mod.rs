@@ -29,8 +29,8 @@ pub struct Summary {
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<Summary> {
-    let (table, gold) =
-        (entity_sets::open(&options.input)?, options.gold.as_deref().map(entity_sets::open).transpose()?);
+    let table = entity_sets::open(&options.input)?;
+    let gold = options.gold.as_deref().map(entity_sets::open).transpose()?;
     atomic::refuse_replacing_input(
         &options.output,
         &[&options.input].into_iter().chain(&options.gold).collect::<Vec<_>>(),

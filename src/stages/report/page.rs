@@ -32,7 +32,8 @@ pub struct Report {
 
 impl Report {
     pub fn new(examples: usize, has_gold: bool, seed: u64) -> Self {
-        let (analysis, sample) = (has_gold.then(Analysis::default), Sample::new(examples, seed));
+        let analysis = has_gold.then(Analysis::default);
+        let sample = Sample::new(examples, seed);
         Self { audit: Audit::default(), scores: [0; SCORE_BARS], analysis, sample, seed }
     }
 

@@ -56,7 +56,8 @@ impl Sample {
             return;
         }
         let alone = |mention| Pair { outcome: Outcome::Same, left: None, right: Some(mention) };
-        let (text, own) = (CharText::new(&row.text), row.entities.iter().map(alone).collect::<Vec<_>>());
+        let text = CharText::new(&row.text);
+        let own = row.entities.iter().map(alone).collect::<Vec<_>>();
         let crowded =
             pairs.unwrap_or(&own).get(MOST_ROW_MENTIONS).map_or(u32::MAX, |pair| pair.either().extent().start);
         let mut end = text.len().min(self.row_chars).min(crowded);

@@ -140,8 +140,8 @@ impl Evidence {
 
     pub fn decide(&self, place: &dyn Display, notes: &mut Tally) -> Result<Convention> {
         let best = self.best(place, notes)?;
-        let (index, is_many) =
-            (self.readings.iter().position(|it| *it == best).unwrap_or(0), self.mentions >= MANY_MENTIONS);
+        let index = self.readings.iter().position(|it| *it == best).unwrap_or(0);
+        let is_many = self.mentions >= MANY_MENTIONS;
         if is_many && !self.is_told && self.impossible[index] == 0 && self.misfits[index] * 2 > self.mentions {
             let problem = format!(
                 "even as {best}, {} of its {} mentions fit neither words nor their own text",

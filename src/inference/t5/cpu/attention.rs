@@ -18,8 +18,8 @@ enum Head<'a> {
 
 impl<'a> Head<'a> {
     fn of(memory: &'a Memory, head: usize, fetches_next: bool) -> Self {
-        let (own, next) =
-            (memory.layout.of_head(head), if fetches_next { memory.layout.of_head(head + 1) } else { 0..0 });
+        let own = memory.layout.of_head(head);
+        let next = if fetches_next { memory.layout.of_head(head + 1) } else { 0..0 };
         match &memory.cells {
             Cells::Exact(cells) => Head::Exact(&cells[own], &cells[next]),
             Cells::Halved(cells) => Head::Halved(&cells[own], &cells[next]),
@@ -87,8 +87,8 @@ fn multiply_cells<C: Cell>(features: &[f32], cells: &[C], next: &[C], products: 
         }
         // Or the compiler vectorises across positions, which is far slower.
         std::hint::black_box(());
-        let ((features, more_features), (cells, more_cells)) =
-            (features.as_chunks::<LANES>(), cells.as_chunks::<LANES>());
+        let (features, more_features) = features.as_chunks::<LANES>();
+        let (cells, more_cells) = cells.as_chunks::<LANES>();
         let mut sums = [0.0; LANES];
         for (features, cells) in features.iter().zip(cells) {
             sums = lanes(|lane| features[lane].mul_add(cells[lane].key(), sums[lane]));
@@ -176,7 +176,8 @@ mod tests {
         for (width, (is_exact, tolerance)) in
             [3, 20, 64].into_iter().flat_map(|it| [(it, (true, 1e-4)), (it, (false, 4e-3))])
         {
-            let (mut memory, mut output) = (Memory::new(2, width, is_exact), vec![0.0; 2 * width]);
+            let mut memory = Memory::new(2, width, is_exact);
+            let mut output = vec![0.0; 2 * width];
             // The first head's weights are 1 and 3, and the second's are equal.
             let rows = [0.0, 0.0, 4.0, 1.0, 3f32.ln() / width as f32, 0.0, 8.0, 3.0].map(|it| vec![it; width]).concat();
             (0..20).for_each(|_| remember(&mut memory, &rows, 4 * width));

@@ -159,8 +159,8 @@ impl T5<'_> {
                 (MICROSOFT_DOMAIN, "MatMulIntegerToFloat", transposed(&bytes, from), zero)
             }
         };
-        let (weight, weight_scales) =
-            (self.graph.constant(&shape, weight), self.graph.constant(&shape[1..], weight_scales));
+        let weight = self.graph.constant(&shape, weight);
+        let weight_scales = self.graph.constant(&shape[1..], weight_scales);
         let inputs = [values, &weight, scales, &weight_scales, &zero].map(String::as_str);
         let [product] = self.graph.node(domain, operator, &inputs, Vec::new());
         Ok(product)

@@ -47,7 +47,8 @@ pub(super) use vectorised;
 
 #[inline(always)]
 pub fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
         sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);

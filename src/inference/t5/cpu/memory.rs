@@ -79,7 +79,8 @@ impl Layout {
 
     #[inline(always)]
     fn append<C: Cell>(&mut self, cells: &mut Vec<C>, rows: &[f32], row_width: usize) {
-        let (positions, inner) = (self.positions + rows.len() / row_width, self.heads * self.width);
+        let positions = self.positions + rows.len() / row_width;
+        let inner = self.heads * self.width;
         if positions > self.capacity {
             let old = *self;
             self.capacity = positions.max(2 * old.positions).max(FEWEST_POSITIONS);

@@ -116,7 +116,8 @@ impl Runner<'_> {
     /// Embeds the sequences for a run, and tells the attention operators their lengths.
     fn prepare(&self, sequences: &[&[Piece]]) -> Result<Tensor<f32>> {
         self.batch.lock().lengths = sequences.iter().map(|sequence| sequence.len()).collect();
-        let (pieces, width) = (sequences.concat(), self.embeddings.columns);
+        let pieces = sequences.concat();
+        let width = self.embeddings.columns;
         let mut embedded = vec![0.0; pieces.len() * width];
         embedded
             .chunks_mut(width)

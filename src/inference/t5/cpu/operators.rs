@@ -43,8 +43,8 @@ pub struct SharedBatch(Arc<Mutex<Batch>>);
 
 impl SharedBatch {
     pub fn new(checkpoint: &Checkpoint, empty: Memory) -> Result<Self> {
-        let (encoder_bias, decoder_bias) =
-            (PositionBias::read(checkpoint, Stack::Encoder)?, PositionBias::read(checkpoint, Stack::Decoder)?);
+        let encoder_bias = PositionBias::read(checkpoint, Stack::Encoder)?;
+        let decoder_bias = PositionBias::read(checkpoint, Stack::Decoder)?;
         Ok(Self(Arc::new(Mutex::new(Batch {
             lengths: Vec::new(),
             rows: Vec::new(),
@@ -91,7 +91,8 @@ impl Attention {
     }
 
     fn compute(self, batch: &mut Batch, layer: usize, mut input: &[f32], row_width: usize, mut output: &mut [f32]) {
-        let (mut scratch, mut encoded) = (Scratch::default(), batch.empty.clone());
+        let mut scratch = Scratch::default();
+        let mut encoded = batch.empty.clone();
         for (index, &length) in batch.lengths.iter().enumerate() {
             let length = if self == Attention::CrossOfLast { 1 } else { length };
             let rows = input.split_off(..length * row_width).expect("the lengths are the input's");
@@ -144,7 +145,9 @@ impl Operator for AttentionOperator {
     }
 
     fn create_kernel<'attr>(&self, node: &KernelContext<'attr>) -> ort::Result<Self::Kernel<'attr>> {
-        let (kind, batch, layer) = (self.kind, self.batch.clone(), present(node.get::<i64>("layer"))? as usize);
+        let kind = self.kind;
+        let batch = self.batch.clone();
+        let layer = present(node.get::<i64>("layer"))? as usize;
         Ok(Box::new(move |context: &ComputeContext| {
             let input = present(context.input(0)?)?;
             let (shape, input) = input.try_extract_tensor::<f32>()?;
@@ -232,7 +235,11 @@ impl Operator for Product {
     fn create_kernel<'attr>(&self, _: &KernelContext<'attr>) -> ort::Result<Self::Kernel<'attr>> {
         Ok(Box::new(|context: &ComputeContext| {
             let input = |index| present(context.input(index)?);
-            let (rows, packed, row_scales, scales, offsets) = (input(0)?, input(1)?, input(2)?, input(3)?, input(4)?);
+            let rows = input(0)?;
+            let packed = input(1)?;
+            let row_scales = input(2)?;
+            let scales = input(3)?;
+            let offsets = input(4)?;
             let weights = Weights {
                 packed: packed.try_extract_tensor()?.1,
                 scales: scales.try_extract_tensor()?.1,

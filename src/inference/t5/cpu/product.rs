@@ -65,7 +65,8 @@ fn heaviest_sum<T: Copy + Into<f32>>(row: &[T]) -> f32 {
 /// One output's weights as integers, and their scale. A weight that is not finite gives a scale
 /// that is not, which the check of the scores then finds.
 fn quantize_row(row: &[f32], bytes: &mut [i8]) -> f32 {
-    let (heaviest, largest) = (heaviest_sum(row), largest_magnitude(row));
+    let heaviest = heaviest_sum(row);
+    let largest = largest_magnitude(row);
     // Rounding can take a sum past the budget, by 4 at most.
     for budget in (BUDGET - 5..=BUDGET).rev().filter(|_| largest.is_normal()) {
         let scale = (heaviest / budget as f32).max(largest / 127.0);
@@ -111,7 +112,8 @@ pub struct Weights<'a> {
 
 /// `output = rows × weights`, for `Kernel::Own`.
 pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
-    let (outputs, inputs) = (weights.scales.len(), weights.packed.len() / weights.scales.len());
+    let outputs = weights.scales.len();
+    let inputs = weights.packed.len() / weights.scales.len();
     assert!(Kernel::Own.for_shape(inputs, outputs) == Kernel::Own);
     assert!(inputs > 0 && rows.len() == row_scales.len() * inputs && output.len() == row_scales.len() * outputs);
     #[cfg(target_arch = "x86_64")]
@@ -152,7 +154,8 @@ mod tests {
             // After ReLU, whose zero is 0, most inputs are.
             let mut input = || if zero == 0 && random.u8(..20) > 0 { 0 } else { random.u8(..) };
             let rows: Vec<u8> = (0..count * inputs).map(|at| if at < inputs { 255 } else { input() }).collect();
-            let (packed, offsets) = (pack(&bytes, inputs), offsets(&bytes, inputs, zero));
+            let packed = pack(&bytes, inputs);
+            let offsets = offsets(&bytes, inputs, zero);
             let mut output = vec![0.0; count * outputs];
             multiply(
                 &rows,
@@ -161,7 +164,8 @@ mod tests {
                 &mut output,
             );
             for (index, &found) in output.iter().enumerate() {
-                let (row, column) = (&rows[index / outputs * inputs..], &bytes[index % outputs * inputs..][..inputs]);
+                let row = &rows[index / outputs * inputs..];
+                let column = &bytes[index % outputs * inputs..][..inputs];
                 let sum: i32 =
                     row.iter().zip(column).map(|(&a, &w)| (i32::from(a) - i32::from(zero)) * i32::from(w)).sum();
                 assert_eq!(found, sum as f32 * scales[index % outputs] * 2.0);

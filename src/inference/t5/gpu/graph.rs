@@ -67,7 +67,8 @@ pub fn encoder(checkpoint: &Checkpoint, working: Element) -> Result<Compiled> {
     }
     let encoded = t5.normalize(&states, "encoder.final_layer_norm")?;
     let encoded = t5.narrow(encoded);
-    let (mut source, mut target) = (vec![mask], Vec::new());
+    let mut source = vec![mask];
+    let mut target = Vec::new();
     for layer in 0..config.decoder_layers() {
         let memory = t5.source_memory(&encoded, &format!("decoder.block.{layer}.layer.1.EncDecAttention"))?;
         for (cache, axis) in [(memory.keys, 3), (memory.values, 2)] {
@@ -90,7 +91,8 @@ pub fn decoder(checkpoint: &Checkpoint, working: Element) -> Result<Compiled> {
         [PIECES, BIAS_INDEXES, CHOICE_ROWS, CHOICE_PIECES].map(|name| t5.graph.input(name, Element::Int32));
     let caches: Vec<String> = (0..=4 * layers).map(|index| t5.graph.input(&cache_name(index), working)).collect();
     let pair = |index: usize| Memory { keys: caches[1 + 2 * index].clone(), values: caches[2 + 2 * index].clone() };
-    let (row, column) = ([0, config.num_heads, 1, config.d_kv], [0, config.num_heads, config.d_kv, 1]);
+    let row = [0, config.num_heads, 1, config.d_kv];
+    let column = [0, config.num_heads, config.d_kv, 1];
 
     let embeddings = t5.table(&checkpoint.embeddings()?);
     let mut states = t5.look_up(&embeddings, &pieces);
@@ -108,7 +110,9 @@ pub fn decoder(checkpoint: &Checkpoint, working: Element) -> Result<Compiled> {
             };
             let queries = projected("q", &row)?;
             let attended = if index == 0 {
-                let (key, value, past) = (projected("k", &column)?, projected("v", &row)?, pair(layers + layer));
+                let key = projected("k", &column)?;
+                let value = projected("v", &row)?;
+                let past = pair(layers + layer);
                 let memory = Memory { keys: t5.grow(&past.keys, &key, 3), values: t5.grow(&past.values, &value, 2) };
                 t5.attend(&queries, &memory, &bias)
             } else {
@@ -122,7 +126,8 @@ pub fn decoder(checkpoint: &Checkpoint, working: Element) -> Result<Compiled> {
 
     let states = t5.normalize(&states, "decoder.final_layer_norm")?;
     let head = if checkpoint.has_own_head() { t5.table(&checkpoint.head()?) } else { embeddings };
-    let (states, weights) = (t5.apply("Gather", &[&states, &choice_rows]), t5.look_up(&head, &choice_pieces));
+    let states = t5.apply("Gather", &[&states, &choice_rows]);
+    let weights = t5.look_up(&head, &choice_pieces);
     let products = t5.apply("Mul", &[&states, &weights]);
     let scaled_sum = t5.constant(&[config.d_model, 1], vec![config.output_scale(); config.d_model], Element::Float);
     let logits = t5.apply("MatMul", &[&products, &scaled_sum]);
@@ -133,7 +138,8 @@ pub fn decoder(checkpoint: &Checkpoint, working: Element) -> Result<Compiled> {
 /// Keeps some rows of one cache.
 pub fn selector(working: Element) -> Compiled {
     let mut graph = Builder::default();
-    let (cache, rows) = (graph.input(&cache_name(0), working), graph.input(KEPT_ROWS, Element::Int32));
+    let cache = graph.input(&cache_name(0), working);
+    let rows = graph.input(KEPT_ROWS, Element::Int32);
     let kept = graph.apply("Gather", &[&cache, &rows], Vec::new());
     graph.output(&kept, working);
     graph.finish("selector")
@@ -233,7 +239,8 @@ impl<'a> T5<'a> {
     }
 
     fn add_attended(&mut self, states: &str, attended: &str, module: &str) -> Result<String> {
-        let (from, to) = (self.config.inner(), self.config.d_model);
+        let from = self.config.inner();
+        let to = self.config.d_model;
         let change = self.project(attended, &format!("{module}.o"), from, to, self.working)?;
         let change = self.widen(change);
         Ok(self.apply("Add", &[states, &change]))
@@ -249,7 +256,8 @@ impl<'a> T5<'a> {
             Ok(self.widen(product))
         };
         let hidden = if config.is_gated() {
-            let (gate, linear) = (widened("wi_0")?, widened("wi_1")?);
+            let gate = widened("wi_0")?;
+            let linear = widened("wi_1")?;
             let gate = self.graph.apply("Gelu", &[&gate], vec![Attribute::text("approximate", "tanh")]);
             self.apply("Mul", &[&gate, &linear])
         } else {

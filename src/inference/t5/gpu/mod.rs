@@ -129,7 +129,8 @@ fn run(
     memory: &MemoryInfo,
     fetch_last: bool,
 ) -> Result<Vec<DynValue>> {
-    let (mut binding, host) = (session.create_binding()?, MemoryInfo::default());
+    let mut binding = session.create_binding()?;
+    let host = MemoryInfo::default();
     inputs.iter().try_for_each(|(name, value)| binding.bind_input(*name, value))?;
     caches.iter().enumerate().try_for_each(|(index, cache)| binding.bind_input(cache_name(index), cache))?;
     for (index, output) in session.outputs().iter().enumerate() {
@@ -173,7 +174,9 @@ impl Lockstep for Network {
     fn start(&mut self, sources: &[Vec<Piece>]) -> Result<()> {
         self.caches.clear();
         self.steps = 0;
-        let (rows, longest, reach) = (sources.len(), sources.iter().map(Vec::len).max().unwrap_or(0), self.reach);
+        let rows = sources.len();
+        let longest = sources.iter().map(Vec::len).max().unwrap_or(0);
+        let reach = self.reach;
         let padded = sources.iter().flat_map(|source| (0..longest).map(|position| source.get(position)));
         let distances = (0..longest).flat_map(|query| (0..longest).map(move |key| bias_index(query, key, reach)));
         let inputs = [
@@ -189,7 +192,8 @@ impl Lockstep for Network {
     fn step(&mut self, pieces: &[Piece], choices: &[(usize, Piece)]) -> Result<Vec<f32>> {
         // No tensor may be empty.
         let asked = if choices.is_empty() { &[(0, 0)] } else { choices };
-        let (hidden, seen) = (2 * self.reach + 1, (0..=self.steps).map(|key| bias_index(self.steps, key, self.reach)));
+        let hidden = 2 * self.reach + 1;
+        let seen = (0..=self.steps).map(|key| bias_index(self.steps, key, self.reach));
         let inputs = [
             (PIECES, integers(&[pieces.len()], pieces.iter().map(|&piece| piece as usize))?),
             (BIAS_INDEXES, integers(&[1, self.steps + 2], [hidden].into_iter().chain(seen))?),
@@ -205,7 +209,8 @@ impl Lockstep for Network {
     }
 
     fn keep(&mut self, rows: &[usize]) -> Result<()> {
-        let (inputs, memory) = ([(KEPT_ROWS, integers(&[rows.len()], rows.iter().copied())?)], self.memory()?);
+        let inputs = [(KEPT_ROWS, integers(&[rows.len()], rows.iter().copied())?)];
+        let memory = self.memory()?;
         for cache in &mut self.caches {
             *cache = run(&mut self.selector, &inputs, std::slice::from_ref(cache), &memory, false)?.remove(0);
         }

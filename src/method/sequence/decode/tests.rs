@@ -80,7 +80,8 @@ fn scripted(codec: &Codec, script: &[(Piece, f32)]) -> Found {
 #[test]
 fn scores_multiply_and_finished_mentions_outlive_the_step_limit() {
     let mut codec = codec(["A"], Structure::Flat);
-    let (markers, paris) = (codec.markers.clone(), codec.vocabulary.piece("▁Paris").unwrap());
+    let markers = codec.markers.clone();
+    let paris = codec.vocabulary.piece("▁Paris").unwrap();
     let script = |last| [(markers.mention_start, 0.9), (paris, 0.8), (markers.labels[0], 0.7), last];
 
     let found = scripted(&codec, &script((markers.end, 0.6)));
@@ -103,7 +104,9 @@ fn scores_multiply_and_finished_mentions_outlive_the_step_limit() {
 #[test]
 fn a_prefix_is_read_first_and_its_mentions_keep_their_places() {
     let codec = codec(["A"], Structure::Flat);
-    let (text, markers, padding) = ("cat and cat", &codec.markers, codec.vocabulary.padding);
+    let text = "cat and cat";
+    let markers = &codec.markers;
+    let padding = codec.vocabulary.padding;
     let [cat, and] = [0, 1].map(|word| codec.words(text)[word].pieces[0]);
     let start = |prefix| Decoding::after_prefix(&codec, text, 0, &prefix).next().unwrap();
     assert_eq!(

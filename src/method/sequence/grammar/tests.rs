@@ -62,7 +62,8 @@ fn check_walk(grammar: &Grammar, rng: &mut Rng) {
         grammar.step(&mut state, markers.mention_start);
         let target =
             |mention: &Placed| [spelling(grammar.words, &mention.words), vec![markers.labels[mention.label]]].concat();
-        let (before, mut open) = (state.clone(), Vec::new());
+        let before = state.clone();
+        let mut open = Vec::new();
         while state.mentions.len() == before.mentions.len() {
             let continuing = legal.iter().map(target).filter(|pieces| pieces.starts_with(&open));
             let mut expected: Vec<Piece> = continuing.map(|pieces| pieces[open.len()]).collect();
@@ -87,14 +88,17 @@ fn check_walk(grammar: &Grammar, rng: &mut Rng) {
 fn exactly_the_pieces_with_a_legal_completion_are_offered_and_any_choice_parses() {
     for seed in 0..900 {
         let mut rng = Rng::with_seed(seed);
-        let (words, markers) = (random_words(&mut rng, seed as usize % 7), markers(rng.u32(1..=2)));
+        let words = random_words(&mut rng, seed as usize % 7);
+        let markers = markers(rng.u32(1..=2));
         check_walk(&Grammar { words: &words, markers: &markers, structure: STRUCTURES[seed as usize % 3] }, &mut rng);
     }
 }
 
 /// The words on which mentions with these pieces are placed.
 fn places(structure: Structure, source: &[&[Piece]], mentions: &[&[Piece]]) -> Vec<Vec<usize>> {
-    let (words, markers, mut state) = (words(source), markers(1), State::start());
+    let words = words(source);
+    let markers = markers(1);
+    let mut state = State::start();
     let grammar = Grammar { words: &words, markers: &markers, structure };
     let written =
         mentions.iter().flat_map(|&pieces| [&[markers.mention_start], pieces, &[LABEL, markers.mention_end]].concat());

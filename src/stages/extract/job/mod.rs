@@ -81,7 +81,9 @@ impl Plan {
 
     /// Marks the folder as finished if every shard is, and then gives the whole job's summary.
     pub fn conclude(&self, folder: &Path) -> Result<Option<Summary>> {
-        let (listed, id, mut total) = (store::names(folder)?, &self.round().id, Summary::default());
+        let listed = store::names(folder)?;
+        let id = &self.round().id;
+        let mut total = Summary::default();
         for (number, round) in self.rounds.iter().enumerate() {
             let Some(summary) = round.finished(number, folder, &listed)? else { return Ok(None) };
             total.add(&summary);
@@ -150,12 +152,14 @@ impl Job {
         schema: SchemaRef,
         boundaries: impl FnOnce() -> Result<Vec<u64>>,
     ) -> Result<Self> {
-        let (folder, shard) = (request.folder.clone(), request.shard);
+        let folder = request.folder.clone();
+        let shard = request.shard;
         check_fits_parquet(&schema, &folder)?;
         if plan.action != Action::Resume {
             plan.record(&folder, boundaries()?)?;
         }
-        let (round, index) = (plan.round(), shard.index as usize);
+        let round = plan.round();
+        let index = shard.index as usize;
         let mut job = Self {
             _lock: lock(&folder.join(names::lock(&round.id, shard.index)), false)?,
             rows: round.boundaries[index]..round.boundaries[index + 1],
@@ -183,7 +187,8 @@ impl Job {
 
     /// Finds what is saved, and clears away what a killed or replaced job left.
     fn survey(&mut self) -> Result<()> {
-        let (listed, Round { id, first_row, .. }) = (store::names(&self.folder)?, self.plan.round());
+        let listed = store::names(&self.folder)?;
+        let Round { id, first_row, .. } = self.plan.round();
         let own_row =
             |name: &str| names::first_row(id, name)?.checked_sub(*first_row).filter(|it| self.rows.contains(it));
         let mut next = self.rows.start;
@@ -235,7 +240,8 @@ impl Job {
     }
 
     fn check_not_replaced(&self) -> Result<()> {
-        let (path, id) = (self.folder.join(JOB), &self.plan.round().id);
+        let path = self.folder.join(JOB);
+        let id = &self.plan.round().id;
         if String::from_utf8_lossy(&store::open(&path)?.bytes_at(0, ID_BYTES).at(&path)?).contains(id) {
             return Ok(());
         }

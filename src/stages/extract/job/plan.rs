@@ -133,7 +133,8 @@ impl Request {
     }
 
     fn round(&self, id: String, first_row: u64, selected: &[usize]) -> Round {
-        let (settings, inputs) = (self.settings.clone(), selected.iter().map(|&it| self.inputs[it].clone()).collect());
+        let settings = self.settings.clone();
+        let inputs = selected.iter().map(|&it| self.inputs[it].clone()).collect();
         Round { format_version: FORMAT_VERSION, id, settings, first_row, boundaries: Vec::new(), inputs }
     }
 
@@ -141,7 +142,8 @@ impl Request {
     fn start(&self, action: Action, replaced: &str) -> Plan {
         let inputs: Vec<_> = self.inputs.iter().map(|input| (&input.name, &input.content)).collect();
         let described = serde_json::json!([replaced, self.settings, self.shard.count, inputs]).to_string();
-        let (id, selected) = (xxh3_64(described.as_bytes()) as u32, Vec::from_iter(0..inputs.len()));
+        let id = xxh3_64(described.as_bytes()) as u32;
+        let selected = Vec::from_iter(0..inputs.len());
         Plan {
             action,
             rounds: vec![self.round(format!("{id:08x}"), 0, &selected)],
@@ -185,7 +187,8 @@ impl Request {
             .map(|(number, round)| Ok(round.finished(number, &self.folder, listed)?.is_some()));
         let finished: Vec<bool> = finished.collect::<Result<_>>()?;
         let number = finished.iter().position(|is| !is).unwrap_or(rounds.len() - 1);
-        let (last, is_finished) = (&rounds[number], finished[number]);
+        let last = &rounds[number];
+        let is_finished = finished[number];
         self.check_settings(last)?;
         let (places, mut new) = self.locate(&rounds);
         // Given from another folder, a finished input has another name, but is not new.

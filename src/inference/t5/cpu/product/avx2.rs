@@ -19,7 +19,8 @@ const DENSEST_SPARSE: f32 = 0.6;
 #[inline]
 #[target_feature(enable = "avx2")]
 fn sparse_sums(fours: &[(u32, i32)], panel: &[i8]) -> [i32; BLOCK] {
-    let (lines, ones) = (panel.as_chunks::<{ 4 * BLOCK }>().0, _mm256_set1_epi16(1));
+    let lines = panel.as_chunks::<{ 4 * BLOCK }>().0;
+    let ones = _mm256_set1_epi16(1);
     let mut sums = [_mm256_setzero_si256(); 2];
     for &(place, four) in fours {
         // SAFETY: any 64 bytes are two vectors.
@@ -35,17 +36,20 @@ fn sparse_sums(fours: &[(u32, i32)], panel: &[i8]) -> [i32; BLOCK] {
 
 #[target_feature(enable = "avx2")]
 pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
-    let (outputs, count) = (weights.scales.len(), row_scales.len());
+    let outputs = weights.scales.len();
+    let count = row_scales.len();
     let inputs = weights.packed.len() / outputs;
     let at_once = count.div_ceil(rows.len().div_ceil(ROWS_BYTES).max(1)).max(1).next_multiple_of(TILE_ROWS);
-    let (is_rectified, mut sparse) = (weights.offsets.iter().all(|&offset| offset == 0), Sparse::default());
+    let is_rectified = weights.offsets.iter().all(|&offset| offset == 0);
+    let mut sparse = Sparse::default();
     for start in (0..count).step_by(at_once) {
         let end = count.min(start + at_once);
         let is_sparse = is_rectified && sparse.fill(&rows[start * inputs..end * inputs], inputs) <= DENSEST_SPARSE;
         let columns = weights.scales.as_chunks::<BLOCK>().0.iter().zip(weights.offsets.as_chunks::<BLOCK>().0);
         for (index, (panel, (scales, offsets))) in weights.packed.chunks(BLOCK * inputs).zip(columns).enumerate() {
             let mut store = |row: usize, sums: [i32; BLOCK]| {
-                let (into, row_scale) = (&mut output[row * outputs + index * BLOCK..][..BLOCK], row_scales[row]);
+                let into = &mut output[row * outputs + index * BLOCK..][..BLOCK];
+                let row_scale = row_scales[row];
                 // ONNX Runtime's order of operations, so that both kernels give the same bits.
                 (0..BLOCK).for_each(|at| into[at] = (sums[at] - offsets[at]) as f32 * scales[at] * row_scale);
             };

@@ -61,7 +61,8 @@ impl Group<'_> {
     #[inline]
     #[target_feature(enable = "avx512f,avx512vnni")]
     fn dense(self, rows: [&[u8]; TILE_ROWS], number: usize) -> [Sums; TILE_ROWS] {
-        let (inputs, panel_bytes) = (4 * self.fours(), self.fours() * LINE_BYTES);
+        let inputs = 4 * self.fours();
+        let panel_bytes = self.fours() * LINE_BYTES;
         assert!(inputs > 0 && rows.iter().all(|row| row.len() == inputs));
         let mut sums = [[_mm512_setzero_si512(); PANELS]; TILE_ROWS];
         // SAFETY: each turn reads the next four bytes of each row and a line of each panel, whose
@@ -117,7 +118,8 @@ impl Group<'_> {
         let mut sums = [_mm512_setzero_si512(); PANELS];
         for &(place, four) in fours {
             // SAFETY: the last place is below `fours`.
-            let (lines, four) = (unsafe { self.lines(place as usize) }, _mm512_set1_epi32(four));
+            let lines = unsafe { self.lines(place as usize) };
+            let four = _mm512_set1_epi32(four);
             (0..PANELS).for_each(|panel| sums[panel] = _mm512_dpbusd_epi32(sums[panel], four, lines[panel]));
         }
         sums
@@ -127,10 +129,12 @@ impl Group<'_> {
 /// The outputs must be whole groups.
 #[target_feature(enable = "avx512f,avx512vnni")]
 pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
-    let (outputs, count) = (weights.scales.len(), row_scales.len());
+    let outputs = weights.scales.len();
+    let count = row_scales.len();
     let inputs = weights.packed.len() / outputs;
     let at_once = count.div_ceil(rows.len().div_ceil(ROWS_BYTES).max(1)).max(1).next_multiple_of(TILE_ROWS);
-    let (is_rectified, mut sparse) = (weights.offsets.iter().all(|&offset| offset == 0), Sparse::default());
+    let is_rectified = weights.offsets.iter().all(|&offset| offset == 0);
+    let mut sparse = Sparse::default();
     let groups = weights.packed.chunks(GROUP * inputs);
     for start in (0..count).step_by(at_once) {
         let end = count.min(start + at_once);
