@@ -1,4 +1,4 @@
-"""`python -m gner_train JOB.json`: trains, and writes one JSON event per line."""
+"""`python -m gner_train REQUEST.json`: trains, and writes one JSON event per line."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from .job import Job, TrainingError, emit
+from .request import Request, TrainingError, emit
 from .trainer import Trainer
 
 
@@ -19,13 +19,13 @@ def exit_with_parent() -> None:
 
 def main() -> int:
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    job = Job.read(Path(sys.argv[1]))
-    if job.threads:
-        torch.set_num_threads(job.threads)
+    request = Request.read(Path(sys.argv[1]))
+    if request.threads:
+        torch.set_num_threads(request.threads)
     # Tiny attention weights and gradients become denormal, which is very slow on a CPU.
     torch.set_flush_denormal(True)
     try:
-        Trainer(job).run()
+        Trainer(request).run()
     except (TrainingError, OSError) as error:
         emit("error", message=str(error))
         return 1

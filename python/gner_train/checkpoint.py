@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import T5Config, T5ForConditionalGeneration
 
-from .job import TrainingError
+from .request import TrainingError
 
 SCALE_SUFFIX = "_scale"
 EMBEDDING_COPIES = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]

@@ -15,7 +15,7 @@ from .dev import dev_f1
 from .device import is_bf16_fast, pick_device
 from .dropout import use_cheap_dropout
 from .forward import batch_loss
-from .job import Job, TrainingError, emit
+from .request import Request, TrainingError, emit
 
 WARM_UP_SHARE = 0.05
 WEIGHT_DECAY = 0.01
@@ -37,18 +37,18 @@ def rate_factor(done: float) -> float:
 
 
 class Trainer:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.state_path = Path(job.work) / "state.pt"
-        self.total_samples = count_samples(job.parts) * job.epochs
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.state_path = Path(request.work) / "state.pt"
+        self.total_samples = count_samples(request.parts) * request.epochs
         self.position = Position()
         self.saved = time.monotonic()
-        self.model = load_model(Path(job.base), job.dropout)
-        if job.decoder_layers is not None:
-            keep_decoder_layers(self.model, job.decoder_layers)
+        self.model = load_model(Path(request.base), request.dropout)
+        if request.decoder_layers is not None:
+            keep_decoder_layers(self.model, request.decoder_layers)
         use_cheap_dropout(self.model)
         self.model.to(pick_device()).train()
-        self.bf16 = is_bf16_fast(self.model.device) if job.bf16 is None else job.bf16
+        self.bf16 = is_bf16_fast(self.model.device) if request.bf16 is None else request.bf16
         # Pieces that the corpus lacks keep their meaning only if no piece's vector moves.
         for name, parameter in self.model.named_parameters():
             parameter.requires_grad = name.startswith(("encoder.", "decoder.")) and (
@@ -70,31 +70,31 @@ class Trainer:
             total=self.total_samples,
             done=position.samples,
         )
-        while position.epoch < self.job.epochs:
+        while position.epoch < self.request.epochs:
             self.train_epoch()
             self.close_epoch()
         best = self.candidate(position.best_epoch)
         emit("done", model=str(best), epoch=position.best_epoch, dev_f1=position.dev_f1)
 
     def train_epoch(self) -> None:
-        job = self.job
+        request = self.request
         position = self.position
-        batches = epoch_batches(job.parts, job.batch_size, job.seed, position.epoch)
+        batches = epoch_batches(request.parts, request.batch_size, request.seed, position.epoch)
         for batch in itertools.islice(batches, position.batch, None):
             self.step(batch)
-            if time.monotonic() - self.saved >= job.checkpoint_seconds:
+            if time.monotonic() - self.saved >= request.checkpoint_seconds:
                 self.save()
 
     def step(self, batch: list[Window]) -> None:
-        job = self.job
+        request = self.request
         position = self.position
         samples = sum(len(window.targets) for window in batch)
         done = (position.samples + samples / 2) / self.total_samples
         for group in self.optimizer.param_groups:
-            group["lr"] = job.learning_rate * rate_factor(done)
+            group["lr"] = request.learning_rate * rate_factor(done)
         # Seeding each step makes a resumed run equal an undisturbed one.
-        torch.manual_seed(hash((job.seed, position.samples)) % 2**63)
-        loss = batch_loss(self.model, batch, job.marker_ids, self.bf16)
+        torch.manual_seed(hash((request.seed, position.samples)) % 2**63)
+        loss = batch_loss(self.model, batch, request.marker_ids, self.bf16)
         if not loss.isfinite():
             raise TrainingError(f"the loss became {loss.item()}; try a lower --learning-rate")
         torch.autograd.backward(loss)
@@ -106,19 +106,19 @@ class Trainer:
         emit("step", samples=samples, epoch=position.epoch + 1, loss=loss.item())
 
     def close_epoch(self) -> None:
-        job = self.job
+        request = self.request
         position = self.position
         epoch = position.epoch + 1
-        if job.dev is None and epoch < job.epochs:
+        if request.dev is None and epoch < request.epochs:
             position.epoch = epoch
             position.batch = 0
             return
         self.save()
-        save_model(self.model, self.candidate(epoch), Path(job.base), job.spec)
-        if job.dev is not None:
-            position.dev_f1.append(dev_f1(job, job.dev, self.candidate(epoch)))
+        save_model(self.model, self.candidate(epoch), Path(request.base), request.spec)
+        if request.dev is not None:
+            position.dev_f1.append(dev_f1(request, request.dev, self.candidate(epoch)))
             emit("epoch", epoch=epoch, dev_f1=position.dev_f1[-1])
-        if job.dev is None or position.dev_f1[-1] == max(position.dev_f1):
+        if request.dev is None or position.dev_f1[-1] == max(position.dev_f1):
             position.best_epoch = epoch
         position.epoch = epoch
         position.batch = 0
@@ -127,7 +127,7 @@ class Trainer:
             shutil.rmtree(self.candidate(other), ignore_errors=True)
 
     def candidate(self, epoch: int) -> Path:
-        return Path(self.job.work) / f"epoch-{epoch}"
+        return Path(self.request.work) / f"epoch-{epoch}"
 
     def save(self) -> None:
         state = {

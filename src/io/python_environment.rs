@@ -23,7 +23,7 @@ const TRAINER: [(&str, &str); 11] = trainer_files![
     "device.py",
     "dropout.py",
     "forward.py",
-    "job.py",
+    "request.py",
     "trainer.py"
 ];
 

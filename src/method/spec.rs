@@ -42,7 +42,7 @@ pub struct MarkerNames {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Limits {
+pub struct MaxLengths {
     /// A window's length, `</s>` included.
     pub max_source_pieces: usize,
     /// Decoding steps for one window.
@@ -63,7 +63,7 @@ pub struct Spec {
     pub labels: BTreeMap<String, String>,
     pub markers: MarkerNames,
     pub structure: Structure,
-    pub limits: Limits,
+    pub limits: MaxLengths,
     pub words: WordRule,
     /// The tokenizer's fingerprint.
     pub vocabulary: String,
@@ -91,7 +91,7 @@ impl Spec {
                 inter: sentinel(INTER_SENTINEL),
             },
             structure: Structure::Flat,
-            limits: Limits { max_source_pieces: DEFAULT_SOURCE_PIECES, max_target_pieces: 0 },
+            limits: MaxLengths { max_source_pieces: DEFAULT_SOURCE_PIECES, max_target_pieces: 0 },
             words: WordRule { rule: words::RULE.into(), version: words::RULE_VERSION, number_repeats: false },
             vocabulary,
             storage: Storage::Float,
@@ -114,7 +114,7 @@ impl Spec {
         if (rule.as_str(), *version) != (words::RULE, words::RULE_VERSION) {
             return Err(Fault::new(format!("unknown word rule {rule:?}, version {version}"), "upgrade gner-pipe"));
         }
-        let Limits { max_source_pieces: source, max_target_pieces: target } = spec.limits;
+        let MaxLengths { max_source_pieces: source, max_target_pieces: target } = spec.limits;
         if !(FEWEST_SOURCE_PIECES..=MOST_SOURCE_PIECES).contains(&source) || !(2..=MOST_TARGET_PIECES).contains(&target)
         {
             return Err(Fault::new(

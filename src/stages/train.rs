@@ -186,7 +186,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     });
     let workplace = Workplace::open(options, &with_settings(run, &options.settings))?;
     let text = |path: &Path| std::path::absolute(path).at(path).map(|path| path.to_string_lossy().into_owned());
-    let job = json!({
+    let request = json!({
         "parts": table.part_paths().map(|part| text(part)).collect::<Result<Vec<_>>>()?,
         "base": text(&base.as_folder(&workplace.folder.join("base"))?)?,
         "work": text(&workplace.folder)?,
@@ -198,7 +198,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         "threads": options.threads,
         "checkpoint_seconds": options.checkpoint_seconds,
     });
-    let summary = run_trainer(&python, &workplace.folder, &with_settings(job, &options.settings), progress)?;
+    let summary = run_trainer(&python, &workplace.folder, &with_settings(request, &options.settings), progress)?;
 
     // Copied, so that a kill between here and the clean-up leaves a run that can still finish.
     let draft = Draft::new(&options.output)?;
@@ -216,12 +216,12 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     Ok(summary)
 }
 
-fn run_trainer(python: &TrainingPython, folder: &Path, job: &Value, progress: &dyn Progress) -> Result<Summary> {
-    let job_path = folder.join("job.json");
-    atomic::write(&job_path, job.to_string().as_bytes())?;
+fn run_trainer(python: &TrainingPython, folder: &Path, request: &Value, progress: &dyn Progress) -> Result<Summary> {
+    let request_path = folder.join("request.json");
+    atomic::write(&request_path, request.to_string().as_bytes())?;
     let mut command = python.trainer(&folder.join("code"))?;
     let mut child =
-        command.arg(&job_path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().at(&python.interpreter)?;
+        command.arg(&request_path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().at(&python.interpreter)?;
     // The trainer exits when this closes, which `wait` would do too early.
     let lifeline = child.stdin.take();
     let mut outcome = None;

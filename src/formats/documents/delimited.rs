@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 
-use super::{Columns, RawBatch, Source, batched};
+use super::{Columns, OpenInput, RawBatch, batched};
 use crate::base::error::{Error, Result, RowError};
 use crate::base::progress::Tally;
 use crate::io::storage::InputFile;
@@ -97,7 +97,7 @@ fn rows(dialect: Dialect, file: &TextFile) -> Result<impl Iterator<Item = Result
 }
 
 /// With no `columns` to look for, it is a table for SQL, whose numbers are numbers.
-pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, notes: &mut Tally) -> Result<Source> {
+pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, notes: &mut Tally) -> Result<OpenInput> {
     let text = TextFile::open_damaged(&file.path, notes)?;
     let is_header = |names: &[&str]| columns.map_or(names.len() > 1, |columns| columns.find_text(names).is_some());
     let dialect = Dialect::detect(&text, usual_delimiter, is_header)?;
@@ -143,5 +143,5 @@ pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, not
         };
         Ok(batched(rows(dialect, &text)?.skip(1 + skipped as usize), |row| row.fields.as_slice().len(), build))
     };
-    Ok(Source { file, schema, rows: count, sizes: None, read: Box::new(read) })
+    Ok(OpenInput { file, schema, rows: count, sizes: None, read: Box::new(read) })
 }

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::json::ReaderBuilder;
 use serde_json::{Map, Value};
 
-use super::{Columns, RawBatch, Source, batched};
+use super::{Columns, OpenInput, RawBatch, batched};
 use crate::base::error::{Error, Result, RowError};
 use crate::base::progress::Tally;
 use crate::io::storage::InputFile;
@@ -112,7 +112,7 @@ fn fit_fields(object: &mut Map<String, Value>, fields: &Fields) {
 }
 
 /// With no `columns` to look for, it is a table for SQL.
-pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Result<Source> {
+pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Result<OpenInput> {
     let text = TextFile::open_damaged(&file.path, notes)?;
     let mut fields = Vec::new();
     let mut rows = 0;
@@ -148,7 +148,7 @@ pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Re
         let size = |record: &Record| record.bytes.as_ref().map_or(0, Vec::len);
         Ok(batched(json::records(&text)?.skip(skipped as usize), size, move |records| build(&records, &schema, &file)))
     };
-    Ok(Source { file, schema, rows, sizes: None, read: Box::new(read) })
+    Ok(OpenInput { file, schema, rows, sizes: None, read: Box::new(read) })
 }
 
 fn build(records: &[Record], schema: &SchemaRef, file: &TextFile) -> Result<RawBatch> {

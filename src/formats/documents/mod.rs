@@ -47,7 +47,7 @@ impl RawBatch {
 }
 
 /// A file whose columns and rows are known, but not yet read.
-struct Source {
+struct OpenInput {
     file: InputFile,
     schema: SchemaRef,
     rows: u64,
@@ -80,16 +80,16 @@ fn batched<T: 'static>(
     }))
 }
 
-fn table(file: InputFile, part: Part) -> Source {
+fn table(file: InputFile, part: Part) -> OpenInput {
     let schema = part.schema.clone();
     let rows = part.rows;
     let read = move |skipped| -> Result<Stream<RawBatch>> {
         Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
     };
-    Source { file, schema, rows, sizes: None, read: Box::new(read) }
+    OpenInput { file, schema, rows, sizes: None, read: Box::new(read) }
 }
 
-fn open_sources(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Result<Vec<Source>> {
+fn open_inputs(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Result<Vec<OpenInput>> {
     let open = |group: &[Input]| match (group[0].file.clone(), &group[0].format) {
         (file, Format::Table) => Part::open(&file.path).map(|part| table(file, part)),
         (file, Format::Json) => json::open(file, Some(columns), notes),
@@ -114,27 +114,28 @@ pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
     if listed.is_empty() || has_parts || (listed.len() == 1 && is_stored(&listed[0])?) {
         return Table::of_parts(path, listed.iter().map(|file| Part::open(&file.path)));
     }
-    let mut sources = Vec::new();
+    let mut opened = Vec::new();
     let mut fields = Fields::empty();
     for file in listed {
         let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
-        let source = match find::by_extension(&file) {
+        let open_input = match find::by_extension(&file) {
             Some(Format::Json) => json::open(file, None, notes)?,
             Some(Format::Tsv) => delimited::open(file, b'\t', None, notes)?,
             None | Some(Format::Text) if syntax::json::looks_like_json(&head) => json::open(file, None, notes)?,
             _ => delimited::open(file, b',', None, notes)?,
         };
-        fields = wider_fields(&fields, source.schema.fields()).map_err(|fault| fault.at(source.file.path.display()))?;
-        sources.push(source);
+        fields = wider_fields(&fields, open_input.schema.fields())
+            .map_err(|fault| fault.at(open_input.file.path.display()))?;
+        opened.push(open_input);
     }
     let schema = Arc::new(Schema::new(fields));
     let mut spill = Spill::new(&schema)?;
-    for source in sources {
-        for batch in (source.read)(0)? {
+    for open_input in opened {
+        for batch in (open_input.read)(0)? {
             let RawBatch { columns, errors, notes: more } = batch?;
             errors.into_iter().flatten().try_for_each(|error| Err(Error::engine("table", error.message)))?;
             notes.add(more);
-            spill.write(&with_schema(&columns, &schema).map_err(|fault| fault.at(source.file.path.display()))?)?;
+            spill.write(&with_schema(&columns, &schema).map_err(|fault| fault.at(open_input.file.path.display()))?)?;
         }
     }
     spill.into_table(path)
@@ -144,18 +145,18 @@ pub struct Documents {
     /// The columns that pass through: those of all inputs together.
     pub passed: Arc<[Field]>,
     pub rows: u64,
-    sources: Vec<Arc<(Source, Roles)>>,
+    opened: Vec<Arc<(OpenInput, Roles)>>,
 }
 
 impl Documents {
     /// `fixed` are the only columns that may pass through, when rows are added to a table.
     pub fn open(inputs: &[Input], columns: &Columns, fixed: Option<Vec<Field>>, notes: &mut Tally) -> Result<Self> {
-        Self::of_sources(open_sources(inputs, columns, notes)?, 0, columns, fixed)
+        Self::of_inputs(open_inputs(inputs, columns, notes)?, 0, columns, fixed)
     }
 
     /// Rows with no id are numbered as if they followed `rows_before` others in a file called `name`.
     pub fn of_part(part: Part, name: &str, rows_before: u64, columns: &Columns) -> Result<Self> {
-        Self::of_sources(
+        Self::of_inputs(
             vec![table(InputFile::unlisted(&part.path, name, part.bytes), part)],
             rows_before,
             columns,
@@ -163,21 +164,26 @@ impl Documents {
         )
     }
 
-    fn of_sources(opened: Vec<Source>, rows_before: u64, columns: &Columns, fixed: Option<Vec<Field>>) -> Result<Self> {
-        let mut sources = Vec::new();
-        for source in opened {
+    fn of_inputs(
+        inputs: Vec<OpenInput>,
+        rows_before: u64,
+        columns: &Columns,
+        fixed: Option<Vec<Field>>,
+    ) -> Result<Self> {
+        let mut opened = Vec::new();
+        for open_input in inputs {
             // An empty file has no columns to find.
-            if source.rows > 0 || !source.schema.fields().is_empty() {
-                let roles = Roles::assign(&source.schema, columns, rows_before);
-                let roles = roles.map_err(|fault| fault.at(source.file.path.display()))?;
-                sources.push(Arc::new((source, roles)));
+            if open_input.rows > 0 || !open_input.schema.fields().is_empty() {
+                let roles = Roles::assign(&open_input.schema, columns, rows_before);
+                let roles = roles.map_err(|fault| fault.at(open_input.file.path.display()))?;
+                opened.push(Arc::new((open_input, roles)));
             }
         }
         if fixed.is_none() {
-            columns.check_kept(sources.iter().map(|source| &*source.0.schema))?;
+            columns.check_kept(opened.iter().map(|open_input| &*open_input.0.schema))?;
         }
-        let passed = united(&sources, fixed)?.into();
-        Ok(Self { passed, rows: sources.iter().map(|source| source.0.rows).sum(), sources })
+        let passed = united(&opened, fixed)?.into();
+        Ok(Self { passed, rows: opened.iter().map(|open_input| open_input.0.rows).sum(), opened })
     }
 
     /// The rows at these positions among all the inputs' rows.
@@ -185,24 +191,24 @@ impl Documents {
         let mut pieces = Vec::new();
         for range in ranges {
             let mut first = 0;
-            for source in &self.sources {
-                let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(source.0.rows);
-                pieces.extend((!inside.is_empty()).then(|| (source.clone(), first, inside)));
-                first += source.0.rows;
+            for open_input in &self.opened {
+                let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(open_input.0.rows);
+                pieces.extend((!inside.is_empty()).then(|| (open_input.clone(), first, inside)));
+                first += open_input.0.rows;
             }
         }
         let passed = self.passed.clone();
-        chained(pieces, move |(source, first, rows)| read_rows(source, first, rows, passed.clone()))
+        chained(pieces, move |(open_input, first, rows)| read_rows(open_input, first, rows, passed.clone()))
     }
 
     /// The positions at which `count` runs of rows with equal amounts of text start, then the end.
     pub fn boundaries(&self, count: u32) -> Result<Vec<u64>> {
         let mut shares = Shares::default();
         let mut first = 0;
-        for (source, _) in self.sources.iter().map(Arc::as_ref).filter(|_| count > 1) {
-            let rows = first..first + source.rows;
+        for (open_input, _) in self.opened.iter().map(Arc::as_ref).filter(|_| count > 1) {
+            let rows = first..first + open_input.rows;
             first = rows.end;
-            if let Some(sizes) = &source.sizes {
+            if let Some(sizes) = &open_input.sizes {
                 sizes.iter().for_each(|&size| shares.add(size));
                 continue;
             }
@@ -218,17 +224,17 @@ impl Documents {
 
 /// `first` is the position of the file's first row among all.
 fn read_rows(
-    source: Arc<(Source, Roles)>,
+    open_input: Arc<(OpenInput, Roles)>,
     first: u64,
     mut rows: Range<u64>,
     passed: Arc<[Field]>,
 ) -> Result<Stream<DocumentBatch>> {
-    let mut batches = (source.0.read)(rows.start)?;
+    let mut batches = (open_input.0.read)(rows.start)?;
     let next = move || {
         if rows.is_empty() {
             return None;
         }
-        let (Source { file, sizes, .. }, roles) = &*source;
+        let (OpenInput { file, sizes, .. }, roles) = &*open_input;
         let ended = || Err(Error::invalid(file.path.display(), "it has fewer rows than it had", "run again"));
         let batch = batches.next().unwrap_or_else(ended).and_then(|mut raw| {
             // Text files are read whole, so each row is of one version of its file.
@@ -245,11 +251,11 @@ fn read_rows(
     Ok(Box::new(std::iter::from_fn(next)))
 }
 
-fn united(sources: &[Arc<(Source, Roles)>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
+fn united(opened: &[Arc<(OpenInput, Roles)>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
     let is_fixed = fixed.is_some();
     let mut united = Fields::from(fixed.unwrap_or_default());
-    for (source, roles) in sources.iter().map(Arc::as_ref) {
-        let refuse = |problem, remedy| Error::invalid(source.file.path.display(), problem, remedy);
+    for (open_input, roles) in opened.iter().map(Arc::as_ref) {
+        let refuse = |problem, remedy| Error::invalid(open_input.file.path.display(), problem, remedy);
         let wider = wider_fields(&united, &roles.passed.iter().map(|(_, field)| field.clone()).collect());
         let wider = wider
             .map_err(|it| refuse(it.problem, "leave it out with --keep-columns, or extract these inputs separately"))?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 
-use super::{RawBatch, Source, batched};
+use super::{OpenInput, RawBatch, batched};
 use crate::base::error::{AtPath, Result, RowError};
 use crate::base::progress::Tally;
 use crate::io::storage::InputFile;
@@ -35,14 +35,14 @@ fn build(rows: Vec<Row>) -> Result<RawBatch> {
     Ok(batch)
 }
 
-fn source<R: Iterator<Item = Result<Row>> + Send + 'static>(
+fn open_input<R: Iterator<Item = Result<Row>> + Send + 'static>(
     file: InputFile,
     count: usize,
     rows_after: impl Fn(usize) -> Result<R> + Send + Sync + 'static,
-) -> Source {
+) -> OpenInput {
     let size = |row: &Row| row.text.as_ref().map_or(0, String::len);
     let read = move |skipped| Ok(batched(rows_after(skipped as usize)?, size, build));
-    Source { file, schema: schema(), rows: count as u64, sizes: None, read: Box::new(read) }
+    OpenInput { file, schema: schema(), rows: count as u64, sizes: None, read: Box::new(read) }
 }
 
 fn read_file(file: &InputFile) -> Result<Row> {
@@ -58,7 +58,7 @@ fn read_file(file: &InputFile) -> Result<Row> {
 }
 
 /// A lone file that the user named must be readable. One of many becomes a row with an error.
-pub fn files(files: Vec<InputFile>) -> Result<Source> {
+pub fn files(files: Vec<InputFile>) -> Result<OpenInput> {
     if let [file] = &files[..]
         && file.is_named()
         && let Ok(bytes) = text::read_bytes(&file.path)?
@@ -73,14 +73,14 @@ pub fn files(files: Vec<InputFile>) -> Result<Source> {
         let files = files.clone();
         Ok((skipped..count).map(move |index| read_file(&files[index])))
     };
-    Ok(Source { sizes: Some(sizes), ..source(first, count, rows_after) })
+    Ok(OpenInput { sizes: Some(sizes), ..open_input(first, count, rows_after) })
 }
 
 /// Blank lines are rows too, so that a row's number is its line's.
-pub fn lines(file: InputFile, notes: &mut Tally) -> Result<Source> {
+pub fn lines(file: InputFile, notes: &mut Tally) -> Result<OpenInput> {
     let text = TextFile::open_damaged(&file.path, notes)?;
     let count = Lines::new(text.reader()?).try_fold(0, |count, line| line.map(|_| count + 1)).at(&file.path)?;
-    Ok(source(file, count, move |skipped| {
+    Ok(open_input(file, count, move |skipped| {
         let file = text.clone();
         Ok(Lines::new(file.reader()?).skip(skipped).map(move |line| {
             let (number, bytes) = line.at(&file.path)?;
@@ -94,8 +94,8 @@ pub fn lines(file: InputFile, notes: &mut Tally) -> Result<Source> {
     }))
 }
 
-pub fn given(file: InputFile, texts: &[String]) -> Source {
+pub fn given(file: InputFile, texts: &[String]) -> OpenInput {
     let texts = texts.to_vec();
     let row = |text| Ok(Row { id: None, text: Ok(text), notes: Tally::default() });
-    source(file, texts.len(), move |skipped| Ok(texts.clone().into_iter().skip(skipped).map(row)))
+    open_input(file, texts.len(), move |skipped| Ok(texts.clone().into_iter().skip(skipped).map(row)))
 }

@@ -6,15 +6,15 @@
 //! ```
 
 use super::offsets::{Evidence, RawMention, RawRow, Usual};
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Result, quoted};
 use crate::io::syntax::xml::{Element, Elements};
 use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format { name: "bioc", recognises, read };
 
-fn recognises(source: &Source) -> bool {
-    let head = source.head.trim_start().to_lowercase();
+fn recognises(corpus: &CorpusFile) -> bool {
+    let head = corpus.head.trim_start().to_lowercase();
     head.starts_with('<') && head.contains("<document") && (head.contains("<passage") || head.contains("<collection"))
 }
 
@@ -40,11 +40,11 @@ fn mention(annotation: &Element, place: String) -> Result<RawMention> {
 
 /// Each passage or sentence with its offset, and with its mentions counted from its own start:
 /// files differ in what they count between passages.
-fn laid_out(document: &Element, source: &Source, is_packed: bool) -> Result<Vec<(i64, RawRow)>> {
+fn laid_out(document: &Element, corpus: &CorpusFile, is_packed: bool) -> Result<Vec<(i64, RawRow)>> {
     let passages = document.all("passage").flat_map(|passage| [passage].into_iter().chain(passage.all("sentence")));
     let (holders, mut pieces): (Vec<&Element>, Vec<(i64, RawRow)>) = (passages.collect(), Vec::new());
     for holder in holders.iter().filter(|it| it.name == "sentence" || it.all("sentence").next().is_none()) {
-        let mut raw = RawRow { place: source.place(holder.line), ..RawRow::default() };
+        let mut raw = RawRow { place: corpus.place(holder.line), ..RawRow::default() };
         holder.text_of("text").unwrap_or_default().clone_into(&mut raw.row.text);
         let packed = pieces.last().map(|(offset, last)| offset + last.row.text.chars().count() as i64 + 1);
         let offset = number(holder.text_of("offset"), "offset", &raw.place)?;
@@ -52,10 +52,10 @@ fn laid_out(document: &Element, source: &Source, is_packed: bool) -> Result<Vec<
     }
     for holder in holders.into_iter().chain([document]) {
         let own = pieces.iter().position(|(_, raw)| {
-            holder.text_of("text").is_some_and(|text| text == raw.row.text) && raw.place == source.place(holder.line)
+            holder.text_of("text").is_some_and(|text| text == raw.row.text) && raw.place == corpus.place(holder.line)
         });
         for annotation in holder.all("annotation") {
-            let mut mention = mention(annotation, source.place(annotation.line))?;
+            let mut mention = mention(annotation, corpus.place(annotation.line))?;
             let start = mention.fragments.iter().map(|&(start, _)| start).min().unwrap_or(i64::MAX);
             let own = own.filter(|&own| pieces[own].0 <= start);
             let index = own.or_else(|| pieces.iter().rposition(|&(offset, _)| offset <= start));
@@ -73,36 +73,36 @@ fn laid_out(document: &Element, source: &Source, is_packed: bool) -> Result<Vec<
 }
 
 /// Some writers give a passage the offset that it has in the escaped XML, but not its mentions.
-fn pieces(document: &Element, source: &Source) -> Result<Vec<(i64, RawRow)>> {
+fn pieces(document: &Element, corpus: &CorpusFile) -> Result<Vec<(i64, RawRow)>> {
     let misfits = |pieces: &[(i64, RawRow)]| pieces.iter().map(|(_, raw)| raw.misfits()).sum::<usize>();
-    let stated = laid_out(document, source, false)?;
+    let stated = laid_out(document, corpus, false)?;
     if misfits(&stated) == 0 {
         return Ok(stated);
     }
-    let Some(mut packed) = laid_out(document, source, true).ok().filter(|it| misfits(it) < misfits(&stated)) else {
+    let Some(mut packed) = laid_out(document, corpus, true).ok().filter(|it| misfits(it) < misfits(&stated)) else {
         return Ok(stated);
     };
     packed[0].1.repairs.push("documents whose mentions proved their passages' offsets wrong");
     Ok(packed)
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let documents = || Elements::named("document", source.text()?);
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    let documents = || Elements::named("document", corpus.text()?);
     let mut evidence = Evidence::new(Usual::CHARACTERS, reader.settings);
     for document in documents()? {
-        pieces(&document?, source)?.iter().for_each(|(_, raw)| evidence.weigh(raw));
+        pieces(&document?, corpus)?.iter().for_each(|(_, raw)| evidence.weigh(raw));
     }
-    let convention = evidence.decide(&source.file.path.display(), reader.notes)?;
+    let convention = evidence.decide(&corpus.file.path.display(), reader.notes)?;
     for (position, document) in (1..).zip(documents()?) {
         let document = document?;
         let id = document.text_of("id").map(str::trim).filter(|id| !id.is_empty()).map(str::to_owned);
         let mut row = EntitySet {
             doc_id: id.clone(),
-            id: id.unwrap_or_else(|| source.made_id(position)),
+            id: id.unwrap_or_else(|| corpus.made_id(position)),
             ..EntitySet::default()
         };
         let mut length = 0;
-        for (_, raw) in pieces(&document, source)? {
+        for (_, raw) in pieces(&document, corpus)? {
             raw.repairs.iter().for_each(|repair| reader.notes.count(repair, &raw.place));
             let piece = convention.apply(raw, reader.notes)?;
             if length > 0 && !piece.text.is_empty() {

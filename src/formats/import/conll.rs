@@ -13,13 +13,13 @@ use super::tag_columns::Look;
 use super::tags::{Scheme, Tag, TagReader};
 use super::token_csv::split_cells;
 use super::tokens::{Tokens, are_characters};
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
 use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format {
     name: "conll",
-    recognises: |source| Layout::of(source.head_lines().take(LAYOUT_LINES), &[]).is_some(),
+    recognises: |corpus| Layout::of(corpus.head_lines().take(LAYOUT_LINES), &[]).is_some(),
     read,
 };
 
@@ -173,13 +173,13 @@ impl Sentence {
     }
 
     /// Hands on what has been pushed, if anything, and starts the document's next sentence.
-    pub fn end(&mut self, is_characters: bool, source: &Source, reader: &mut Reader) -> Result<()> {
+    pub fn end(&mut self, is_characters: bool, corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         if self.tokens.is_empty() {
             return Ok(());
         }
         let next = Self { doc_id: self.doc_id.clone(), count: self.count + 1, ..Self::default() };
         let Self { lines, tokens, tags, id, doc_id, text, .. } = std::mem::replace(self, next);
-        let place = |token: usize| source.place(lines[token]);
+        let place = |token: usize| corpus.place(lines[token]);
         let untokenized = text.as_ref().and_then(|text| Tokens::found_in(text, &tokens));
         if text.is_some() && untokenized.is_none() {
             reader.notes.count("`# text` lines not used because they differ from their tokens", place(0));
@@ -189,24 +189,24 @@ impl Sentence {
         for column in &tags {
             entities.extend(tokens.mentions(column, place, reader.notes)?);
         }
-        reader.emit(EntitySet { doc_id, entities, ..tokens.into_row(id.unwrap_or_else(|| source.made_id(self.count))) })
+        reader.emit(EntitySet { doc_id, entities, ..tokens.into_row(id.unwrap_or_else(|| corpus.made_id(self.count))) })
     }
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let mut lines = source.text()?.lines()?;
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    let mut lines = corpus.text()?.lines()?;
     let head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
     let layout =
         Layout::of(head.iter().map(|(_, line)| line.as_str()), &reader.settings.tag_columns).ok_or_else(|| {
             let (number, line) = head.iter().find(|(_, line)| !line.trim().is_empty()).cloned().unwrap_or_default();
             let problem = format!("no column of tags is in lines such as {}", quoted(&line));
             let remedy = "write a token and its tag (O, B-PER, …) on each line; --tag-columns counts from 1";
-            Error::invalid(source.place(number.max(1)), problem, remedy)
+            Error::invalid(corpus.place(number.max(1)), problem, remedy)
         })?;
     if layout.tags.len() > 1 {
         reader.notes.count(
             "files with several columns of tags, which were all read (see --tag-columns)",
-            source.file.path.display(),
+            corpus.file.path.display(),
         );
     }
     let readers = layout.tags.iter().map(|&(_, scheme)| TagReader::new(scheme, &reader.settings.tag_names));
@@ -215,7 +215,7 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
     if !layout.prefix.is_empty() {
         reader
             .notes
-            .count(&format!("files whose tokens lost the prefix {:?}", layout.prefix), source.file.path.display());
+            .count(&format!("files whose tokens lost the prefix {:?}", layout.prefix), corpus.file.path.display());
     }
     let mut sentence = Sentence::default();
     let mut documents = 0;
@@ -228,11 +228,11 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
         let starts_document = line.starts_with(DOCUMENT_START) && !is_tagged;
         let next_key = layout.key.and_then(|column| Some(split(line, layout.separator).get(column)?.to_string()));
         if starts_document || layout.is_blank(line) || std::mem::replace(&mut key, next_key) != key {
-            sentence.end(layout.is_characters, source, reader)?;
+            sentence.end(layout.is_characters, corpus, reader)?;
         }
         if starts_document {
             documents += 1;
-            sentence.doc_id = Some(format!("{}#doc{documents}", source.file.plain_name()));
+            sentence.doc_id = Some(format!("{}#doc{documents}", corpus.file.plain_name()));
         }
         // CoNLL-U has a line for `del` before those of `de` and `el`.
         let is_contraction = || layout.token > 0 && !is_tagged && is_range(&split(line, layout.separator)[0]);
@@ -249,12 +249,12 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
                 sentence.push(number, token.strip_prefix(&layout.prefix).unwrap_or(&token).to_owned(), tags)
             }
             (_, Err(fault)) if comment.is_none_or(|it| layout.token == 0 && is_hashtag(it, layout.columns)) => {
-                return Err(fault.at(source.place(number)));
+                return Err(fault.at(corpus.place(number)));
             }
             _ => {}
         }
     }
-    sentence.end(layout.is_characters, source, reader)
+    sentence.end(layout.is_characters, corpus, reader)
 }
 
 fn is_range(index: &str) -> bool {

@@ -18,7 +18,7 @@ enum Content {
     Table(Part),
 }
 
-pub struct Source {
+pub struct CorpusFile {
     pub file: InputFile,
     content: Content,
     /// The start of a text file that is not JSON.
@@ -27,7 +27,7 @@ pub struct Source {
     pub sample: Vec<Record>,
 }
 
-impl Source {
+impl CorpusFile {
     pub fn open(file: &InputFile, notes: &mut Tally) -> Result<Self> {
         let (content, head) = if is_part(file) || is_binary_table(file)? {
             (Content::Table(Part::open(&file.path)?), None)
@@ -37,11 +37,11 @@ impl Source {
             (Content::Text(text), head)
         };
         let has_records = head.is_none();
-        let mut source = Self { file: file.clone(), content, head: head.unwrap_or_default(), sample: Vec::new() };
+        let mut corpus = Self { file: file.clone(), content, head: head.unwrap_or_default(), sample: Vec::new() };
         if has_records {
-            source.sample = source.records()?.take(SAMPLE_RECORDS).flatten().collect();
+            corpus.sample = corpus.records()?.take(SAMPLE_RECORDS).flatten().collect();
         }
-        Ok(source)
+        Ok(corpus)
     }
 
     pub fn text(&self) -> Result<TextFile> {

@@ -10,7 +10,7 @@ use super::offsets::{RawRow, Usual, read_rows};
 use super::records::{Record, find, names};
 use super::spans::mentions_of;
 use super::tokens::Tokens;
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::Result;
 use crate::ner::text::Span;
 
@@ -23,9 +23,9 @@ fn sentences(record: &Record) -> Option<Vec<Vec<String>>> {
     find(&record.object, &["sentences"], |sentences| sentences.as_array()?.iter().map(names).collect())
 }
 
-fn recognises(source: &Source) -> bool {
+fn recognises(corpus: &CorpusFile) -> bool {
     let has_mentions = |record: &Record| find(&record.object, &LIST_KEYS, Value::as_array).is_some();
-    source.sample.iter().any(|record| sentences(record).is_some_and(|all| !all.is_empty()) && has_mentions(record))
+    corpus.sample.iter().any(|record| sentences(record).is_some_and(|all| !all.is_empty()) && has_mentions(record))
 }
 
 /// `strays` counts the mentions that would start outside their sentence if offsets counted from its
@@ -68,15 +68,15 @@ fn raw_row(record: Record, is_relative: bool, strays: &mut [u64; 2]) -> Result<R
     Ok(raw)
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     // Some copies count from each sentence's start.
     let mut strays = [0; 2];
-    source.records()?.try_for_each(|record| raw_row(record?, false, &mut strays).map(drop))?;
+    corpus.records()?.try_for_each(|record| raw_row(record?, false, &mut strays).map(drop))?;
     let is_relative = strays[1] > strays[0];
-    let path = source.file.path.display();
+    let path = corpus.file.path.display();
     if is_relative {
         reader.notes.count("files whose offsets proved to count from each sentence's start", &path);
     }
-    let rows = || Ok(source.records()?.map(move |record| raw_row(record?, is_relative, &mut [0; 2])));
+    let rows = || Ok(corpus.records()?.map(move |record| raw_row(record?, is_relative, &mut [0; 2])));
     read_rows(path, Usual::INCLUSIVE_TOKENS, reader, rows)
 }

@@ -7,7 +7,7 @@
 
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::tokens::Tokens;
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Result, quoted};
 
 pub(super) const FORMAT: Format = Format { name: "inline", recognises, read };
@@ -24,23 +24,23 @@ fn mentions(line: &str) -> Option<Vec<RawMention>> {
 }
 
 /// In CoNLL, `1,000 O` has the form of a mention too, but there the lines run on.
-fn recognises(source: &Source) -> bool {
-    let text = source.head.replace("\r\n", "\n");
+fn recognises(corpus: &CorpusFile) -> bool {
+    let text = corpus.head.replace("\r\n", "\n");
     let lines: Vec<&str> = text.split(['\n', '\r']).collect();
     let blocks: Vec<_> = lines.split(|line| line.trim().is_empty()).filter(|block| block.len() > 1).collect();
     let is_pair = |block: &&&[&str]| block.len() == 2 && mentions(block[1]).is_some();
     blocks.iter().filter(is_pair).count() * 2 > blocks.len()
 }
 
-fn sentences(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
-    let mut lines = source.text()?.lines()?;
+fn sentences(corpus: &CorpusFile) -> Result<impl Iterator<Item = Result<RawRow>>> {
+    let mut lines = corpus.text()?.lines()?;
     let mut position = 0;
     let mut next = move || -> Result<Option<RawRow>> {
         let is_filled = |line: &Result<(usize, String)>| !line.as_ref().is_ok_and(|(_, line)| line.trim().is_empty());
         let Some((number, sentence)) = lines.find(is_filled).transpose()? else { return Ok(None) };
         let (below, listed) = lines.next().transpose()?.unwrap_or((number, String::new()));
         let refuse = |line: usize, problem: String| {
-            Error::invalid(source.place(line), problem, "write a sentence, then START,END LABEL|…, then a blank line")
+            Error::invalid(corpus.place(line), problem, "write a sentence, then START,END LABEL|…, then a blank line")
         };
         if mentions(&sentence).is_some_and(|found| found.iter().all(|it| !it.label.trim().contains(' ')))
             && listed.trim().is_empty()
@@ -54,11 +54,11 @@ fn sentences(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
         let found = found.ok_or_else(|| refuse(below, format!("{} is not a list of mentions", quoted(&listed))))?;
         let tokens = Tokens::joined(&sentence.split([' ', '\t']).filter(|it| !it.is_empty()).collect::<Vec<_>>());
         position += 1;
-        Ok(Some(RawRow::of_tokens(source.made_id(position), source.place(below), tokens, found)))
+        Ok(Some(RawRow::of_tokens(corpus.made_id(position), corpus.place(below), tokens, found)))
     };
     Ok(std::iter::from_fn(move || next().transpose()))
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    read_rows(source.file.path.display(), Usual::INCLUSIVE_TOKENS, reader, || sentences(source))
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    read_rows(corpus.file.path.display(), Usual::INCLUSIVE_TOKENS, reader, || sentences(corpus))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::offsets::{RawRow, Usual, read_rows};
 use super::records::{Record, name};
 use super::spans::mentions_of;
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::Result;
 use crate::ner::mention::EntitySet;
 
@@ -17,11 +17,11 @@ pub(super) const FORMAT: Format = Format { name: "label-studio", recognises, rea
 
 const EXAMPLE: &str = r#"{"data": {"text": "…"}, "annotations": [{"result": […]}]}"#;
 
-fn recognises(source: &Source) -> bool {
+fn recognises(corpus: &CorpusFile) -> bool {
     let has_work = |record: &Record| {
         ["annotations", "completions", "predictions"].iter().any(|&it| record.object.contains_key(it))
     };
-    source.sample.iter().any(|record| record.object.get("data").is_some_and(Value::is_object) && has_work(record))
+    corpus.sample.iter().any(|record| record.object.get("data").is_some_and(Value::is_object) && has_work(record))
 }
 
 fn attempts<'a>(record: &'a Record, keys: &[&str]) -> Vec<&'a Value> {
@@ -80,6 +80,6 @@ fn raw_row(record: Record) -> Result<RawRow> {
     Ok(RawRow { row, mentions, place: record.place, repairs, ..RawRow::default() })
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    read_rows(source.file.path.display(), Usual::CHARACTERS, reader, || Ok(source.records()?.map(|it| raw_row(it?))))
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    read_rows(corpus.file.path.display(), Usual::CHARACTERS, reader, || Ok(corpus.records()?.map(|it| raw_row(it?))))
 }

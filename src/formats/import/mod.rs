@@ -25,7 +25,7 @@ use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::io::storage::{self, InputFile};
 use crate::ner::mention::EntitySet;
-use corpus_file::Source;
+use corpus_file::CorpusFile;
 pub use offsets::Unit;
 
 const BLANK_MENTION: &str = "mentions left out because they cover only white space";
@@ -35,8 +35,8 @@ const BRAT: &str = "brat";
 /// A format whose files stand alone.
 struct Format {
     name: &'static str,
-    recognises: fn(&Source) -> bool,
-    read: fn(&Source, &mut Reader) -> Result<()>,
+    recognises: fn(&CorpusFile) -> bool,
+    read: fn(&CorpusFile, &mut Reader) -> Result<()>,
 }
 
 /// The first that recognises a file reads it, so the strictest come first.
@@ -94,22 +94,22 @@ impl Reader<'_> {
     /// Whether the file held a corpus. One that the user named must.
     fn read_file(&mut self, file: &InputFile) -> Result<bool> {
         let mut notes = Tally::default();
-        let source = match Source::open(file, &mut notes) {
+        let corpus = match CorpusFile::open(file, &mut notes) {
             Err(Error::Invalid { .. }) if !file.is_named() && !crate::io::table::read::is_part(file) => {
                 return Ok(false);
             }
-            source => source?,
+            corpus => corpus?,
         };
         let wanted = self.settings.format.as_deref();
         let format = match wanted.filter(|_| file.is_named()) {
             Some(name) => FORMATS.iter().find(|format| format.name == name),
-            None => FORMATS.iter().find(|format| (format.recognises)(&source)),
+            None => FORMATS.iter().find(|format| (format.recognises)(&corpus)),
         };
         let Some(format) = format.filter(|format| wanted.is_none_or(|name| name == format.name)) else {
-            return if file.is_named() && file.size > 0 { Err(source.unknown()) } else { Ok(false) };
+            return if file.is_named() && file.size > 0 { Err(corpus.unknown()) } else { Ok(false) };
         };
         self.notes.add(notes);
-        (format.read)(&source, self).map(|()| true)
+        (format.read)(&corpus, self).map(|()| true)
     }
 
     /// Reads a file, or every corpus file below a folder.

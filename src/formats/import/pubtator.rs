@@ -7,13 +7,13 @@
 //! ```
 
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
 use crate::base::limits::Limits;
 
 pub(super) const FORMAT: Format = Format {
     name: "pubtator",
-    recognises: |source| source.head_lines().take(5).any(|it| matches!(passage(it), Some((_, "t" | "T", _)))),
+    recognises: |corpus| corpus.head_lines().take(5).any(|it| matches!(passage(it), Some((_, "t" | "T", _)))),
     read,
 };
 
@@ -46,13 +46,13 @@ fn mention(line: &str, id: &str, place: String) -> Result<Option<RawMention>, Fa
     }
 }
 
-fn documents(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
-    let mut lines = source.text()?.lines()?;
+fn documents(corpus: &CorpusFile) -> Result<impl Iterator<Item = Result<RawRow>>> {
+    let mut lines = corpus.text()?.lines()?;
     let mut open = None::<RawRow>;
     let mut next = move || -> Result<Option<RawRow>, Error> {
         for line in lines.by_ref() {
             let (number, line) = line?;
-            let place = source.place(number);
+            let place = corpus.place(number);
             match (passage(&line), &mut open) {
                 _ if line.trim().is_empty() => {}
                 (Some((id, kind, text)), Some(raw)) if id == raw.row.id && !kind.eq_ignore_ascii_case("t") => {
@@ -85,6 +85,6 @@ fn documents(source: &Source) -> Result<impl Iterator<Item = Result<RawRow>>> {
     Ok(std::iter::from_fn(move || next().transpose()))
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    read_rows(source.file.path.display(), Usual::CHARACTERS, reader, || documents(source))
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    read_rows(corpus.file.path.display(), Usual::CHARACTERS, reader, || documents(corpus))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::records::{Record, find, integer, name, names, shown, values};
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Fault, Result};
 use crate::io::syntax::json::Object;
 use crate::ner::mention::{EntitySet, check_sentences, check_span};
@@ -82,9 +82,9 @@ fn lists(object: &Object) -> impl Iterator<Item = Vec<Value>> {
     object.iter().filter(move |(key, value)| is_usual(key) || is_control(value)).flat_map(|(_, value)| lists_in(value))
 }
 
-fn recognises(source: &Source) -> bool {
+fn recognises(corpus: &CorpusFile) -> bool {
     let has_text = |record: &Record| record.text().is_some() || record.words().is_some();
-    source.sample.iter().any(|record| has_text(record) && lists(&record.object).next().is_some())
+    corpus.sample.iter().any(|record| has_text(record) && lists(&record.object).next().is_some())
 }
 
 fn ends(value: &Value) -> Option<(i64, i64)> {
@@ -192,12 +192,12 @@ fn usual(record: &Record) -> Usual {
     }
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     let has_mentions = |record: &&Record| lists(&record.object).any(|list| !list.is_empty());
-    let typical = source.sample.iter().find(has_mentions).or(source.sample.first());
-    if let Some(record) = typical.filter(|_| !recognises(source)) {
+    let typical = corpus.sample.iter().find(has_mentions).or(corpus.sample.first());
+    if let Some(record) = typical.filter(|_| !recognises(corpus)) {
         return Err(record.lacks("text with a list of mentions", EXAMPLE));
     }
-    let rows = || Ok(source.records()?.map(|record| raw_row(record?)));
-    read_rows(source.file.path.display(), typical.map_or(Usual::CHARACTERS, usual), reader, rows)
+    let rows = || Ok(corpus.records()?.map(|record| raw_row(record?)));
+    read_rows(corpus.file.path.display(), typical.map_or(Usual::CHARACTERS, usual), reader, rows)
 }

@@ -12,12 +12,12 @@ use super::conll::{DOCUMENT_START, LAYOUT_LINES, Sentence, repeats};
 use super::tag_columns::{Look, choose, name_rank, plain_name};
 use super::tags::{Tag, TagReader, is_outside};
 use super::tokens::are_characters;
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
 
 pub(super) const FORMAT: Format = Format {
     name: "csv",
-    recognises: |source| source.head_lines().take(HEADER_LINES).any(|it| Header::of(it).is_some()),
+    recognises: |corpus| corpus.head_lines().take(HEADER_LINES).any(|it| Header::of(it).is_some()),
     read,
 };
 
@@ -111,9 +111,9 @@ struct Columns {
 }
 
 impl Columns {
-    fn of(header: Header, head: &[(usize, String)], source: &Source, reader: &mut Reader) -> Result<Self> {
+    fn of(header: Header, head: &[(usize, String)], corpus: &CorpusFile, reader: &mut Reader) -> Result<Self> {
         let rows = head.iter().map(|(_, line)| header.cells(line)).collect::<Vec<_>>();
-        let path = source.file.path.display();
+        let path = corpus.file.path.display();
         let values = |index: usize| {
             rows.iter().filter_map(|row| row.get(index)).map(|it| &**it).filter(|it| !it.is_empty()).collect::<Vec<_>>()
         };
@@ -167,9 +167,9 @@ impl Columns {
     }
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let mut lines = source.text()?.lines()?;
-    let path = source.file.path.display();
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    let mut lines = corpus.text()?.lines()?;
+    let path = corpus.file.path.display();
     let mut head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
     let found = head.iter().enumerate().find_map(|(index, (_, line))| Some((index, Header::of(line)?)));
     let remedy = "start with a header such as sentence,word,tag";
@@ -178,7 +178,7 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
         reader.notes.count("files whose rows above the header were passed over", &path);
     }
     let header_line = head.drain(..=index).next_back().unwrap_or_default().1;
-    let columns = Columns::of(header, &head, source, reader)?;
+    let columns = Columns::of(header, &head, corpus, reader)?;
 
     let mut sentence = Sentence::default();
     let mut key = [None, None];
@@ -191,21 +191,21 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
         // Where a column numbers the sentences, a blank row is only spacing.
         if is_blank || token == DOCUMENT_START || line == header_line {
             if columns.sentence.is_none() || line == header_line {
-                sentence.end(columns.is_characters, source, reader)?;
+                sentence.end(columns.is_characters, corpus, reader)?;
             }
             key[1] = key[1].take().filter(|_| cell(columns.sentence).is_none());
             continue;
         }
         let next = [cell(columns.document).or(key[0].clone()), cell(columns.sentence).or(key[1].clone())];
         if next != key {
-            sentence.end(columns.is_characters, source, reader)?;
+            sentence.end(columns.is_characters, corpus, reader)?;
             sentence.doc_id = next[0].clone();
             key = next;
         }
         if token.is_empty() {
-            reader.notes.count("rows with a tag and no token, as pandas leaves of \"NA\"", source.place(number));
+            reader.notes.count("rows with a tag and no token, as pandas leaves of \"NA\"", corpus.place(number));
         }
-        sentence.push(number, token, columns.read_tags(&line, &cells).map_err(|fault| fault.at(source.place(number)))?);
+        sentence.push(number, token, columns.read_tags(&line, &cells).map_err(|fault| fault.at(corpus.place(number)))?);
     }
-    sentence.end(columns.is_characters, source, reader)
+    sentence.end(columns.is_characters, corpus, reader)
 }

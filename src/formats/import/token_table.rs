@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::records::{Record, names};
 use super::tag_columns::{Look, choose, name_rank};
 use super::tags::{Scheme, TagReader};
-use super::{Format, Reader, Source};
+use super::{CorpusFile, Format, Reader};
 use crate::base::error::Result;
 use crate::io::storage::store;
 use crate::ner::mention::EntitySet;
@@ -20,9 +20,9 @@ const EXAMPLE: &str = r#"{"tokens": ["Lima"], "ner_tags": ["B-LOC"]}"#;
 
 /// Each key that has a value for every token, with its values in the first records. A list of
 /// another length under a vague name holds the classes of the whole text.
-fn sampled_lists(source: &Source) -> Vec<(String, Look)> {
+fn sampled_lists(corpus: &CorpusFile) -> Vec<(String, Look)> {
     let mut lists: Vec<(String, Vec<String>)> = Vec::new();
-    for (record, words) in source.sample.iter().filter_map(|record| Some((record, record.words()?))) {
+    for (record, words) in corpus.sample.iter().filter_map(|record| Some((record, record.words()?))) {
         for (key, values) in record.object.iter().filter_map(|(key, values)| Some((key, names(values)?))) {
             if !values.is_empty() && values != words && (values.len() == words.len() || key.contains("_tags")) {
                 let known = lists.iter().position(|(known, _)| known == key).unwrap_or(lists.len());
@@ -34,8 +34,8 @@ fn sampled_lists(source: &Source) -> Vec<(String, Look)> {
     lists.into_iter().map(|(key, values)| (key, Look::of(&values))).collect()
 }
 
-fn recognises(source: &Source) -> bool {
-    sampled_lists(source)
+fn recognises(corpus: &CorpusFile) -> bool {
+    sampled_lists(corpus)
         .iter()
         .any(|(key, look)| name_rank(key).is_some() || (look.is_tags && look.scheme == Scheme::Prefixed))
 }
@@ -46,31 +46,31 @@ fn names_below(feature: &Value) -> Option<Vec<String>> {
 }
 
 /// From the table's own metadata, or the file that `datasets` saves beside it.
-fn stored_names(source: &Source, key: &str) -> Result<Vec<String>> {
-    let json = match source.metadata("huggingface") {
+fn stored_names(corpus: &CorpusFile, key: &str) -> Result<Vec<String>> {
+    let json = match corpus.metadata("huggingface") {
         Some(json) => Some(json.clone().into_bytes()),
-        None => store::read(&source.file.path.with_file_name("dataset_info.json"))?,
+        None => store::read(&corpus.file.path.with_file_name("dataset_info.json"))?,
     };
     let info: Value = json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
     Ok([&info["info"], &info].into_iter().find_map(|info| names_below(&info["features"][key])).unwrap_or_default())
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    let lists = sampled_lists(source);
-    let path = source.file.path.display();
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    let lists = sampled_lists(corpus);
+    let path = corpus.file.path.display();
     let mut columns = Vec::new();
     let tags_of = |record: &Record, key: &str| names(record.object.get(key)?);
-    if let Some(record) = source.sample.first().filter(|_| lists.is_empty()) {
+    if let Some(record) = corpus.sample.first().filter(|_| lists.is_empty()) {
         return Err(record.lacks("list of tags beside one of tokens", EXAMPLE));
     }
     for key in choose(&lists, &path, reader)?.into_iter().map(|index| &lists[index].0) {
         // The first mention may come long after the sample.
-        let scheme = Scheme::of(source.records()?.map_while(Result::ok).filter_map(|it| tags_of(&it, key)).flatten());
+        let scheme = Scheme::of(corpus.records()?.map_while(Result::ok).filter_map(|it| tags_of(&it, key)).flatten());
         let given = Some(reader.settings.tag_names.clone()).filter(|names| !names.is_empty());
-        let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(source, key), Ok)?);
+        let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(corpus, key), Ok)?);
         columns.push((key, tag_reader.map_err(|fault| fault.at(format!("the tag names of {path}")))?));
     }
-    for record in source.records()? {
+    for record in corpus.records()? {
         let record = record?;
         let mut entities = Vec::new();
         let tokens = record.tokens().ok_or_else(|| record.lacks("list of tokens", EXAMPLE))?;

@@ -7,7 +7,7 @@
 use serde_json::Value;
 
 use super::records::{Record, find, integer, name, names, shown};
-use super::{BLANK_MENTION, Format, Reader, Source};
+use super::{BLANK_MENTION, CorpusFile, Format, Reader};
 use crate::base::error::{Result, quoted};
 use crate::base::progress::Tally;
 use crate::ner::mention::{EntitySet, Mention};
@@ -21,10 +21,10 @@ fn listed(record: &Record) -> Option<&Vec<Value>> {
     find(&record.object, &["ner"], Value::as_array)
 }
 
-fn recognises(source: &Source) -> bool {
-    let mut mentions = source.sample.iter().filter_map(listed).flatten();
+fn recognises(corpus: &CorpusFile) -> bool {
+    let mut mentions = corpus.sample.iter().filter_map(listed).flatten();
     let has_keys = |record: &Record| find(&record.object, &["sentence"], names).is_some() && listed(record).is_some();
-    mentions.next().map_or_else(|| source.sample.iter().any(has_keys), |first| parse(first).is_some())
+    mentions.next().map_or_else(|| corpus.sample.iter().any(has_keys), |first| parse(first).is_some())
 }
 
 fn parse(item: &Value) -> Option<(String, Vec<i64>)> {
@@ -57,6 +57,6 @@ fn to_row(record: &Record, notes: &mut Tally) -> Result<EntitySet> {
     Ok(EntitySet { entities, doc_id: record.doc_id(), ..tokens.into_row(record.id()) })
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
-    source.records()?.try_for_each(|record| to_row(&record?, reader.notes).and_then(|row| reader.emit(row)))
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
+    corpus.records()?.try_for_each(|record| to_row(&record?, reader.notes).and_then(|row| reader.emit(row)))
 }

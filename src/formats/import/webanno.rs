@@ -11,7 +11,7 @@
 use std::collections::BTreeMap;
 
 use super::tokens::Tokens;
-use super::{BLANK_MENTION, Format, Reader, Source};
+use super::{BLANK_MENTION, CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
 use crate::base::limits::Limits;
 use crate::ner::mention::{EntitySet, Mention};
@@ -24,8 +24,8 @@ const GRAMMAR_LAYERS: [&str; 5] = ["POS", "Lemma", "MorphologicalFeatures", "Sur
 /// A token's number, its offsets and its text come first.
 const FIXED_COLUMNS: usize = 3;
 
-fn recognises(source: &Source) -> bool {
-    source.head_lines().take(5).any(|line| line.to_lowercase().contains("#format=webanno tsv"))
+fn recognises(corpus: &CorpusFile) -> bool {
+    corpus.head_lines().take(5).any(|line| line.to_lowercase().contains("#format=webanno tsv"))
 }
 
 struct Layer {
@@ -146,7 +146,7 @@ impl Document {
     }
 
     /// A row for each sentence, or for several that a mention joins.
-    fn emit(self, source: &Source, reader: &mut Reader) -> Result<()> {
+    fn emit(self, corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         let mut mentions: Vec<_> = self.mentions.into_values().collect();
         mentions.sort_by_key(|(.., fragments)| std::cmp::Reverse(fragments[0].sentence));
         let mut first = 0;
@@ -183,17 +183,17 @@ impl Document {
                         })
                 };
                 let spans: Vec<Span> = fragments.iter().filter(|it| !is_covered(it)).map(span).collect();
-                match Mention::from_fragments(&label, &spans, &text).map_err(|fault| fault.at(source.place(line)))? {
+                match Mention::from_fragments(&label, &spans, &text).map_err(|fault| fault.at(corpus.place(line)))? {
                     Some(mention) => entities.push(mention),
-                    None => reader.notes.count(BLANK_MENTION, source.place(line)),
+                    None => reader.notes.count(BLANK_MENTION, corpus.place(line)),
                 }
             }
             if !words.is_empty() {
                 position += 1;
-                let id = group[0].id.clone().unwrap_or_else(|| source.made_id(position));
+                let id = group[0].id.clone().unwrap_or_else(|| corpus.made_id(position));
                 reader.emit(EntitySet {
                     entities,
-                    doc_id: Some(source.file.plain_name().to_owned()),
+                    doc_id: Some(corpus.file.plain_name().to_owned()),
                     ..tokens.into_row(id)
                 })?;
             }
@@ -203,12 +203,12 @@ impl Document {
     }
 }
 
-fn read(source: &Source, reader: &mut Reader) -> Result<()> {
+fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     let mut document = Document::default();
     let mut layers = Vec::<Layer>::new();
     let mut chosen = None;
     let mut bytes = 0;
-    for line in source.text()?.lines()? {
+    for line in corpus.text()?.lines()? {
         let (number, line) = line?;
         let is_new = |sentence: &Sentence| sentence.tokens.is_empty();
         let (key, value) = line.strip_prefix('#').map_or(("", ""), |rest| rest.split_once('=').unwrap_or((rest, "")));
@@ -219,7 +219,7 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
         match key {
             "FORMAT" if !value.contains("TSV 3") => {
                 return Err(Error::invalid(
-                    source.place(number),
+                    corpus.place(number),
                     format!("this is {}", quoted(value)),
                     "export WebAnno TSV 3",
                 ));
@@ -238,14 +238,14 @@ fn read(source: &Source, reader: &mut Reader) -> Result<()> {
             _ if line.starts_with('#') || line.trim().is_empty() || (layers.is_empty() && !line.contains('\t')) => {}
             _ => {
                 let column = chosen.take().map_or_else(|| choose(&layers, reader.settings.layer.as_deref()), Ok);
-                let column = chosen.insert(column.map_err(|fault| fault.at(source.file.path.display()))?);
+                let column = chosen.insert(column.map_err(|fault| fault.at(corpus.file.path.display()))?);
                 bytes += line.len() as u64;
                 let added = Limits::current()
                     .check_document(bytes / 8)
                     .and_then(|()| document.add_token(number, &line, column));
-                added.map_err(|fault| fault.at(source.place(number)))?;
+                added.map_err(|fault| fault.at(corpus.place(number)))?;
             }
         }
     }
-    document.emit(source, reader)
+    document.emit(corpus, reader)
 }

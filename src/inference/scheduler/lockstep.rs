@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 
-use super::Job;
+use super::QueuedWindow;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
 use crate::inference::t5::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory};
@@ -14,39 +14,39 @@ use crate::method::vocabulary::Piece;
 /// The batches' worth of windows that are sorted by length together.
 const SORTED_BATCHES: usize = 4;
 
-/// A row of the batch on the device. It has no job once that is answered.
+/// A row of the batch on the device. It has no window once that is answered.
 struct Row<'a> {
-    job: Option<Job<'a>>,
+    window: Option<QueuedWindow<'a>>,
     /// How many of the decoding's unread pieces the model has been fed.
     fed: usize,
 }
 
 impl Row<'_> {
     fn next_piece(&self) -> Piece {
-        self.job.as_ref().map_or(0, |job| job.decoding.unread()[self.fed])
+        self.window.as_ref().map_or(0, |window| window.decoding.unread()[self.fed])
     }
 
     /// None while forced pieces are still to be fed.
     fn choices(&self) -> &[Piece] {
-        let deciding = self.job.as_ref().filter(|job| self.fed + 1 == job.decoding.unread().len());
-        deciding.map_or(&[], |job| job.decoding.choices())
+        let deciding = self.window.as_ref().filter(|window| self.fed + 1 == window.decoding.unread().len());
+        deciding.map_or(&[], |window| window.decoding.choices())
     }
 
     /// `false` if nobody waits for the results any more.
     fn advance(&mut self, logits: &[f32]) -> bool {
-        let Some(job) = &mut self.job else { return true };
+        let Some(window) = &mut self.window else { return true };
         self.fed += 1;
-        if self.fed == job.decoding.unread().len() {
-            job.decoding.choose(logits);
+        if self.fed == window.decoding.unread().len() {
+            window.decoding.choose(logits);
             self.fed = 0;
         }
-        self.job.take_if(|job| job.decoding.is_finished()).is_none_or(Job::answer)
+        self.window.take_if(|window| window.decoding.is_finished()).is_none_or(QueuedWindow::answer)
     }
 }
 
-/// After an error, `rows` still has the jobs that were not answered.
+/// After an error, `rows` still has the windows that were not answered.
 fn decode(model: &mut impl Lockstep, rows: &mut Vec<Row>) -> Result<bool> {
-    model.start(&rows.iter().flat_map(|row| &row.job).map(|job| job.decoding.source()).collect::<Vec<_>>())?;
+    model.start(&rows.iter().flat_map(|row| &row.window).map(|window| window.decoding.source()).collect::<Vec<_>>())?;
     loop {
         let pieces: Vec<Piece> = rows.iter().map(Row::next_piece).collect();
         let choices = rows.iter().enumerate().flat_map(|(index, row)| row.choices().iter().map(move |&it| (index, it)));
@@ -56,14 +56,14 @@ fn decode(model: &mut impl Lockstep, rows: &mut Vec<Row>) -> Result<bool> {
         if !rows.par_iter_mut().zip(shares).with_min_len(64).all(|(row, logits)| row.advance(logits)) {
             return Ok(false);
         }
-        let unfinished: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].job.is_some()).collect();
+        let unfinished: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].window.is_some()).collect();
         if unfinished.is_empty() {
             return Ok(true);
         }
         // Dropping rows copies every cache, so it waits until a quarter have finished.
         if 4 * unfinished.len() <= 3 * rows.len() {
             model.keep(&unfinished)?;
-            rows.retain(|row| row.job.is_some());
+            rows.retain(|row| row.window.is_some());
         }
     }
 }
@@ -71,23 +71,24 @@ fn decode(model: &mut impl Lockstep, rows: &mut Vec<Row>) -> Result<bool> {
 pub(super) fn run(
     model: &mut impl Lockstep,
     mut batch_pieces: usize,
-    queue: &Receiver<Job>,
+    queue: &Receiver<QueuedWindow>,
     progress: &dyn Progress,
 ) -> Result<()> {
     while let Ok(first) = queue.recv() {
         let mut pieces = first.decoding.source_length();
         let mut waiting = vec![first];
         while pieces < SORTED_BATCHES * batch_pieces
-            && let Ok(job) = queue.try_recv()
+            && let Ok(window) = queue.try_recv()
         {
-            pieces += job.decoding.source_length();
-            waiting.push(job);
+            pieces += window.decoding.source_length();
+            waiting.push(window);
         }
         while !waiting.is_empty() {
-            waiting.sort_by_cached_key(|job| Reverse(job.decoding.source_length()));
+            waiting.sort_by_cached_key(|window| Reverse(window.decoding.source_length()));
             let longest = waiting[0].decoding.source_length();
             let count = (batch_pieces / longest).clamp(1, waiting.len());
-            let mut rows: Vec<Row> = waiting.drain(..count).map(|job| Row { job: Some(job), fed: 0 }).collect();
+            let mut rows: Vec<Row> =
+                waiting.drain(..count).map(|window| Row { window: Some(window), fed: 0 }).collect();
             match decode(model, &mut rows) {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
@@ -99,8 +100,10 @@ pub(super) fn run(
                 Err(_) => {
                     batch_pieces = count * longest / 2;
                     progress.warn(&format!("out of device memory; going on with --batch-tokens {batch_pieces}"));
-                    let unanswered = rows.into_iter().filter_map(|row| row.job);
-                    waiting.extend(unanswered.map(|job| Job { decoding: job.decoding.restarted(), ..job }));
+                    let unanswered = rows.into_iter().filter_map(|row| row.window);
+                    waiting.extend(
+                        unanswered.map(|window| QueuedWindow { decoding: window.decoding.restarted(), ..window }),
+                    );
                 }
             }
         }
@@ -149,14 +152,14 @@ mod tests {
 
     fn decoded(batch_pieces: usize, room: usize, scale: f32) -> Result<(Vec<Found>, usize)> {
         let codec = codec(["A", "B"], Structure::Flat);
-        let (jobs, queue) = crossbeam_channel::unbounded();
+        let (submit, queue) = crossbeam_channel::unbounded();
         let (reply, results) = crossbeam_channel::unbounded();
         for index in 0..60 {
             let sentence = format!("{} saw {index}", "Lovelace and Babbage ".repeat(1 + index % 3));
             let decoding = Decoding::of_sentence(&codec, &sentence, 0).next().unwrap();
-            jobs.send(Job { decoding, index, reply: reply.clone() }).unwrap();
+            submit.send(QueuedWindow { decoding, index, reply: reply.clone() }).unwrap();
         }
-        drop(jobs);
+        drop(submit);
         let mut model = Scripted { rows: Vec::new(), room, scale, refusals: 0 };
         run(&mut model, batch_pieces, &queue, &Silent)?;
         let mut results: Vec<_> = results.try_iter().collect();

@@ -73,14 +73,14 @@ pub struct Extractor {
 }
 
 /// A window on its way to a worker.
-struct Job<'a> {
+struct QueuedWindow<'a> {
     decoding: Decoding<'a>,
     /// The window's place in its document.
     index: usize,
     reply: Sender<(usize, Found)>,
 }
 
-impl Job<'_> {
+impl QueuedWindow<'_> {
     /// `false` if nobody waits for the results any more.
     fn answer(self) -> bool {
         self.reply.send((self.index, self.decoding.finish())).is_ok()
@@ -116,16 +116,16 @@ impl Extractor {
         sink: impl FnMut(Option<(T, Annotation)>) -> Result<()>,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let (workers, queued) = match self.model.network {
+        let (workers, capacity) = match self.model.network {
             Network::Cpu(_) => (self.threads, self.threads * QUEUED_WINDOWS_PER_THREAD),
             Network::Gpu(_) => (1, QUEUED_WINDOWS_FOR_GPU),
         };
-        let (jobs, queue) = bounded(queued);
-        let (announce, pending) = bounded(queued * OPEN_DOCUMENTS_PER_QUEUED_WINDOW);
+        let (submit, queue) = bounded(capacity);
+        let (announce, pending) = bounded(capacity * OPEN_DOCUMENTS_PER_QUEUED_WINDOW);
         thread::scope(|scope| {
             let start = |queue| scope.spawn(move || self.work(&queue, progress));
             let workers: Vec<_> = std::iter::repeat_n(queue, workers).map(start).collect();
-            let feeder = scope.spawn(move || self.feed(documents, &jobs, &announce));
+            let feeder = scope.spawn(move || self.feed(documents, &submit, &announce));
             let collected = self.collect(pending, sink);
             // A thread's own error says more than the gap that it left.
             for thread in workers.into_iter().chain([feeder]) {
@@ -135,7 +135,7 @@ impl Extractor {
         })
     }
 
-    fn work<'a>(&'a self, queue: &Receiver<Job<'a>>, progress: &dyn Progress) -> Result<()> {
+    fn work<'a>(&'a self, queue: &Receiver<QueuedWindow<'a>>, progress: &dyn Progress) -> Result<()> {
         match &self.model.network {
             Network::Cpu(network) => {
                 continuous::run(network, self.batch_pieces.unwrap_or(CPU_BATCH_PIECES), self.pace, queue)
@@ -151,7 +151,7 @@ impl Extractor {
     fn feed<'a, T>(
         &'a self,
         documents: impl Iterator<Item = Result<(T, Document)>>,
-        jobs: &Sender<Job<'a>>,
+        submit: &Sender<QueuedWindow<'a>>,
         announce: &Sender<Option<Pending<T>>>,
     ) -> Result<()> {
         for document in documents {
@@ -166,11 +166,11 @@ impl Extractor {
             {
                 // A long document is announced only at its end, so nobody else could stop it.
                 cancellation::check()?;
-                let job = Job { decoding, index: windows, reply: reply.clone() };
+                let window = QueuedWindow { decoding, index: windows, reply: reply.clone() };
                 // A prefix may leave the model no choice.
-                if job.decoding.is_finished() {
-                    job.answer();
-                } else if jobs.send(job).is_err() {
+                if window.decoding.is_finished() {
+                    window.answer();
+                } else if submit.send(window).is_err() {
                     return Ok(());
                 }
                 windows += 1;

@@ -7,7 +7,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Job:
+class Request:
     parts: list[str]
     base: str
     work: str
@@ -30,8 +30,8 @@ class Job:
     checkpoint_seconds: float
 
     @staticmethod
-    def read(path: Path) -> "Job":
-        return Job(**json.loads(path.read_text(encoding="utf-8")))
+    def read(path: Path) -> "Request":
+        return Request(**json.loads(path.read_text(encoding="utf-8")))
 
 
 class TrainingError(Exception):
