@@ -68,7 +68,7 @@ def compare(task: str, model: Path, table: Path, work: Path) -> list[object]:
         f"{sentences / ours.seconds:.0f} / {sentences / theirs.seconds:.0f}",
         f"{our_pieces:.1f} / {json.loads(theirs.output)['pieces']:.1f}",
         f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}",
-        "{} by {}, batch {}".format(*peer.setting),
+        "{} x {}, batch {}".format(*peer.setting),
     ]
 
 
@@ -79,9 +79,10 @@ def report(model: Path, test: Path, documents: Path, work: Path) -> None:
     tasks = [
         ("The test set", model, test),
         ("Long raw documents", model, select(documents, longest, work / "long.parquet")),
-        ("T5-base's shape", base, select(test, sample, work / "sample.parquet")),
+        ("T5-base size", base, select(test, sample, work / "sample.parquet")),
     ]
-    header = ["Task", "Ratio", "Sentences/s", "Output pieces", "Peak MB", "Its workers by threads"]
+    header = ["Task", "Ratio", "Sentences/s", "Output pieces per sentence", "Peak MB"]
+    header.append("CTranslate2 workers x threads")
     print("gner-pipe / CTranslate2", ctranslate2.__version__, end="\n\n")
     print_table(header, (compare(*task, work) for task in tasks))
 
@@ -97,5 +98,5 @@ def report(model: Path, test: Path, documents: Path, work: Path) -> None:
         runs = [gner_pipe("extract", "--text", SENTENCE, "-m", folder) for _ in range(REPEATS + 2)]
         return [name, f"{median(runs).seconds:.2f}"]
 
-    models = {"starter": "starter", "T5-small": model, "T5-base's shape": base}
+    models = {"starter": "starter", "T5-small": model, "T5-base size": base}
     print_table(["Model", "Seconds for `extract --text`"], map(answer, models, models.values()))

@@ -39,4 +39,4 @@ def report(documents: Path, work: Path) -> None:
         [name, f"{seconds[0] / time:.2f}", f"{time:.1f}", f"{sentences / time / CORES:.0f}"]
         for name, time in zip(["the command", "`Extractor`", "the Ray job"], seconds, strict=True)
     )
-    print_table(["Whole process", "Ratio", "Seconds", "Sentences/s a core"], rows)
+    print_table(["Whole process", "Ratio", "Seconds", "Sentences/s per core"], rows)

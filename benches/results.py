@@ -89,7 +89,7 @@ def print_scores(variants: dict[str, list[Scored]]) -> None:
         )
 
     baseline = mean_f1(next(iter(variants.values())), "plain")
-    header = ["Variant", "Precision", "Recall", "F1", "Each seed", "Difference"]
+    header = ["Variant", "Precision", "Recall", "F1", "Each seed", "Change from baseline"]
     rows = (
         [
             name,
@@ -117,7 +117,8 @@ def print_attack(variants: dict[str, list[Scored]], attack: str) -> None:
         ]
         for place, (name, (before, after)) in enumerate(scores.items())
     )
-    print_table(["Variant", "F1 without", "F1 with", "Change", "Change, less the first's"], rows)
+    header = ["Variant", "F1 without attack", "F1 with attack", "Change"]
+    print_table([*header, "Change relative to baseline's"], rows)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from common import RELEASE_BUILD, count, median, print_table
 from extraction import REPEATS, extract, shard_column
 
-PRODUCTS = "int8 matrix products"
+PRODUCTS = "int8 matrix multiplications"
 # The first whose text is in a sample's library or symbol. ONNX Runtime has no symbols, so where its
 # own kernel multiplies, the products are in its share.
 PARTS = [
