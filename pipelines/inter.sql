@@ -14,6 +14,6 @@ SELECT
     permute_all_but_last(entities, seeded_hash($seed, 'inter', id, sentence_index)) AS entities
 -- The small side comes first, so that the sentences stream through the join in order.
 FROM ranks JOIN candidates USING (last_mention)
--- The selection rules of §4.3.3. The paper gives no thresholds, so these keep all.
-WHERE mention_count >= 3 -- with fewer there is no other order
-    AND lowest_rank >= 1 -- at 2, only last mentions that come first in no sentence of the corpus
+-- The selection rules of §4.3.3. The paper gives no thresholds, so these keep every candidate.
+WHERE mention_count >= 3 -- with fewer, the mentions before the last cannot be reordered
+    AND lowest_rank >= 1 -- set to 2 to require a last mention that is never first in any sentence
