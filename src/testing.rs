@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::progress::Silent;
+pub use crate::base::progress::Silent;
 use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::method::codec::Codec;
 use crate::method::sample::{Kind, Sample};

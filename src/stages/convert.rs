@@ -8,7 +8,6 @@ use crate::base::error::{Error, Result, quoted};
 use crate::base::limits::Limits;
 use crate::base::progress::{Progress, Tally};
 use crate::formats::import::{Reader, Settings};
-use crate::io::storage;
 use crate::io::storage::atomic::refuse_replacing_input;
 use crate::io::syntax;
 use crate::io::table::seen_ids::SeenIds;

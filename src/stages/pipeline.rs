@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::base::error::{Error, Fault, Result};
 use crate::base::progress::Tally;
-use crate::io::storage::{self, atomic, signature};
+use crate::io::storage::{atomic, signature};
 use crate::io::syntax;
 
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ use clap::Parser;
 
 use super::arguments::{Cli, Command};
 use super::run::complaint;
-use super::terminal::{Message, Terminal};
+pub use super::terminal::{Message, Terminal};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::formats::documents::Columns;

@@ -22,7 +22,7 @@ use crate::io::table::schema;
 use crate::io::table::write::{TableWriter, is_single_file, warn_if_named_like_a_file};
 use annotate::annotate;
 pub use annotate::{InMemory, in_memory};
-use job::{self, Action, InputRecord, Job, Request, Shard, Summary};
+use job::{Action, InputRecord, Job, Request, Shard, Summary};
 use output::{Destination, Output, Print};
 
 /// From this much input on, an output that cannot be resumed is worth a word.
