@@ -1,7 +1,7 @@
 """Compares our fp32 mentions with those of transformers' `generate` under the same constraint.
 
 The constraint is written here a second time, by brute force and from docs/method.md, so that the
-two share no code. It reads each row as one window, and knows no CJK.
+two share no code. It reads each row as one window, and does not handle CJK.
 """
 
 import json
@@ -57,7 +57,7 @@ class Sentence:
         return bool(self.free_labels(place)) or any(map(self.can_finish, self.longer(place)))
 
     def matches(self, place: Place = ()) -> Iterator[tuple[Place, list[int]]]:
-        """Each place that begins with the open pieces, with its pieces that are still to come."""
+        """Each word sequence that starts with the open mention's pieces, and what remains of it."""
         pieces = [piece for word in place for piece in self.words[word]]
         if pieces[: len(self.open)] != self.open[: len(pieces)] or not self.can_finish(place):
             return
@@ -115,7 +115,7 @@ def generate(model: Any, batch: list[Sentence], max_pieces: int) -> None:
 
 
 def reference_mentions(folder: Path, texts: list[str]) -> tuple[list[set[Mention]], float]:
-    """With the seconds that `generate` took."""
+    """The mentions that transformers finds in each text, and the seconds that `generate` took."""
     spec = json.loads((folder / "gner.json").read_text())
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     model = T5ForConditionalGeneration.from_pretrained(folder)

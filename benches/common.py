@@ -15,10 +15,10 @@ os.environ.update(
 
 BENCHES = Path(__file__).resolve().parent
 RELEASE_BUILD = BENCHES.parent / "target/release/gner-pipe"
-# The package as `scripts/test` leaves it, for the processes that benchmarks and tests start.
+# Child processes import the Python package that `scripts/test` builds in the source tree.
 os.environ["PYTHONPATH"] = str(BENCHES.parent / "python")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-# A child's peak memory starts at its parent's, so a small process stands between.
+# A child inherits its parent's peak memory figure, so commands are started by this small launcher.
 LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
@@ -70,7 +70,7 @@ def count(table: Path, view: str = "t") -> int:
 
 
 def repeated(table: Path, rows: int, output: Path) -> Path:
-    """Entity sets over and over, with new ids."""
+    """Repeats a table of entity sets up to `rows` rows, with unique ids."""
     times = -(-rows // count(table))
     copies = f"(SELECT id AS own_id, text, sentences, entities FROM t), range({times})"
     query = f"""SELECT concat(own_id, '/', value) AS id, text, sentences, entities

@@ -1,4 +1,4 @@
-"""Runs CTranslate2 in int8 with no constraint, and prints what its translate call alone took."""
+"""Runs CTranslate2 in int8 with unconstrained decoding, and times only its translate call."""
 
 import json
 import statistics
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import ctranslate2
 
-# Spares the peer the time of outputs that never end.
+# Without a constraint, some outputs never end. The cap keeps them from inflating the time.
 MAX_OUTPUT_PIECES = 256
 
 

@@ -13,7 +13,7 @@ from common import CORES, Run, count, f1, gner_pipe, median, print_table, script
 from tokenizers import Tokenizer
 
 REPEATS = 3
-# Workers, threads of each, and batch. The best is chosen on a sample of the inputs.
+# (workers, threads per worker, batch size). The fastest is chosen on a sample of the inputs.
 PEER_SETTINGS = [(CORES, 1, 32), (CORES, 1, 64), (CORES, 1, 128), (1, CORES, 64)]
 TRIAL_STRIDE = 4
 LONG_DOCUMENTS = 20
@@ -30,7 +30,7 @@ def shard_column(table: Path, model: Path, column: str, work: Path) -> list[list
 
 
 class Peer:
-    """CTranslate2 on the pieces that we gave our own model, at its best setting for them."""
+    """CTranslate2 on the same input tokens as our model, at its fastest setting for them."""
 
     def __init__(self, model: Path, sources: list[list[int]], work: Path) -> None:
         self.folder = work / "peer"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import count, gner_pipe, print_table, processor
 
-# Of the sentences, at most this share may differ: from the CPU in fp32, and between batch sizes.
+# The largest share of sentences that may differ from the CPU in fp32, and between batch sizes.
 ALLOWED = 0.001
 SMALL_BATCH = 512
 SENTENCES = "SELECT entities FROM t_sentences ORDER BY row_index, sentence_index"

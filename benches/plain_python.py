@@ -1,8 +1,8 @@
 """`augment` and `tokenize` at their defaults in plain Python, written from docs/method.md.
 
-It is the peer for their speed, and an independent check of their shards. It streams batches and
-caches each word's pieces, as a careful script would. It takes rows of one sentence, and knows
-neither CJK, combining marks nor oversized words.
+It is the baseline for their speed, and an independent check of the shards that they write. It
+streams batches and caches each word's subword tokens, as a careful script would. Each row must be
+one sentence, and it does not handle CJK, combining marks or oversized words.
 """
 
 import re
@@ -137,7 +137,7 @@ def fitting(words: list[list[int]], room: int) -> int:
 
 
 def windows_of(words: list[list[int]]) -> Iterator[tuple[range, range]]:
-    """The words that each window holds, and those that it owns."""
+    """For each window, the range of words that it contains, and the range that it owns."""
     first = 0
     while first < len(words):
         start = first - fitting(words[:first][::-1], WINDOW_ROOM // 12)

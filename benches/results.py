@@ -1,7 +1,7 @@
 """Prints the tables of docs/results.md from the folders that the corpus pipelines wrote.
 
-Folders named NAME-0, NAME-1 and so on are seeds of one variant, whose scores are averaged. Each
-difference is from the first variant, so all must be of one corpus.
+Folders named NAME-0, NAME-1 and so on are seeds of one variant, whose scores are averaged. The
+first variant is the baseline for every difference, so all runs must be on the same corpus.
 """
 
 import argparse
@@ -23,11 +23,11 @@ ATTACKS = ["pre_context", "entity_order"]
 
 Sets: TypeAlias = Iterable[list[dict[str, Any]]]
 Scores: TypeAlias = NDArray[np.float64]
-"""An F1 in points: on the rows as they are, then on each resample of them."""
+"""F1 from 0 to 100: first on the actual rows, then on each bootstrap resample."""
 
 
 def resampled_f1(gold: Sets, found: Sets) -> Scores:
-    """Every call with the same number of rows draws the same ones, which pairs the runs."""
+    """Calls with the same number of rows draw the same resamples, so the bootstrap is paired."""
     counts = []
     for row in zip(gold, found, strict=True):
         right, given = ({(it["label"], str(it["spans"])) for it in side} for side in row)

@@ -14,8 +14,9 @@ import time_profile
 from common import processor
 
 METHOD = """\
-Ratios are the peer's time over ours, on the same cores in the same run. Our time is the whole
-process; a peer's is its decoding call alone. Against CTranslate2 each is the median of three."""
+Ratios are the baseline's time divided by ours, on the same cores in the same run. Our time covers
+the whole process, and a baseline's only its decoding call. Against CTranslate2, each time is the
+median of three runs."""
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Where extraction's time goes, by Linux's `perf`, and how far that is from the limit."""
+"""Where extraction's time goes, by Linux's `perf`, and how much is not matrix multiplication."""
 
 import json
 import shutil
@@ -10,8 +10,8 @@ from common import RELEASE_BUILD, count, median, print_table
 from extraction import REPEATS, extract, shard_column
 
 PRODUCTS = "int8 matrix multiplications"
-# The first whose text is in a sample's library or symbol. ONNX Runtime has no symbols, so where its
-# own kernel multiplies, the products are in its share.
+# A sample counts under the first entry that occurs in its library or symbol name. ONNX Runtime has
+# no symbols, so any matrix multiplications that its kernels do count in its own share.
 PARTS = [
     ("cpu::product", PRODUCTS),
     ("cpu::attention", "attention"),
@@ -25,7 +25,7 @@ PARTS = [
 
 
 def operations(model: Path, predictions: Path, work: Path) -> float:
-    """In the matrix products of a ReLU T5, if every piece went through every layer."""
+    """The operations in a ReLU T5's matrix multiplications, with no token or layer skipped."""
     config = json.loads((model / "config.json").read_text())
     attention = config["d_model"] * config["d_kv"] * config["num_heads"]
     feed_forward = 2 * config["d_model"] * config["d_ff"]

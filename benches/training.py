@@ -22,7 +22,7 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(given.threads)
     shards = given.run / "shards"
     dev = given.run / "dev.parquet"
-    # The peer's batches count samples, so this gives both the same number of steps.
+    # Our batch size counts sentences and Trainer's counts samples; this equalises the step counts.
     batch = round(BATCH_SENTENCES * count(shards) / count(given.run / "train.parquet"))
     shared = ["--base", given.base, f"--epochs={given.epochs}", "--learning-rate=7e-4"]
     own = [f"--batch-size={BATCH_SENTENCES}", f"--threads={given.threads}"]
