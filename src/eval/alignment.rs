@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use crate::ner::mention::Mention;
+use crate::ner::text::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Same,
-    /// The same spans.
+    /// The same spans, with different labels.
     OtherLabel,
     /// The same label, on spans that overlap.
     OtherBoundary,
@@ -18,12 +19,12 @@ pub enum Outcome {
 impl Outcome {
     pub const ALL: [Self; 5] = [Self::Same, Self::OtherLabel, Self::OtherBoundary, Self::OnlyLeft, Self::OnlyRight];
 
-    /// With gold on the left.
+    /// The name that `evaluate` uses, where gold is on the left.
     pub fn as_error(self) -> &'static str {
         ["correct", "wrong_label", "wrong_boundary", "missed", "spurious"][self as usize]
     }
 
-    /// With the earlier run on the left.
+    /// The name that `compare` uses, where the earlier run is on the left.
     pub fn as_change(self) -> &'static str {
         ["unchanged", "label_changed", "boundary_changed", "vanished", "appeared"][self as usize]
     }
@@ -37,23 +38,23 @@ pub struct Pair<'a> {
 }
 
 impl<'a> Pair<'a> {
-    /// The left one, if there is one.
+    /// The left mention, or the right one if there is no left.
     pub fn either(&self) -> &'a Mention {
         self.left.or(self.right).expect("a pair has a mention")
     }
 }
 
-/// The characters in both, in millionths of those in either.
-fn likeness(a: &Mention, b: &Mention) -> u64 {
-    let common =
-        a.spans.iter().flat_map(|x| b.spans.iter().map(|y| x.end.min(y.end).saturating_sub(x.start.max(y.start))));
-    let (common, all): (u64, u64) =
-        (common.map(u64::from).sum(), a.spans.iter().chain(&b.spans).map(|it| u64::from(it.len())).sum());
-    (common * 1_000_000).div_ceil(all - common)
+/// The Jaccard similarity of the two mentions' characters, in millionths so that it sorts as an integer.
+fn similarity(a: &Mention, b: &Mention) -> u64 {
+    let overlap = |x: &Span, y: &Span| u64::from(x.end.min(y.end).saturating_sub(x.start.max(y.start)));
+    let intersection: u64 = a.spans.iter().flat_map(|x| b.spans.iter().map(move |y| overlap(x, y))).sum();
+    let total: u64 = a.spans.iter().chain(&b.spans).map(|span| u64::from(span.len())).sum();
+    (intersection * 1_000_000).div_ceil(total - intersection)
 }
 
-/// Each mention is in one pair: with its equal, or else one on the same spans, or else the one of
-/// its label that it overlaps most. Both sets and the result are in reading order.
+/// Puts each mention in exactly one pair. Its partner is an identical mention, or else one with the same
+/// spans, or else the one with the same label that overlaps it most, or else none. Both sets and the result
+/// are in reading order.
 pub fn align<'a>(left: &'a [Mention], right: &'a [Mention]) -> Vec<Pair<'a>> {
     let longest = right.iter().map(|mention| mention.extent().len()).max().unwrap_or(0);
     let mut candidates = Vec::new();
@@ -66,19 +67,24 @@ pub fn align<'a>(left: &'a [Mention], right: &'a [Mention]) -> Vec<Pair<'a>> {
                 (false, true) if a.overlaps(b) => Outcome::OtherBoundary,
                 (false, _) => continue,
             };
-            candidates.push((outcome, Reverse(likeness(a, b)), ours, theirs));
+            candidates.push((outcome, Reverse(similarity(a, b)), ours, theirs));
         }
     }
     candidates.sort_unstable();
-    let mut free = [left, right].map(|side| side.iter().map(Some).collect::<Vec<_>>());
+    let mut unpaired_left: Vec<_> = left.iter().map(Some).collect();
+    let mut unpaired_right: Vec<_> = right.iter().map(Some).collect();
     let mut pairs = Vec::new();
     for (outcome, _, ours, theirs) in candidates {
-        if free[0][ours].is_some() && free[1][theirs].is_some() {
-            pairs.push(Pair { outcome, left: free[0][ours].take(), right: free[1][theirs].take() });
+        if unpaired_left[ours].is_some() && unpaired_right[theirs].is_some() {
+            pairs.push(Pair { outcome, left: unpaired_left[ours].take(), right: unpaired_right[theirs].take() });
         }
     }
-    pairs.extend(free[0].iter().flatten().map(|&it| Pair { outcome: Outcome::OnlyLeft, left: Some(it), right: None }));
-    pairs.extend(free[1].iter().flatten().map(|&it| Pair { outcome: Outcome::OnlyRight, left: None, right: Some(it) }));
+    for mention in unpaired_left.into_iter().flatten() {
+        pairs.push(Pair { outcome: Outcome::OnlyLeft, left: Some(mention), right: None });
+    }
+    for mention in unpaired_right.into_iter().flatten() {
+        pairs.push(Pair { outcome: Outcome::OnlyRight, left: None, right: Some(mention) });
+    }
     pairs.sort_by(|a, b| a.either().reading_order(b.either()));
     pairs
 }

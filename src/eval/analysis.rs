@@ -1,4 +1,5 @@
-//! Why a score is what it is: errors by kind, and scores by label, length, novelty and threshold.
+//! Error analysis: errors by kind, and scores by label, by length, for seen and unseen mentions, and by
+//! threshold.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,27 +12,29 @@ use super::score::{Counts, Scores};
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::CharText;
 
-/// Thresholds are this many to the unit.
+/// The number of thresholds that are evaluated: 0, 0.01, …, 0.99.
 pub const SCORE_STEPS: usize = 100;
 
-/// The highest threshold that a score reaches, as `--min-score` compares them.
+/// The index of the highest threshold that `score` passes, compared exactly as `--min-score` does.
 pub fn score_step(score: f32) -> usize {
     let near = ((score * SCORE_STEPS as f32).round() as usize).min(SCORE_STEPS - 1);
-    near - usize::from(near > 0 && score < (near as f64 / SCORE_STEPS as f64) as f32)
+    let threshold = (near as f64 / SCORE_STEPS as f64) as f32;
+    if near > 0 && score < threshold { near - 1 } else { near }
 }
 
 #[derive(Default)]
 pub struct Analysis {
     pub scores: Scores,
     pub outcomes: [u64; 5],
-    /// By the gold and the predicted label of the same spans; `None` where a side has none there.
+    /// Counts by (gold label, predicted label) of the same spans. A label is `None` if that side has no
+    /// mention with those spans.
     pub confusion: BTreeMap<(Option<String>, Option<String>), u64>,
     pub by_length: BTreeMap<(usize, usize), Counts>,
     /// The texts of the training data's mentions, if it was given.
     known: Option<HashSet<String>>,
-    /// Those that are not known, and those that are.
+    /// Counts for mentions that are not in `known`, then for those that are.
     by_novelty: [Counts; 2],
-    /// The predictions that have a score, by its step.
+    /// Counts for the predictions that have a score, by `score_step`.
     by_score: BTreeMap<usize, Counts>,
     bootstrap: Bootstrap,
 }
@@ -74,22 +77,26 @@ impl Analysis {
             if let Some(mention) = right {
                 let counts = Counts { predicted: 1, correct: hit, ..Counts::default() };
                 self.add_mention(mention, &text, counts);
-                mention.score.inspect(|&score| self.by_score.entry(score_step(score)).or_default().add(&counts));
+                if let Some(score) = mention.score {
+                    self.by_score.entry(score_step(score)).or_default().add(&counts);
+                }
             }
             let [left, right] = [left, right].map(|mention| mention.map(|it| it.label.clone()));
             let cells =
                 if outcome == Outcome::OtherBoundary { vec![(left, None), (None, right)] } else { vec![(left, right)] };
-            cells.into_iter().for_each(|cell| *self.confusion.entry(cell).or_default() += 1);
+            for cell in cells {
+                *self.confusion.entry(cell).or_default() += 1;
+            }
         }
         pairs
     }
 
-    /// For mentions whose text the training data has as a mention, and then for the others.
+    /// The counts for mentions whose text is also a mention in the training data, then for the others.
     pub fn seen_and_unseen(&self) -> Option<[&Counts; 2]> {
         self.known.as_ref().map(|_| [&self.by_novelty[1], &self.by_novelty[0]])
     }
 
-    /// What is left at each least score; nothing if no prediction has a score.
+    /// The counts that each score threshold would give. Empty if no prediction has a score.
     pub fn by_threshold(&self) -> Vec<(f64, Counts)> {
         let mut left = self.scores.overall;
         let steps = (0..SCORE_STEPS).filter(|_| !self.by_score.is_empty()).map(|step| {
@@ -102,7 +109,7 @@ impl Analysis {
         steps.collect()
     }
 
-    /// Of precision, recall and F1.
+    /// The 95% bootstrap intervals of precision, recall and F1.
     pub fn intervals(&self, seed: u64) -> [[f64; 2]; 3] {
         let resamples = self.bootstrap.resample(seed);
         [Counts::precision, Counts::recall, Counts::f1].map(|figure| resamples.interval(|runs| figure(&runs[0])))
@@ -115,21 +122,26 @@ impl Analysis {
             .confusion
             .iter()
             .map(|((gold, predicted), count)| json!({"gold": gold, "predicted": predicted, "count": count}));
-        let threshold = |(least, counts): (f64, Counts)| {
+        let threshold = |(min_score, counts): (f64, Counts)| {
             let mut row = figures(&counts);
-            row["min_score"] = least.into();
+            row["min_score"] = min_score.into();
             row
         };
         let [seen, unseen] = [0, 1].map(|index| self.seen_and_unseen().map(|counts| figures(counts[index])));
+        let labels: Map<_, _> = labels.iter().map(|(label, counts)| (label.clone(), figures(counts))).collect();
+        let error_count = |&outcome: &Outcome| (outcome.as_error().to_owned(), self.outcomes[outcome as usize].into());
+        let errors: Map<_, _> = Outcome::ALL[1..].iter().map(error_count).collect();
+        let lengths: Map<_, _> =
+            self.by_length.iter().map(|(&range, counts)| (range_name(range), figures(counts))).collect();
         let more = json!({
             "rows": rows,
             "interval": {"level": 0.95, "resamples": RESAMPLES, "precision": precision, "recall": recall, "f1": f1},
-            "labels": labels.iter().map(|(label, counts)| (label.clone(), figures(counts))).collect::<Map<_, _>>(),
+            "labels": labels,
             "nested": figures(nested),
             "discontinuous": figures(discontinuous),
-            "errors": Outcome::ALL[1..].iter().map(|&it| (it.as_error().to_owned(), self.outcomes[it as usize].into())).collect::<Map<_, _>>(),
+            "errors": errors,
             "confusion": confusion.collect::<Value>(),
-            "lengths": self.by_length.iter().map(|(&range, counts)| (range_name(range), figures(counts))).collect::<Map<_, _>>(),
+            "lengths": lengths,
             "seen": seen,
             "unseen": unseen,
             "thresholds": self.by_threshold().into_iter().map(threshold).collect::<Value>(),

@@ -11,9 +11,9 @@ use crate::ner::text::words::split_words;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Attack {
-    /// Random words of the sentence come before the target.
+    /// The decoder is given random words of the sentence before the start marker.
     PreContext,
-    /// Random gold mentions, in a random order, start the target.
+    /// The decoder's output is forced to start with random gold mentions, in a random order.
     EntityOrder,
 }
 
@@ -24,7 +24,8 @@ pub struct Strength {
     pub seed: u64,
 }
 
-/// Ordered by a hash, so that a draw is the same on every run, for every model and in every release.
+/// Picks `count` random items. They are ordered by a hash, so the choice is the same on every run, for every
+/// model and in every release.
 fn draw<T>(items: Vec<T>, count: usize, key: &str, seed: u64) -> Vec<T> {
     let mut numbered: Vec<_> = items.into_iter().enumerate().collect();
     numbered.sort_by_cached_key(|(place, _)| xxh3_64_with_seed(format!("{key} {place}").as_bytes(), seed));
@@ -41,8 +42,8 @@ impl Attack {
         }
     }
 
-    /// `None` for a sentence that the attack leaves out. Only mentions with the model's `labels`
-    /// can be forced. `key` tells the sentence from all others.
+    /// The prefix to force on the decoder, or `None` if the attack does not apply to this sentence. Only
+    /// mentions with one of the model's `labels` can be forced. `key` uniquely identifies the sentence.
     pub fn prefix(self, key: &str, text: &str, gold: &[Mention], labels: &[String], by: Strength) -> Option<Prefix> {
         match self {
             Self::PreContext => Some(Prefix::Words(draw(split_words(text), by.words, key, by.seed))),
@@ -55,7 +56,7 @@ impl Attack {
     }
 }
 
-/// One sentence under one attack. Forced mentions are in none of the three sets.
+/// One sentence under one attack. The forced mentions are removed from all three sets.
 pub struct Trial {
     pub gold: Vec<Mention>,
     pub unattacked: Vec<Mention>,
@@ -85,7 +86,9 @@ impl Damage {
     pub fn add(&mut self, row_id: &str, trial: &Trial) {
         let runs = [&trial.unattacked, &trial.attacked].map(|found| Counts::of(&trial.gold, found));
         self.sentences += 1;
-        self.runs.iter_mut().zip(&runs).for_each(|(total, counts)| total.add(counts));
+        for (total, counts) in self.runs.iter_mut().zip(&runs) {
+            total.add(counts);
+        }
         self.bootstrap.add_row(row_id, &runs);
     }
 

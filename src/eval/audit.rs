@@ -1,4 +1,4 @@
-//! What a table of entity sets holds, and what is wrong with it, counted row by row.
+//! Statistics and annotation problems of a table of entity sets, collected row by row.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,7 +13,7 @@ use crate::ner::text::{CharText, Span};
 
 const EXAMPLES: usize = 3;
 
-/// How often something was found, and its first cases.
+/// How often something was found, and the first few examples.
 #[derive(Debug, Default, Clone, Serialize)]
 pub struct Cases {
     pub count: u64,
@@ -30,7 +30,7 @@ impl Cases {
     }
 }
 
-/// How many things have each length.
+/// The number of sentences or mentions of each length.
 #[derive(Debug, Default)]
 pub struct Lengths(BTreeMap<usize, u64>);
 
@@ -47,7 +47,7 @@ impl Lengths {
         self.0.iter().map(|(&length, count)| length as u64 * count).sum()
     }
 
-    /// The least length that this share of all do not exceed.
+    /// The smallest length that at least `share` of the items do not exceed.
     pub fn quantile(&self, share: f64) -> usize {
         let wanted = share * self.count() as f64;
         let mut seen = 0;
@@ -61,12 +61,14 @@ impl Lengths {
     /// The count of each range that `length_range` gives.
     pub fn histogram(&self) -> Vec<(String, u64)> {
         let mut ranges = BTreeMap::new();
-        self.0.iter().for_each(|(&length, count)| *ranges.entry(length_range(length)).or_insert(0) += count);
+        for (&length, count) in &self.0 {
+            *ranges.entry(length_range(length)).or_insert(0) += count;
+        }
         ranges.into_iter().map(|(range, count)| (range_name(range), count)).collect()
     }
 }
 
-/// 1, 2, 3 and 4, then 5 to 8, 9 to 16, and so on.
+/// The histogram bin of a length, as an inclusive range: 1, 2, 3 and 4, then 5 to 8, 9 to 16, and so on.
 pub fn length_range(length: usize) -> (usize, usize) {
     if length <= 4 { (length, length) } else { (length.next_power_of_two() / 2 + 1, length.next_power_of_two()) }
 }
@@ -120,10 +122,8 @@ impl Audit {
             if mention.spans.iter().any(|span| is_inside_word(span.start) || is_inside_word(span.end)) {
                 self.inside_word.add(example);
             }
-            if !sentences
-                .get(sentences.partition_point(|it| it.end <= extent.start))
-                .is_some_and(|it| it.contains(extent))
-            {
+            let first_sentence = sentences.get(sentences.partition_point(|it| it.end <= extent.start));
+            if !first_sentence.is_some_and(|sentence| sentence.contains(extent)) {
                 self.across_sentences.add(example);
             }
             let labels = self.labels_by_text.entry(spelling).or_default();
@@ -134,7 +134,7 @@ impl Audit {
         }
     }
 
-    /// Each is a text, its label and their count.
+    /// The `count` most frequent mentions, as (text, label, occurrences).
     pub fn most_frequent(&self, count: usize) -> Vec<(&str, &str, u64)> {
         let all = self
             .labels_by_text
@@ -146,14 +146,15 @@ impl Audit {
         all
     }
 
-    /// Those that most often have another label than their usual one come first.
+    /// Sorted by how often a text has a label other than its most common one, highest first.
     pub fn texts_with_several_labels(&self) -> Cases {
-        let dissent = |labels: &[(String, u64)]| {
-            labels.iter().map(|(_, count)| count).sum::<u64>()
-                - labels.iter().map(|&(_, count)| count).max().unwrap_or(0)
+        let minority_count = |labels: &[(String, u64)]| {
+            let total: u64 = labels.iter().map(|(_, count)| count).sum();
+            let majority = labels.iter().map(|&(_, count)| count).max().unwrap_or(0);
+            total - majority
         };
         let mut texts: Vec<_> = self.labels_by_text.iter().filter(|(_, labels)| labels.len() > 1).collect();
-        texts.sort_by_key(|&(text, labels)| (std::cmp::Reverse(dissent(labels)), text));
+        texts.sort_by_key(|&(text, labels)| (std::cmp::Reverse(minority_count(labels)), text));
         let mut cases = Cases::default();
         for (text, labels) in texts {
             let counts = || labels.iter().map(|(label, count)| format!("{label} {count}")).collect::<Vec<_>>();

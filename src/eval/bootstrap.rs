@@ -1,4 +1,4 @@
-//! How far scores could move on another sample of rows like these.
+//! Bootstrap confidence intervals and p-values for scores.
 
 use std::collections::BTreeMap;
 
@@ -7,21 +7,24 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::score::Counts;
 
 pub const RESAMPLES: usize = 1000;
-/// Of the resamples, the share that an interval leaves out at each end.
+/// The share of the resamples that an interval leaves out at each end.
 const TAIL: f64 = 0.025;
 
-/// Rows are summed into at most 65,536 random groups, and those are drawn. That estimates the same
-/// spread as drawing rows, in fixed memory, and whatever the rows' order.
+/// Rows are hashed into at most 65,536 groups, and the groups are resampled. That estimates the same variance
+/// as resampling rows, but in fixed memory and independently of the rows' order.
 #[derive(Default)]
 pub struct Bootstrap(BTreeMap<u16, [Counts; 2]>);
 
-/// The totals of each resample, for each of up to two runs. Both runs get the same rows.
+/// The totals of each resample, for each of up to two runs. The bootstrap is paired: both runs get the same
+/// rows.
 pub struct Resamples(Vec<[Counts; 2]>);
 
 impl Bootstrap {
     pub fn add_row(&mut self, id: &str, runs: &[Counts]) {
         let group = self.0.entry(xxh3_64(id.as_bytes()) as u16).or_default();
-        group.iter_mut().zip(runs).for_each(|(total, counts)| total.add(counts));
+        for (total, counts) in group.iter_mut().zip(runs) {
+            total.add(counts);
+        }
     }
 
     pub fn resample(&self, seed: u64) -> Resamples {
@@ -30,10 +33,10 @@ impl Bootstrap {
         let mut resample = || {
             let mut totals = [Counts::default(); 2];
             for _ in 0..groups.len() {
-                totals
-                    .iter_mut()
-                    .zip(&groups[random.u32(..groups.len() as u32) as usize])
-                    .for_each(|(total, it)| total.add(it));
+                let group = &groups[random.u32(..groups.len() as u32) as usize];
+                for (total, counts) in totals.iter_mut().zip(group) {
+                    total.add(counts);
+                }
             }
             totals
         };
@@ -42,7 +45,7 @@ impl Bootstrap {
 }
 
 impl Resamples {
-    /// The middle 95% of `figure`.
+    /// The 95% percentile interval of `figure`.
     pub fn interval(&self, figure: impl Fn(&[Counts; 2]) -> f64) -> [f64; 2] {
         let mut values: Vec<f64> = self.0.iter().map(figure).collect();
         values.sort_by(f64::total_cmp);
@@ -50,10 +53,11 @@ impl Resamples {
         [values[left_out], values[RESAMPLES - 1 - left_out]]
     }
 
-    /// Two-sided, for a `figure` that is 0 if nothing differs.
+    /// The two-sided p-value for the null hypothesis that `figure` is 0.
     pub fn p_value(&self, figure: impl Fn(&[Counts; 2]) -> f64) -> f64 {
         let on_side = |sign: f64| self.0.iter().filter(|totals| sign * figure(totals) >= 0.0).count();
-        (2.0 * (on_side(1.0).min(on_side(-1.0)) + 1) as f64 / (RESAMPLES + 1) as f64).min(1.0)
+        let smaller_tail = on_side(1.0).min(on_side(-1.0));
+        (2.0 * (smaller_tail + 1) as f64 / (RESAMPLES + 1) as f64).min(1.0)
     }
 }
 

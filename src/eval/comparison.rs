@@ -1,4 +1,4 @@
-//! What differs between two runs on the same rows, and with gold, whether it is for the better.
+//! What differs between two runs on the same rows, and, given gold data, which run is better.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::ner::mention::{EntitySet, holds};
 pub struct Comparison {
     pub rows: u64,
     pub changed_rows: u64,
-    /// How often each outcome came about, by the earlier label or else the later.
+    /// The count of each outcome, by label: the first run's label, or the second's for a new mention.
     pub labels: BTreeMap<String, [u64; 5]>,
     pub against_gold: Option<AgainstGold>,
 }
@@ -21,13 +21,14 @@ pub struct Comparison {
 #[derive(Default)]
 pub struct AgainstGold {
     pub runs: [Counts; 2],
-    /// Gold mentions that only the second run found, and only the first.
+    /// Gold mentions that only the second run found.
     pub gained: u64,
+    /// Gold mentions that only the first run found.
     pub lost: u64,
     bootstrap: Bootstrap,
 }
 
-/// The second run's F1 less the first's.
+/// The second run's F1 minus the first's.
 pub struct Difference {
     pub f1: f64,
     pub interval: [f64; 2],
@@ -63,17 +64,22 @@ impl Comparison {
         let pairs = align(&before.entities, &after.entities);
         self.rows += 1;
         self.changed_rows += u64::from(pairs.iter().any(|pair| pair.outcome != Outcome::Same));
-        pairs
-            .iter()
-            .for_each(|pair| self.labels.entry(pair.either().label.clone()).or_default()[pair.outcome as usize] += 1);
+        for pair in &pairs {
+            let counts = self.labels.entry(pair.either().label.clone()).or_default();
+            counts[pair.outcome as usize] += 1;
+        }
         if let Some(gold) = gold {
             let totals = self.against_gold.get_or_insert_default();
             let runs = [before, after].map(|run| Counts::of(&gold.entities, &run.entities));
-            totals.runs.iter_mut().zip(&runs).for_each(|(total, counts)| total.add(counts));
+            for (total, counts) in totals.runs.iter_mut().zip(&runs) {
+                total.add(counts);
+            }
             totals.bootstrap.add_row(&gold.id, &runs);
-            for found in gold.entities.iter().map(|mention| [before, after].map(|run| holds(&run.entities, mention))) {
-                totals.gained += u64::from(found == [false, true]);
-                totals.lost += u64::from(found == [true, false]);
+            for mention in &gold.entities {
+                let was_found = holds(&before.entities, mention);
+                let is_found = holds(&after.entities, mention);
+                totals.gained += u64::from(is_found && !was_found);
+                totals.lost += u64::from(was_found && !is_found);
             }
         }
         pairs

@@ -1,11 +1,11 @@
-//! Exact-match scores: a mention is right when its label and all its spans are.
+//! Exact-match scores: a mention is correct if its label and all its spans match a gold mention.
 
 use std::collections::BTreeMap;
 
 use crate::ner::mention::{Mention, holds, nesting};
 
-/// For a kind of mention, `correct` and `found` can differ: one mention may be nested among the
-/// gold mentions and not among the predicted ones.
+/// `correct` and `found` can differ when only nested mentions are counted: the same mention may be nested
+/// among the gold mentions and not among the predicted ones.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Counts {
     pub gold: u64,

@@ -1,32 +1,35 @@
-//! Mentions written into their text: `[Bank of [Peru LOC] ORG]`.
+//! Shows mentions inline, in brackets: `[Bank of [Peru LOC] ORG]`.
 
 use std::cmp::Reverse;
 
 use super::mention::Mention;
 use super::text::{CharText, Span};
 
-/// Enough for a line of a table.
+/// The default context on each side of a mention: short enough for one line of a printed table.
 pub const CONTEXT_CHARS: u32 = 40;
 
 pub enum Piece<'a> {
-    /// With the innermost mention that it is part of.
+    /// Plain text, with the innermost mention that covers it.
     Text(&'a str, Option<&'a Mention>),
     /// An opening bracket, or a label and its closing one.
     Mark(String, &'a Mention),
 }
 
-/// `mentions` are in reading order. Where brackets alone would not tell which belong together,
-/// those of a mention carry its number: `[#1 Stiff ADR#1] neck and [#1 back ADR#1]`.
+/// Splits `text` into plain text and brackets. `mentions` must be in reading order. The brackets of a
+/// discontinuous or crossing mention are numbered, to show which belong together:
+/// `[#1 Stiff ADR#1] neck and [#1 back ADR#1]`.
 pub fn pieces<'a>(text: &CharText<'a>, mentions: &'a [Mention]) -> Vec<Piece<'a>> {
     let mut fragments: Vec<(Span, usize)> =
         mentions.iter().enumerate().flat_map(|(index, it)| it.spans.iter().map(move |&span| (span, index))).collect();
     fragments.sort_by_key(|&(span, index)| (span.start, Reverse(span.end), index));
     let mut is_numbered: Vec<bool> = mentions.iter().map(Mention::is_discontinuous).collect();
-    // Each is its offset, whether it opens, its order among those there, and its mention.
+    // (offset, is an opening bracket, order among the brackets at that offset, index of the mention)
     let mut edges = Vec::new();
     for (order, &(span, index)) in (0_i64..).zip(&fragments) {
-        let inside = fragments[order as usize..].iter().take_while(|(other, _)| other.start < span.end);
-        inside.filter(|(other, _)| other.end > span.end).for_each(|&(_, other)| is_numbered[other] = true);
+        let starting_inside = fragments[order as usize..].iter().take_while(|(other, _)| other.start < span.end);
+        for &(_, crossing) in starting_inside.filter(|(other, _)| other.end > span.end) {
+            is_numbered[crossing] = true;
+        }
         edges.extend([(span.start, true, order, index), (span.end, false, -order, index)]);
     }
     edges.sort_unstable();

@@ -6,7 +6,8 @@ use super::text::sentences::split_sentences;
 use super::text::{CharText, Span};
 use crate::base::error::Fault;
 
-/// Spans are non-empty, ascend, and have more than white space between them.
+/// A labelled entity mention. Its spans are non-empty and sorted, and each gap between them holds something
+/// other than white space.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Mention {
     pub label: String,
@@ -15,7 +16,8 @@ pub struct Mention {
 }
 
 impl Mention {
-    /// Orders, trims and joins `fragments`. `None` if they hold only white space.
+    /// Sorts and trims `fragments`, and merges those that overlap or have only white space between them.
+    /// Returns `None` if they hold only white space.
     pub fn from_fragments(label: &str, fragments: &[Span], text: &CharText) -> Result<Option<Self>, Fault> {
         let mut trimmed = Vec::with_capacity(fragments.len());
         for &fragment in fragments {
@@ -60,14 +62,14 @@ impl Mention {
         Self { spans: self.spans.iter().copied().map(change).collect(), label: self.label.clone(), score: self.score }
     }
 
-    /// By start; an outer mention comes before those inside it. Scores play no part.
+    /// Orders by start, with an outer mention before those inside it. Scores are ignored.
     pub fn reading_order(&self, other: &Mention) -> Ordering {
         let key = |extent: Span| (extent.start, Reverse(extent.end));
         (key(self.extent()), &self.spans, &self.label).cmp(&(key(other.extent()), &other.spans, &other.label))
     }
 }
 
-/// Whether a set in reading order has this mention.
+/// Whether `set`, which must be in reading order, has a mention with the same label and spans.
 pub fn holds(set: &[Mention], mention: &Mention) -> bool {
     set.binary_search_by(|candidate| candidate.reading_order(mention)).is_ok()
 }
@@ -83,7 +85,7 @@ pub fn check_span(span: Span, text: &CharText) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Puts mentions in reading order and removes repeats; returns how many those were.
+/// Sorts mentions into reading order and removes duplicates. Returns how many it removed.
 pub fn make_set(mentions: &mut Vec<Mention>) -> usize {
     let before = mentions.len();
     mentions.sort_by(Mention::reading_order);
@@ -99,7 +101,7 @@ pub struct Nesting {
     pub is_nested: bool,
 }
 
-/// `mentions` must be in reading order.
+/// How each mention is nested among the others. `mentions` must be in reading order.
 pub fn nesting(mentions: &[Mention]) -> Vec<Nesting> {
     let mut found = vec![Nesting::default(); mentions.len()];
     for (first, earlier) in mentions.iter().enumerate() {
@@ -125,14 +127,14 @@ pub struct EntitySet {
     pub text: String,
     pub words: Option<Vec<Span>>,
     pub sentences: Option<Vec<Span>>,
-    /// In reading order, with no repeats.
+    /// In reading order, without duplicates.
     pub entities: Vec<Mention>,
 }
 
 pub struct Sentence<'a> {
     pub span: Span,
     pub text: &'a str,
-    /// The mentions that lie wholly inside, with spans that count from the sentence's start.
+    /// The mentions that lie wholly inside, with offsets relative to the sentence's start.
     pub entities: Vec<Mention>,
 }
 

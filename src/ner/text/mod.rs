@@ -1,4 +1,4 @@
-//! Spans, words and sentences of untouched text.
+//! Spans, words and sentences of the original, unmodified text.
 
 pub mod sentences;
 mod span;

@@ -4,11 +4,11 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{CharText, Span};
 
-/// A shorter line that ends in mid-air is a heading or a list item, not wrapped prose.
+/// A line shorter than this is probably a heading or a list item, not hard-wrapped prose.
 const SHORTEST_WRAPPED_LINE: usize = 55;
 const LONGEST_WRAPPED_LINE: usize = 120;
 
-/// Words whose full stop seldom ends a sentence. Initials and forms like `U.S.` need no entry.
+/// Abbreviations whose full stop seldom ends a sentence. Initials and forms like `U.S.` need no entry.
 const ABBREVIATIONS: &[&str] = &[
     "Adm", "Apr", "Aug", "Ave", "Bros", "Capt", "Cmdr", "Co", "Col", "Corp", "Dec", "Dept", "Dr", "Feb", "Fig", "Fr",
     "Ft", "Gen", "Gov", "Hon", "Inc", "Jan", "Jr", "Lt", "Ltd", "Maj", "Messrs", "Mlle", "Mme", "Mr", "Mrs", "Ms",
@@ -16,8 +16,8 @@ const ABBREVIATIONS: &[&str] = &[
     "Vol", "al", "approx", "cf", "vs",
 ];
 
-/// After an abbreviation, these show that its full stop did end the sentence.
-const OPENERS: &[&str] = &[
+/// Common first words of a sentence. When one follows an abbreviation, the full stop does end the sentence.
+const SENTENCE_STARTERS: &[&str] = &[
     "After", "But", "He", "However", "In", "It", "She", "That", "The", "There", "These", "They", "This", "We", "When",
 ];
 
@@ -30,7 +30,7 @@ pub fn split_sentences(text: &str) -> Vec<Span> {
     let mut segments = unwrapped.split_sentence_bounds().peekable();
     while let Some(segment) = segments.next() {
         open.end += segment.chars().count() as u32;
-        if !segments.peek().is_some_and(|next| is_false_stop(segment, next)) {
+        if !segments.peek().is_some_and(|next| ends_in_abbreviation(segment, next)) {
             sentences.extend(chars.trimmed(open));
             open.start = open.end;
         }
@@ -56,14 +56,15 @@ fn unwrap_lines(text: &str) -> String {
     unwrapped
 }
 
-fn is_false_stop(segment: &str, next: &str) -> bool {
+/// Whether `segment` ends in an abbreviation or an initial, so that its sentence continues in `next`.
+fn ends_in_abbreviation(segment: &str, next: &str) -> bool {
     let Some(stem) = segment.trim_end_matches([' ', '\u{a0}']).strip_suffix('.') else {
         return false;
     };
     let last = stem.rsplit(|c: char| !c.is_alphanumeric() && c != '\'' && c != '’').next().unwrap_or_default();
     let is_initial = last.chars().count() == 1 && last.chars().all(char::is_alphabetic);
     let first = next.split([' ', ',']).next().unwrap_or_default();
-    (is_initial || ABBREVIATIONS.contains(&last)) && !OPENERS.contains(&first)
+    (is_initial || ABBREVIATIONS.contains(&last)) && !SENTENCE_STARTERS.contains(&first)
 }
 
 #[cfg(test)]

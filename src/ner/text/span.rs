@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// A half-open range of code points in the untouched text.
+/// A half-open range of code points in the original text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     pub start: u32,
@@ -39,10 +39,11 @@ impl fmt::Display for Span {
     }
 }
 
-/// Text that is sliced by code point in constant time.
+/// Text that can be sliced by code point in constant time.
 pub struct CharText<'a> {
     text: &'a str,
-    /// The byte at which each code point starts, then the length. Empty for ASCII.
+    /// The byte offset of each code point, followed by the text's length in bytes. Empty for ASCII text,
+    /// where bytes and code points coincide.
     bytes: Vec<usize>,
 }
 
@@ -66,7 +67,7 @@ impl<'a> CharText<'a> {
         &self.text[self.byte_range(span)]
     }
 
-    /// `span` without the white space at its ends; `None` if nothing else is in it.
+    /// `span` without the white space at its ends; `None` if it is all white space.
     pub fn trimmed(&self, span: Span) -> Option<Span> {
         let slice = self.slice(span);
         let leading = slice.chars().take_while(|c| c.is_whitespace()).count() as u32;

@@ -1,4 +1,5 @@
-//! The word rule. Stored models depend on it: a change needs a new version, beside this one.
+//! The rule that splits text into words. Trained models depend on it, so never change it: add a new version
+//! beside this one.
 
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 
@@ -11,8 +12,11 @@ pub const RULE_VERSION: u32 = 1;
 enum Class {
     /// Letters and digits, which form runs.
     Joining,
+    /// Punctuation, symbols and CJK characters, each of which is a word by itself.
     Single,
+    /// A combining mark, which stays with the character before it.
     Mark,
+    /// White space and control characters, which separate words.
     Invisible,
 }
 
@@ -49,7 +53,8 @@ fn classify(c: char) -> Class {
     }
 }
 
-/// Runs of letters and digits, and other visible characters one by one, each with its marks.
+/// A word is a run of letters and digits, or any other single visible character, with the combining marks
+/// that follow it.
 pub fn split_words(text: &str) -> Vec<Span> {
     let mut words: Vec<Span> = Vec::new();
     let mut open = Class::Invisible;

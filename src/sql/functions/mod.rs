@@ -1,4 +1,5 @@
-//! Our SQL functions: their names and types, over plain functions of arrays.
+//! Our SQL functions: their names and types, and the adapter from DataFusion to plain functions of Arrow
+//! arrays.
 
 mod seeded;
 mod spans;
@@ -33,7 +34,7 @@ enum Type {
 #[derive(Debug)]
 pub struct Definition {
     pub name: &'static str,
-    /// As people read them; one in brackets may be left out.
+    /// As shown in help and error messages. A parameter in brackets is optional.
     pub parameters: &'static str,
     pub summary: &'static str,
     types: &'static [Type],
@@ -136,10 +137,9 @@ impl Type {
             (Spans, Some(fields)) => {
                 let lengths = (0..array.len()).map(|row| array.is_valid(row).then_some(1));
                 let present = arrow::compute::filter(array, &arrow::compute::is_not_null(array)?)?;
-                conform(
-                    &fields.column_by_name("spans").cloned().unwrap_or_else(|| lists(lengths, present)),
-                    &spans_type(),
-                )
+                // An entity has a `spans` field. Any other struct is one span, and becomes a list of one.
+                let spans = fields.column_by_name("spans").cloned().unwrap_or_else(|| lists(lengths, present));
+                conform(&spans, &spans_type())
             }
             _ => conform(array, &self.data_type()),
         }
@@ -147,6 +147,7 @@ impl Type {
 }
 
 impl Definition {
+    /// Casts the arguments to the parameters' types. `None` if there are too few or too many.
     fn convert(&self, arguments: &[ArrayRef]) -> Option<Result<Vec<ArrayRef>, ArrowError>> {
         let fewest = self.types.len() - usize::from(self.parameters.ends_with(']'));
         let fits = arguments.len() >= fewest && (arguments.len() <= self.types.len() || self.types == [Plain]);
@@ -156,7 +157,7 @@ impl Definition {
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Function {
-    /// In `DEFINITIONS`.
+    /// The function's position in `DEFINITIONS`.
     index: usize,
     signature: Signature,
 }

@@ -1,4 +1,4 @@
-//! Seeded choices. DataFusion's `random()` takes no seed, so each choice is a hash.
+//! Reproducible random choices. DataFusion's `random()` takes no seed, so each choice is derived from a hash.
 
 use std::sync::Arc;
 
@@ -13,13 +13,13 @@ use crate::ner::text::CharText;
 use crate::ner::text::words::split_words;
 
 pub fn seeded_hash(values: &[ArrayRef]) -> Result<ArrayRef, Fault> {
-    // 0xFF is in no UTF-8 text, so NULL differs from every string.
+    // NULL is hashed as 0xFF, which never occurs in UTF-8, so it differs from every string.
     let bytes = |column, row| string_at(column, row).map_or(&[0xFF][..], str::as_bytes);
     let hash = |row| values.iter().fold(0, |hash, column| xxh3_64_with_seed(bytes(column, row), hash));
     Ok(Arc::new(Int64Array::from_iter_values((0..values[0].len()).map(|row| (hash(row) >> 1) as i64))))
 }
 
-/// The `draw`th number below `bound` that `hash` stands for.
+/// A pseudo-random number below `bound`: the one at position `draw` in the sequence that `hash` seeds.
 fn below(bound: usize, hash: i64, draw: usize) -> usize {
     (xxh3_64_with_seed(&hash.to_le_bytes(), draw as u64) % bound as u64) as usize
 }
@@ -55,6 +55,7 @@ pub fn permute_all_but_last(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
         let mut places: Vec<u32> = (list.value_offsets()[row] as u32..list.value_offsets()[row + 1] as u32).collect();
         let movable = places.len().saturating_sub(1);
         let mut draws = 0..;
+        // A Fisher-Yates shuffle, repeated until the order differs from the original.
         while movable >= 2 && places.is_sorted() {
             for (last, draw) in (1..movable).rev().zip(&mut draws) {
                 places.swap(last, below(last + 1, hash, draw));

@@ -10,7 +10,7 @@ use crate::ner::brackets::{CONTEXT_CHARS, context, marked};
 use crate::ner::mention::{Mention, make_set};
 use crate::ner::text::{CharText, Span};
 
-/// `value` of each row in which no argument is NULL.
+/// Calls `value` for each row. A row with a NULL argument gives NULL instead.
 fn each<T, A: FromIterator<Option<T>> + Array + 'static>(
     arguments: &[ArrayRef],
     mut value: impl FnMut(usize) -> Result<Option<T>, Fault>,
@@ -20,12 +20,12 @@ fn each<T, A: FromIterator<Option<T>> + Array + 'static>(
     Ok(Arc::new(values.collect::<Result<A, _>>()?))
 }
 
-/// `value` of each row's text, which is the first argument.
+/// Like `each`, for functions whose first argument is a text.
 fn of_text(
     arguments: &[ArrayRef],
     value: impl Fn(&CharText, usize) -> Result<Option<String>, Fault>,
 ) -> Result<ArrayRef, Fault> {
-    // A join gives a document once for each of its mentions.
+    // A join repeats a document for each of its mentions, so the last text's index is reused.
     let mut last = ("", CharText::new(""));
     each::<_, StringArray>(arguments, |row| {
         let text = string_at(&arguments[0], row).unwrap_or_default();
@@ -42,7 +42,8 @@ fn spans_at(array: &ArrayRef, row: usize) -> Result<Vec<Span>, Fault> {
 
 pub fn span_text(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
     of_text(arguments, |text, row| {
-        Ok(Mention::from_fragments("", &spans_at(&arguments[1], row)?, text)?.map(|it| it.text(text)))
+        let mention = Mention::from_fragments("", &spans_at(&arguments[1], row)?, text)?;
+        Ok(mention.map(|mention| mention.text(text)))
     })
 }
 
@@ -50,8 +51,8 @@ pub fn mention_context(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
     of_text(arguments, |text, row| {
         let margin =
             arguments.get(2).and_then(|margins| integer_at(margins, row)).map_or(CONTEXT_CHARS, |it| it.max(0) as u32);
-        Ok(Mention::from_fragments("", &spans_at(&arguments[1], row)?, text)?
-            .map(|it| context(text, &it.spans, margin)))
+        let mention = Mention::from_fragments("", &spans_at(&arguments[1], row)?, text)?;
+        Ok(mention.map(|mention| context(text, &mention.spans, margin)))
     })
 }
 
@@ -77,19 +78,21 @@ pub fn spans_contain(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
     relation(arguments, Mention::contains)
 }
 
-/// A NULL label changes nothing, so that no mention is lost by it.
+/// A NULL `from` or `to` leaves the entities unchanged, since returning NULL would lose the row's mentions.
 pub fn relabel(arguments: &[ArrayRef]) -> Result<ArrayRef, Fault> {
     let (field, offsets, entities, nulls) = arguments[0].as_list::<i32>().clone().into_parts();
     let (fields, mut columns, entity_nulls) = entities.as_struct().clone().into_parts();
     let mut labels: Vec<Option<&str>> = entities.as_struct().column(0).as_string::<i32>().iter().collect();
     for (row, ends) in offsets.windows(2).enumerate() {
         if let Some((from, to)) = string_at(&arguments[1], row).zip(string_at(&arguments[2], row)) {
-            labels[ends[0] as usize..ends[1] as usize]
-                .iter_mut()
-                .filter(|it| **it == Some(from))
-                .for_each(|it| *it = Some(to));
+            for label in &mut labels[ends[0] as usize..ends[1] as usize] {
+                if *label == Some(from) {
+                    *label = Some(to);
+                }
+            }
         }
     }
     columns[0] = strings(labels);
-    Ok(Arc::new(ListArray::new(field, offsets, Arc::new(StructArray::new(fields, columns, entity_nulls)), nulls)))
+    let relabelled = Arc::new(StructArray::new(fields, columns, entity_nulls));
+    Ok(Arc::new(ListArray::new(field, offsets, relabelled, nulls)))
 }

@@ -14,5 +14,5 @@ function filled(node, attributes, children) {
 const element = (name, attributes, ...children) => filled(document.createElement(name), attributes, children);
 
 const labels = [...new Set([...data.labels.map(([label]) => label), ...Object.keys(data.analysis?.labels ?? {})])].sort();
-// The golden angle keeps neighbours apart, however many there are.
+// Stepping by the golden angle gives neighbouring labels distinct colours, however many there are.
 const hues = new Map(labels.map((label, index) => [label, (212 + 137.5 * index) % 360]));

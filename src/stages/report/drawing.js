@@ -1,14 +1,15 @@
-// A text with its mentions as bars in lanes below it. Brackets and highlights cannot show
+// Draws a text with its mentions as bars in lanes (rows) below it. Brackets and highlights cannot show
 // mentions that cross or have gaps; lanes can, and they wrap with the words.
 
-// A stretch is never broken across lines, so it stays short. The first holds the caption.
+// A stretch is a run of text with its bars. It cannot wrap across lines, so it is kept short. A mention's
+// first stretch carries its caption.
 const STRETCH_CHARS = 24;
 const SIGNS = { wrong_label: "≠ label", wrong_boundary: "≠ span", missed: "− missed", spurious: "+ spurious" };
 
 const startOf = (mention) => mention.spans[0][0];
 const endOf = (mention) => mention.spans.at(-1)[1];
 
-// Short mentions lie nearest to the words.
+// Assigns each mention the first free lane, shortest first, so that short mentions lie nearest to the words.
 function withLanes(mentions) {
   const lanes = [];
   const byLength = [...mentions].sort((a, b) => endOf(a) - startOf(a) - (endOf(b) - startOf(b)));
@@ -21,7 +22,7 @@ function withLanes(mentions) {
   });
 }
 
-// From one edge of a mention to the next, cut after spaces.
+// Splits the text between two mention boundaries into stretches, after a line break or a space if possible.
 function* stretches(chars, start, end) {
   while (end - start > STRETCH_CHARS || chars.slice(start, end - 1).includes("\n")) {
     const head = chars.slice(start, start + STRETCH_CHARS);
@@ -59,7 +60,7 @@ function drawLane(mention, start, end, chars, isWanted) {
   return lane;
 }
 
-// For each code point, whether the search found it.
+// For each code point, whether it is part of a search match.
 function searched(text, pattern) {
   const hits = [];
   (pattern ? text.split(pattern) : [text]).forEach((piece, index) => {
@@ -69,7 +70,9 @@ function searched(text, pattern) {
 }
 
 function drawText(text, mentions, pattern, isWanted) {
-  const [chars, hits, placed] = [Array.from(text), searched(text, pattern), withLanes(mentions)];
+  const chars = Array.from(text);
+  const hits = searched(text, pattern);
+  const placed = withLanes(mentions);
   const words = (start, end, isPlain) => {
     const nodes = [];
     for (let from = start, to = start + 1; to <= end; to++) {
@@ -84,7 +87,8 @@ function drawText(text, mentions, pattern, isWanted) {
   const edges = [...new Set([0, chars.length, ...mentions.flatMap((it) => it.spans.flat())])].sort((a, b) => a - b);
   const drawn = element("div", { class: "text", dir: "auto" });
   edges.slice(1).forEach((to, index) => {
-    const [from, lanes] = [edges[index], []];
+    const from = edges[index];
+    const lanes = [];
     for (const { mention, lane } of placed) if (startOf(mention) <= from && to <= endOf(mention)) lanes[lane] = mention;
     if (!lanes.length) return drawn.append(...words(from, to, true));
     for (const [start, end] of stretches(chars, from, to)) {

@@ -1,6 +1,6 @@
 // The sample of rows, and the filters on it.
 
-// A page of rows ends at either.
+// Rows are added a page at a time. A page ends when it reaches either limit.
 const PAGE_ROWS = 25;
 const PAGE_CHARS = 20000;
 
@@ -9,7 +9,8 @@ let matching;
 
 function readFilter() {
   const [search, label, shape, kind] = ["search", "label", "shape", "kind"].map((id) => byId(id).value);
-  const [least, most] = [Number(byId("least").value || 0), Number(byId("most").value || 1)];
+  const least = Number(byId("least").value || 0);
+  const most = Number(byId("most").value || 1);
   const byScore = least > 0 || most < 1;
   const isWanted = (mention) =>
     (!label || mention.label === labels[label]) &&
@@ -32,13 +33,15 @@ function drawRow(row) {
   return element("article", { class: "card", tabindex: -1 }, heading, element("div", { class: "sides" }, ...sides), omitted);
 }
 
-// Returns the first row that it adds.
+// Appends the next page of matching rows, and returns the first of them.
 function showMore() {
-  const [list, added] = [byId("rows"), []];
+  const list = byId("rows");
+  const added = [];
   let chars = 0;
   for (const row of matching.slice(list.children.length, list.children.length + PAGE_ROWS)) {
     added.push(drawRow(row));
-    if ((chars += row.text.length) > PAGE_CHARS) break;
+    chars += row.text.length;
+    if (chars > PAGE_CHARS) break;
   }
   list.append(...added);
   byId("more").hidden = list.children.length === matching.length;
@@ -64,7 +67,7 @@ function startExamples() {
   const form = byId("filters");
   form.addEventListener("input", applyFilter);
   form.addEventListener("submit", (event) => event.preventDefault());
-  // The fields are cleared only after this event.
+  // The browser clears the fields after this event, so the filter has to wait.
   form.addEventListener("reset", () => setTimeout(applyFilter));
   byId("more").addEventListener("click", () => showMore().focus());
   document.addEventListener("keydown", (event) => {

@@ -19,7 +19,7 @@ function table(headings, rows) {
   return element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows.map(row)));
 }
 
-// The last cell of each row is its number.
+// A table with a bar for each row. The last cell of a row is the value that its bar shows.
 function chart(headings, rows) {
   const largest = Math.max(1, ...rows.map((row) => row.at(-1)));
   const withBar = (row) => {
@@ -50,7 +50,8 @@ function confusionTable(cells) {
 function thresholdChart(thresholds) {
   const shape = (name, attributes, ...children) =>
     filled(document.createElementNS("http://www.w3.org/2000/svg", name), attributes, children);
-  const [x, y] = [(score) => 28 + 300 * score, (share) => 180 - 150 * share];
+  const x = (score) => 28 + 300 * score;
+  const y = (share) => 180 - 150 * share;
   const best = thresholds.reduce((best, it) => (it.f1 > best.f1 ? it : best));
   const summary = `F1 is highest, ${points(best.f1)}, from a least score of ${best.min_score}.`;
   const svg = shape("svg", { viewBox: "0 0 340 200", role: "img", "aria-label": summary });

@@ -1,6 +1,7 @@
-//! One self-contained page: figures over every row, and a sample of the rows drawn.
+//! One self-contained page: statistics over every row, and a sample of the rows with their mentions.
 //!
-//! All that comes from a table reaches the page as JSON, which its scripts put into text nodes.
+//! Table data reaches the page only as JSON, which the scripts put into text nodes, so it cannot inject
+//! markup.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
@@ -65,13 +66,15 @@ impl Report {
             "analysis": self.analysis.map(|analysis| analysis.to_json(self.seed)),
             "examples": self.sample.into_rows(),
         });
-        // A browser hashes what it has parsed, in which every line end is LF.
+        // The Content-Security-Policy hashes must match the browser's, which normalises line endings to LF
+        // first.
         let [style, script] = [STYLE, SCRIPT].map(|code| code.replace('\r', ""));
         let [style_hash, script_hash] = [&style, &script].map(|code| BASE64_STANDARD.encode(Sha256::digest(code)));
         let policy = format!(
             "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'"
         );
-        // With no `<` in it, nothing can end its element. It goes in last, so nothing in it is replaced.
+        // Escaping `<` stops the data from closing its script element. It is inserted last, so that a text
+        // containing a placeholder such as `{style}` stays as it is.
         let data = data.to_string().replace('<', "\\u003c");
         PAGE.replace("{policy}", &policy)
             .replace("{style}", &style)

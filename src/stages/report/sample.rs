@@ -1,4 +1,4 @@
-//! The rows that a page shows: a uniform sample, whose texts together stay small.
+//! The rows that a page shows: a uniform random sample, with long texts truncated to keep the page small.
 
 use std::collections::BTreeMap;
 
@@ -9,9 +9,10 @@ use crate::eval::alignment::{Outcome, Pair};
 use crate::ner::mention::{EntitySet, Mention, nesting};
 use crate::ner::text::{CharText, Span};
 
+/// The character budget that the sampled rows share.
 const ALL_CHARS: usize = 4_000_000;
 const FEWEST_ROW_CHARS: usize = 2000;
-/// Drawing more at once makes the page stutter.
+/// Rendering a longer text makes the page stutter.
 const MOST_ROW_CHARS: usize = 20_000;
 const MOST_ROW_MENTIONS: usize = 1000;
 
@@ -20,11 +21,12 @@ pub struct Sample {
     row_chars: u32,
     seed: u64,
     rows_seen: u64,
-    /// The rows with the lowest hashes, by hash and position.
+    /// The `size` rows with the lowest hashes so far, keyed by (hash, position in the table).
     kept: BTreeMap<(u64, u64), Value>,
 }
 
-/// One side's mentions that end by `end`. A gold mention has the score of its partner.
+/// The gold or the predicted mentions that end at or before `end`, as JSON. A gold mention gets the score of
+/// the prediction that it is paired with.
 fn side<'a>(pairs: &[Pair<'a>], pick: fn(&Pair<'a>) -> Option<&'a Mention>, end: u32) -> Value {
     let mut own: Vec<_> = pairs.iter().filter_map(|pair| Some((pick(pair)?, pair))).collect();
     own.sort_by(|a, b| a.0.reading_order(b.0));
@@ -48,7 +50,8 @@ impl Sample {
         Self { size, row_chars, seed, rows_seen: 0, kept: BTreeMap::new() }
     }
 
-    /// `pairs` has gold on the left, if there is any.
+    /// Considers `row` for the sample. `pairs` aligns gold (left) with predictions (right), if there is gold
+    /// data.
     pub fn offer(&mut self, row: &EntitySet, pairs: Option<&[Pair]>) {
         self.rows_seen += 1;
         let key = (xxh3_64_with_seed(&self.rows_seen.to_le_bytes(), self.seed), self.rows_seen);
@@ -58,12 +61,13 @@ impl Sample {
         let alone = |mention| Pair { outcome: Outcome::Same, left: None, right: Some(mention) };
         let text = CharText::new(&row.text);
         let own = row.entities.iter().map(alone).collect::<Vec<_>>();
-        let crowded =
+        let first_excess_mention =
             pairs.unwrap_or(&own).get(MOST_ROW_MENTIONS).map_or(u32::MAX, |pair| pair.either().extent().start);
-        let mut end = text.len().min(self.row_chars).min(crowded);
+        let mut end = text.len().min(self.row_chars).min(first_excess_mention);
         if end < text.len() {
-            end =
-                row.sentence_spans().iter().map(|span| span.end).rfind(|&at| at <= end && at > end / 2).unwrap_or(end);
+            // Truncate at a sentence boundary, unless that would lose half of the excerpt.
+            let mut sentence_ends = row.sentence_spans().into_iter().map(|span| span.end);
+            end = sentence_ends.rfind(|&at| at <= end && at > end / 2).unwrap_or(end);
         }
         let example = json!({
             "id": row.id,
