@@ -13,20 +13,21 @@ use crate::io::table::seen_ids::SeenIds;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 
-/// Leaves room for a suffix and an extension within any file system's 255.
+/// Leaves room for a suffix and an extension within the usual limit of 255 bytes for a file name.
 const MOST_STEM_BYTES: usize = 200;
 const WINDOWS_DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
 
 pub struct BratFolder {
     output: PathBuf,
     draft: Option<Draft>,
-    /// In lower case, since some file systems see no difference.
+    /// The file names used so far, in lower case because some file systems ignore case.
     stems: SeenIds,
     labels: BTreeSet<String>,
     rows: u64,
 }
 
-/// A plain file name: never a path, hidden, a flag, or a device.
+/// A safe file name for `id`, percent-encoded so that it cannot be a path, a hidden file, a command-line flag
+/// or a Windows device name.
 fn stem_of(id: &str) -> String {
     let first_word = id.split('.').next().unwrap_or_default().to_lowercase();
     let is_port = first_word.len() == 4 && (first_word.starts_with("com") || first_word.starts_with("lpt"));
@@ -46,7 +47,7 @@ fn stem_of(id: &str) -> String {
     if stem.is_empty() { "%".into() } else { stem }
 }
 
-/// brat has no line ends inside a fragment.
+/// The mention's spans, split at line breaks, which brat does not allow inside a fragment.
 fn fragments(mention: &Mention, text: &CharText) -> Vec<Span> {
     let mut fragments = Vec::new();
     for &span in &mention.spans {
@@ -113,7 +114,7 @@ impl Writer for BratFolder {
             if stem != row.id {
                 notes.count("ids that were changed to make a file name", format_args!("{} → {stem}", row.id));
             }
-            // A reader takes the first of these for the file's own mark.
+            // Readers strip a leading U+FEFF as a byte-order mark, so a text that starts with one needs two.
             let mark = if row.text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
             self.put(&format!("{stem}.txt"), &format!("{mark}{}", row.text))?;
             self.put(&format!("{stem}.ann"), &annotations(row))?;

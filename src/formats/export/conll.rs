@@ -9,7 +9,7 @@ use crate::ner::text::CharText;
 
 pub struct Style {
     pub bioes: bool,
-    /// Many readers take a comment for a token.
+    /// Whether to write ids and text as `#` comments. Optional, because many tools read these as tokens.
     pub comments: bool,
     pub starts_document: bool,
 }

@@ -1,4 +1,4 @@
-//! What a format cannot hold: refused, or simplified and counted.
+//! Mentions that a format cannot represent are refused or, with `--flatten`, simplified and counted.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -8,11 +8,12 @@ use crate::base::progress::Tally;
 use crate::ner::mention::{EntitySet, Mention, make_set};
 use crate::ner::text::CharText;
 
+/// What a format can represent.
 #[derive(Clone, Copy)]
 pub struct Capacity {
     pub overlaps: bool,
     pub gaps: bool,
-    /// Labels with white space, control characters or `|`, which end a label elsewhere.
+    /// Labels with white space, control characters or `|`, which are separators in some formats.
     pub any_label: bool,
 }
 
@@ -20,7 +21,8 @@ fn ends_label(c: char) -> bool {
     c.is_whitespace() || c.is_control() || c == '|'
 }
 
-/// For each of the contiguous `mentions`, whether it stays when the longest win.
+/// For each mention, whether it is kept when overlaps are resolved in favour of the longest. The mentions
+/// must be contiguous.
 pub fn outermost(mentions: &[Mention]) -> Vec<bool> {
     let mut order: Vec<usize> = (0..mentions.len()).collect();
     order.sort_by_key(|&index| Reverse(mentions[index].extent().len()));
@@ -29,13 +31,16 @@ pub fn outermost(mentions: &[Mention]) -> Vec<bool> {
     for index in order {
         let extent = mentions[index].extent();
         kept[index] = taken.range(..extent.end).next_back().is_none_or(|(_, &end)| end <= extent.start);
-        taken.extend(kept[index].then_some((extent.start, extent.end)));
+        if kept[index] {
+            taken.insert(extent.start, extent.end);
+        }
     }
     kept
 }
 
 impl Capacity {
-    /// With no `notes` to count changes in, the first that is needed is a fault.
+    /// Simplifies `row` to fit the format, and counts each change in `notes`. Without `notes`, a row that
+    /// needs a change is an error.
     pub fn fit(self, row: &mut EntitySet, mut notes: Option<&mut Tally>) -> Result<(), Fault> {
         let text = CharText::new(&row.text);
         let mut change = |mention: &Mention, problem: &str, remedy: &str, counted: &str| {
@@ -63,7 +68,7 @@ impl Capacity {
                 mention.spans = vec![mention.extent()];
             }
         }
-        let mut repeats = make_set(&mut row.entities);
+        let repeats = make_set(&mut row.entities);
         if !self.overlaps {
             let kept = outermost(&row.entities);
             for (mention, _) in row.entities.iter().zip(&kept).filter(|&(_, kept)| !kept) {
@@ -77,9 +82,10 @@ impl Capacity {
             let mut kept = kept.into_iter();
             row.entities.retain(|_| kept.next() == Some(true));
         }
-        while let (Some(notes), 1..) = (notes.as_deref_mut(), repeats) {
-            notes.count("mentions left out because flattening made them repeats", &row.id);
-            repeats -= 1;
+        if let Some(notes) = notes {
+            for _ in 0..repeats {
+                notes.count("mentions left out because flattening made them repeats", &row.id);
+            }
         }
         Ok(())
     }

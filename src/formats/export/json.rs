@@ -8,7 +8,7 @@ use crate::base::progress::Tally;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 
-/// The keys that every record starts with.
+/// A record that starts with `id` and `doc_id`, followed by the keys of `rest`.
 fn identified(id: &str, row: &EntitySet, rest: Value) -> Value {
     let mut record = json!({"id": id});
     if let Some(doc_id) = &row.doc_id {
@@ -21,14 +21,14 @@ fn identified(id: &str, row: &EntitySet, rest: Value) -> Value {
 }
 
 fn scored(mut value: Value, mention: &Mention) -> Value {
-    // By way of its text, or the digits that a wider float adds would show.
+    // Converts through a string, since a plain cast to f64 would print 0.9 as 0.8999999761581421.
     if let Some(score) = mention.score.and_then(|score| score.to_string().parse::<f64>().ok()) {
         value["score"] = json!(score);
     }
     value
 }
 
-/// The text tells a reader which unit the offsets count.
+/// Includes the mention's text, from which an importer can work out the unit of the offsets.
 fn span(mention: &Mention, text: &CharText) -> Value {
     let Span { start, end } = mention.extent();
     scored(json!({"start": start, "end": end, "label": mention.label, "text": mention.text(text)}), mention)
@@ -45,7 +45,8 @@ pub fn doccano(row: &EntitySet) -> Value {
     identified(&row.id, row, json!({"text": row.text, "label": labels}))
 }
 
-/// What `Doc.from_json` reads. spaCy's tokens cover all of the text but one space after each.
+/// What `Doc.from_json` reads. spaCy's tokens must cover the whole text except for one space after each, so
+/// any other white space becomes a token.
 pub fn spacy(row: &EntitySet, notes: &mut Tally) -> Value {
     let text = CharText::new(&row.text);
     let mut covering = Vec::new();
@@ -59,7 +60,7 @@ pub fn spacy(row: &EntitySet, notes: &mut Tally) -> Value {
     }
     let tokens: Value =
         covering.iter().enumerate().map(|(id, it)| json!({"id": id, "start": it.start, "end": it.end})).collect();
-    // Its schema wants a `kb_id`, and has no place for a score.
+    // spaCy's schema requires a `kb_id`, and has no field for a score.
     let unscored = |mention: &Mention| {
         let Span { start, end } = mention.extent();
         json!({"start": start, "end": end, "label": mention.label, "kb_id": "", "text": mention.text(&text)})
@@ -67,8 +68,9 @@ pub fn spacy(row: &EntitySet, notes: &mut Tally) -> Value {
     let all: Vec<Value> = row.entities.iter().map(unscored).collect();
     let flat: Vec<&Value> =
         all.iter().zip(outermost(&row.entities)).filter_map(|(it, kept)| kept.then_some(it)).collect();
-    (flat.len()..all.len())
-        .for_each(|_| notes.count("overlapping mentions that are in spans[\"sc\"] but not in ents", &row.id));
+    for _ in flat.len()..all.len() {
+        notes.count("overlapping mentions that are in spans[\"sc\"] but not in ents", &row.id);
+    }
     identified(&row.id, row, json!({"text": row.text, "tokens": tokens, "ents": flat, "spans": {"sc": all}}))
 }
 

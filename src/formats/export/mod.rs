@@ -1,4 +1,4 @@
-//! Entity sets in other tools' formats, a file per format.
+//! Writes entity sets in other tools' formats.
 
 mod brat;
 mod conll;
@@ -23,7 +23,7 @@ pub enum Format {
         comments: bool,
     },
     Brat,
-    /// Prodigy's form, which most readers of span JSON take.
+    /// Prodigy's format, which most tools that read span JSON accept.
     Spans,
     Spacy,
     Doccano,
@@ -46,13 +46,13 @@ impl Format {
     }
 }
 
-/// Takes rows that fit the format's capacity.
+/// Writes one format. The rows must already have passed `Capacity::fit`.
 pub trait Writer {
     fn write(&mut self, rows: &[EntitySet], notes: &mut Tally) -> Result<()>;
     fn finish(&mut self) -> Result<()>;
 }
 
-/// Every format but brat is one stream of text.
+/// Writes the formats that are a single text file, which is all of them but brat.
 pub struct TextWriter<'a> {
     format: Format,
     out: io::BufWriter<&'a mut dyn Write>,
@@ -72,13 +72,12 @@ impl<'a> TextWriter<'a> {
     fn write_row(&mut self, row: &EntitySet, notes: &mut Tally) -> io::Result<()> {
         let records = match self.format {
             Format::Conll { bioes, comments } => {
-                let is_new = comments && std::mem::replace(&mut self.doc_id, row.doc_id.clone()) != row.doc_id;
-                return conll::write(
-                    row,
-                    conll::Style { bioes, comments, starts_document: is_new },
-                    &mut self.out,
-                    notes,
-                );
+                let starts_document = comments && self.doc_id != row.doc_id;
+                if starts_document {
+                    self.doc_id = row.doc_id.clone();
+                }
+                let style = conll::Style { bioes, comments, starts_document };
+                return conll::write(row, style, &mut self.out, notes);
             }
             Format::Spans => vec![json::spans(row)],
             Format::Spacy => vec![json::spacy(row, notes)],

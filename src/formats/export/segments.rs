@@ -1,4 +1,4 @@
-//! A row as sentences of tokens, cut so that every mention is whole tokens of one sentence.
+//! Splits a row into sentences of tokens, such that every mention consists of whole tokens of one sentence.
 
 use std::collections::HashSet;
 
@@ -7,6 +7,7 @@ use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::words::split_words;
 use crate::ner::text::{CharText, Span};
 
+/// A sentence, or several that were joined because a mention crosses them.
 pub struct Segment<'a> {
     pub span: Span,
     pub tokens: Vec<Span>,
@@ -20,7 +21,8 @@ impl Segment<'_> {
     }
 }
 
-/// All that is not white space. The row's own words are kept, but for those that a mention cuts.
+/// Tokens that cover everything but white space. They follow the row's own words, except that a word is split
+/// where a mention starts or ends inside it.
 pub fn tokens(row: &EntitySet, sentences: &[Span], notes: &mut Tally) -> Vec<Span> {
     let words = row.words.clone().unwrap_or_else(|| split_words(&row.text));
     let edges = |span: &Span| [span.start, span.end];
@@ -31,7 +33,9 @@ pub fn tokens(row: &EntitySet, sentences: &[Span], notes: &mut Tally) -> Vec<Spa
         match tokens.last_mut().filter(|token| token.end == offset && !word_edges.contains(&offset)) {
             Some(token) if !mention_edges.contains(&offset) => token.end += 1,
             inside_word => {
-                inside_word.inspect(|_| notes.count("words that were split where a mention starts or ends", &row.id));
+                if inside_word.is_some() {
+                    notes.count("words that were split where a mention starts or ends", &row.id);
+                }
                 tokens.push(Span::new(offset, offset + 1));
             }
         }
@@ -74,7 +78,7 @@ pub fn segments<'a>(row: &'a EntitySet, notes: &mut Tally) -> Vec<Segment<'a>> {
     segments
 }
 
-/// Segments after a row's first need ids of their own.
+/// The row's id if it has one segment, and otherwise `ID/1`, `ID/2` and so on.
 pub fn segment_id(row: &EntitySet, index: usize, count: usize) -> String {
     if count == 1 { row.id.clone() } else { format!("{}/{}", row.id, index + 1) }
 }

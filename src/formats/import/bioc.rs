@@ -1,4 +1,4 @@
-//! BioC XML: documents of passages, with offsets that count from the document's start.
+//! BioC XML: documents of passages, with offsets relative to the document's start.
 //!
 //! ```text
 //! <document><id>7</id><passage><offset>0</offset><text>Aspirin and asthma.</text>
@@ -38,11 +38,13 @@ fn mention(annotation: &Element, place: String) -> Result<RawMention> {
     Ok(RawMention { label: label.unwrap_or_default(), fragments, stated, score: None, place })
 }
 
-/// Each passage or sentence with its offset, and with its mentions counted from its own start:
-/// files differ in what they count between passages.
+/// Each passage or sentence with its offset. Its mentions are made relative to its own start, because files
+/// differ in how many characters they count between passages. With `is_packed`, the stated offsets are
+/// ignored, and each passage starts one character after the previous one.
 fn laid_out(document: &Element, corpus: &CorpusFile, is_packed: bool) -> Result<Vec<(i64, RawRow)>> {
     let passages = document.all("passage").flat_map(|passage| [passage].into_iter().chain(passage.all("sentence")));
-    let (holders, mut pieces): (Vec<&Element>, Vec<(i64, RawRow)>) = (passages.collect(), Vec::new());
+    let holders: Vec<&Element> = passages.collect();
+    let mut pieces: Vec<(i64, RawRow)> = Vec::new();
     for holder in holders.iter().filter(|it| it.name == "sentence" || it.all("sentence").next().is_none()) {
         let mut raw = RawRow { place: corpus.place(holder.line), ..RawRow::default() };
         holder.text_of("text").unwrap_or_default().clone_into(&mut raw.row.text);
@@ -62,7 +64,10 @@ fn laid_out(document: &Element, corpus: &CorpusFile, is_packed: bool) -> Result<
             let outside =
                 || Error::invalid(&mention.place, format!("no passage holds offset {start}"), "correct the location");
             let (offset, raw) = &mut pieces[index.ok_or_else(outside)?];
-            mention.fragments.iter_mut().for_each(|(start, end)| (*start, *end) = (*start - *offset, *end - *offset));
+            for (start, end) in &mut mention.fragments {
+                *start -= *offset;
+                *end -= *offset;
+            }
             match mention.fragments.is_empty() {
                 true => raw.repairs.push("annotations left out because they have no location"),
                 false => raw.mentions.push(mention),
@@ -72,7 +77,8 @@ fn laid_out(document: &Element, corpus: &CorpusFile, is_packed: bool) -> Result<
     Ok(pieces)
 }
 
-/// Some writers give a passage the offset that it has in the escaped XML, but not its mentions.
+/// Some tools compute passage offsets on the escaped XML, but mention offsets on the plain text. So if
+/// mentions do not fit the stated offsets, this tries the passages end to end.
 fn pieces(document: &Element, corpus: &CorpusFile) -> Result<Vec<(i64, RawRow)>> {
     let misfits = |pieces: &[(i64, RawRow)]| pieces.iter().map(|(_, raw)| raw.misfits()).sum::<usize>();
     let stated = laid_out(document, corpus, false)?;

@@ -1,4 +1,4 @@
-//! DyGIE's documents, whose offsets count the tokens of all their sentences.
+//! DyGIE's documents, whose token offsets run through the whole document.
 //!
 //! ```text
 //! {"doc_key": "a", "sentences": [["It", "rains"], ["in", "Oslo"]], "ner": [[], [[3, 3, "LOC"]]]}
@@ -28,8 +28,8 @@ fn recognises(corpus: &CorpusFile) -> bool {
     corpus.sample.iter().any(|record| sentences(record).is_some_and(|all| !all.is_empty()) && has_mentions(record))
 }
 
-/// `strays` counts the mentions that would start outside their sentence if offsets counted from its
-/// start, and those that would if they counted from the document's.
+/// `strays` counts the mentions that would start outside their own sentence: `[0]` if offsets are relative to
+/// the sentence, and `[1]` if they are relative to the document.
 fn raw_row(record: Record, is_relative: bool, strays: &mut [u64; 2]) -> Result<RawRow> {
     let sentences = sentences(&record).ok_or_else(|| record.lacks("`sentences` of tokens", EXAMPLE))?;
     let lists = find(&record.object, &LIST_KEYS, |lists| lists.as_array()?.iter().map(Value::as_array).collect());
@@ -69,7 +69,7 @@ fn raw_row(record: Record, is_relative: bool, strays: &mut [u64; 2]) -> Result<R
 }
 
 fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
-    // Some copies count from each sentence's start.
+    // Some datasets use offsets relative to each sentence. A first pass finds out which kind this is.
     let mut strays = [0; 2];
     corpus.records()?.try_for_each(|record| raw_row(record?, false, &mut strays).map(drop))?;
     let is_relative = strays[1] > strays[0];

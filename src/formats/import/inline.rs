@@ -23,7 +23,7 @@ fn mentions(line: &str) -> Option<Vec<RawMention>> {
     line.trim().trim_end_matches('|').split('|').map(mention).collect()
 }
 
-/// In CoNLL, `1,000 O` has the form of a mention too, but there the lines run on.
+/// A CoNLL line such as `1,000 O` also parses as a mention, so most blocks must be exactly two lines long.
 fn recognises(corpus: &CorpusFile) -> bool {
     let text = corpus.head.replace("\r\n", "\n");
     let lines: Vec<&str> = text.split(['\n', '\r']).collect();
@@ -42,9 +42,9 @@ fn sentences(corpus: &CorpusFile) -> Result<impl Iterator<Item = Result<RawRow>>
         let refuse = |line: usize, problem: String| {
             Error::invalid(corpus.place(line), problem, "write a sentence, then START,END LABEL|…, then a blank line")
         };
-        if mentions(&sentence).is_some_and(|found| found.iter().all(|it| !it.label.trim().contains(' ')))
-            && listed.trim().is_empty()
-        {
+        let is_mention_list =
+            mentions(&sentence).is_some_and(|found| found.iter().all(|it| !it.label.trim().contains(' ')));
+        if is_mention_list && listed.trim().is_empty() {
             return Err(refuse(
                 number,
                 format!("the mentions {} have no sentence right above them", quoted(&sentence)),

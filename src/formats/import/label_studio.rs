@@ -24,12 +24,14 @@ fn recognises(corpus: &CorpusFile) -> bool {
     corpus.sample.iter().any(|record| record.object.get("data").is_some_and(Value::is_object) && has_work(record))
 }
 
+/// The annotations or predictions under `keys` that were not cancelled.
 fn attempts<'a>(record: &'a Record, keys: &[&str]) -> Vec<&'a Value> {
     let all = keys.iter().filter_map(|&key| record.object.get(key)?.as_array()).flatten();
     all.filter(|attempt| attempt["was_cancelled"] != true && attempt["result"].is_array()).collect()
 }
 
-/// The field that the results point to, or the one called `text`, or the only one of words.
+/// The task's text: the field that the results refer to, or else `text`, or else the only string field, or
+/// else the only one that contains a space.
 fn text<'a>(data: &'a Value, results: &[&Value]) -> Option<&'a str> {
     let named = results.iter().flat_map(|result| [&result["source"], &result["to_name"]]).filter_map(Value::as_str);
     let found = named.map(|name| name.trim_start_matches('$')).chain(["text"]).find_map(|name| data[name].as_str());
@@ -44,7 +46,7 @@ fn raw_row(record: Record) -> Result<RawRow> {
     if annotations.len() > 1 {
         repairs.push("tasks with several annotations, of which the ground truth or else the last was read");
     }
-    // An annotation that was cancelled says that the prediction is not to be trusted either.
+    // If an annotator saw the task and cancelled it, its prediction is not trusted either.
     let was_seen = record.object.get("annotations").is_some_and(|all| !all[0].is_null());
     let chosen =
         annotations.iter().copied().max_by_key(|annotation| annotation["ground_truth"] == true).or_else(|| {

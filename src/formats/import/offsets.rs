@@ -1,4 +1,4 @@
-//! Offsets as a file gives them, and the ways in which they may be meant.
+//! Converts a file's mention offsets to code points, from whichever convention the file uses.
 
 mod evidence;
 
@@ -20,13 +20,14 @@ pub enum Unit {
     Tokens,
 }
 
+/// One way to interpret a file's offsets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Convention {
     pub unit: Unit,
     pub inclusive_end: bool,
-    /// The editor saw one character in each CRLF.
+    /// The annotation tool counted each CRLF as one character.
     pub crlf_once: bool,
-    /// The editor counted a byte-order mark.
+    /// The annotation tool counted the byte-order mark, so every offset is one too high.
     pub after_mark: bool,
 }
 
@@ -44,6 +45,7 @@ impl fmt::Display for Convention {
     }
 }
 
+/// A mention with its offsets as the file gives them.
 #[derive(Default)]
 pub struct RawMention {
     pub label: String,
@@ -51,31 +53,31 @@ pub struct RawMention {
     /// What the file says the mention's text is; empty if it does not.
     pub stated: String,
     pub score: Option<f32>,
-    /// Empty for the row's.
+    /// The file and line, for messages. If empty, the row's place is used.
     pub place: String,
 }
 
 #[derive(Default)]
 pub struct RawRow {
-    /// With no mentions. Its `words` and `sentences` count code points.
+    /// The row without its mentions. Its `words` and `sentences` count code points.
     pub row: EntitySet,
-    /// What token offsets count. They bring a text of their own.
+    /// The tokens that token offsets refer to. Their text may differ from the row's.
     pub tokens: Option<Tokens>,
     pub mentions: Vec<RawMention>,
     pub place: String,
     pub repairs: Vec<&'static str>,
-    /// Whether the row is only to be counted, for the reason in `repairs`.
+    /// Whether the row is skipped. It is still counted, under the reason in `repairs`.
     pub is_left_out: bool,
 }
 
 impl RawRow {
-    /// How many mentions are not their stated text, in the unit that suits them best.
+    /// How many mentions are out of range or differ from their stated text, in the unit that fits best.
     pub fn misfits(&self) -> usize {
         let misfits = |&unit: &Unit| {
-            let ruler =
-                Ruler::new(Convention { unit, inclusive_end: false, crlf_once: false, after_mark: false }, self);
+            let converter =
+                Converter::new(Convention { unit, inclusive_end: false, crlf_once: false, after_mark: false }, self);
             let fits = |it: &&RawMention| {
-                ruler.spans(it).is_ok_and(|spans| it.stated.is_empty() || it.agrees(&spans, &ruler.text))
+                converter.spans(it).is_ok_and(|spans| it.stated.is_empty() || it.agrees(&spans, &converter.text))
             };
             self.mentions.len() - self.mentions.iter().filter(fits).count()
         };
@@ -88,7 +90,7 @@ impl RawRow {
 }
 
 impl RawMention {
-    /// Whether `fragments` hold the stated text, however it is spaced and they are ordered.
+    /// Whether `fragments` hold the stated text, ignoring white space and the order of the words.
     fn agrees(&self, fragments: &[Span], text: &CharText) -> bool {
         let mut sliced: Vec<&str> = fragments.iter().flat_map(|&span| text.slice(span).split_whitespace()).collect();
         let mut stated: Vec<&str> = self.stated.split_whitespace().collect();
@@ -101,16 +103,17 @@ impl RawMention {
     }
 }
 
-/// One row's offsets under one convention.
-struct Ruler<'a> {
+/// Converts one row's offsets to code points, under one convention.
+struct Converter<'a> {
     convention: Convention,
     text: CharText<'a>,
     tokens: &'a [Span],
-    /// The offset of each code point, then of the end. Empty where they are the same.
+    /// The offset of each code point in the convention's unit, followed by the text's length. Empty if no
+    /// conversion is needed.
     offsets: Vec<i64>,
 }
 
-impl<'a> Ruler<'a> {
+impl<'a> Converter<'a> {
     fn new(convention: Convention, raw: &'a RawRow) -> Self {
         let tokens = raw.tokens.as_ref().filter(|_| convention.unit == Unit::Tokens);
         let text = tokens.map_or(&raw.row.text, |tokens| &tokens.text);
@@ -175,7 +178,7 @@ impl<'a> Ruler<'a> {
 
 impl Convention {
     pub fn apply(self, raw: RawRow, notes: &mut Tally) -> Result<EntitySet> {
-        let ruler = Ruler::new(self, &raw);
+        let converter = Converter::new(self, &raw);
         let mut entities = Vec::new();
         for mention in &raw.mentions {
             let place = if mention.place.is_empty() { &raw.place } else { &mention.place };
@@ -185,15 +188,15 @@ impl Convention {
                     Fault::new(format!("the mention at {:?} has no label", mention.fragments), "give it one").at(place)
                 );
             }
-            let spans = ruler.spans(mention).map_err(|fault| fault.at(place))?;
-            match Mention::from_fragments(label, &spans, &ruler.text).map_err(|fault| fault.at(place))? {
+            let spans = converter.spans(mention).map_err(|fault| fault.at(place))?;
+            match Mention::from_fragments(label, &spans, &converter.text).map_err(|fault| fault.at(place))? {
                 Some(found) => entities.push(Mention { score: mention.score, ..found }),
                 None => notes.count(BLANK_MENTION, place),
             }
-            if spans.iter().any(|&span| ruler.text.trimmed(span).is_some_and(|trimmed| trimmed != span)) {
+            if spans.iter().any(|&span| converter.text.trimmed(span).is_some_and(|trimmed| trimmed != span)) {
                 notes.count("mentions trimmed of white space", place);
             }
-            if !mention.stated.is_empty() && !mention.agrees(&spans, &ruler.text) {
+            if !mention.stated.is_empty() && !mention.agrees(&spans, &converter.text) {
                 notes.count("mentions whose text disagrees with their offsets (the offsets win)", place);
             }
         }
@@ -208,7 +211,7 @@ impl Convention {
     }
 }
 
-/// Goes over a file's rows twice: to see how its offsets are meant, and to hand them on.
+/// Reads a file's rows twice: first to detect its offset convention, then to convert and emit them.
 pub fn read_rows<I: Iterator<Item = Result<RawRow>>>(
     place: impl fmt::Display,
     usual: Usual,
@@ -216,7 +219,9 @@ pub fn read_rows<I: Iterator<Item = Result<RawRow>>>(
     rows: impl Fn() -> Result<I>,
 ) -> Result<()> {
     let mut evidence = Evidence::new(usual, reader.settings);
-    rows()?.try_for_each(|raw| raw.map(|raw| evidence.weigh(&raw)))?;
+    for raw in rows()? {
+        evidence.weigh(&raw?);
+    }
     let convention = evidence.decide(&place, reader.notes)?;
     for raw in rows()? {
         let raw = raw?;

@@ -1,4 +1,4 @@
-//! PubTator: a title, an abstract, and mentions whose offsets count into both, a space apart.
+//! PubTator: a title, an abstract, and mentions whose offsets refer to the two joined by a space.
 //!
 //! ```text
 //! 7|t|Aspirin and asthma.
@@ -24,7 +24,7 @@ fn passage(line: &str) -> Option<(&str, &str, &str)> {
     Some((id.trim(), kind, text)).filter(|_| !kind.is_empty())
 }
 
-/// `None` for a relation.
+/// Parses an annotation line. `None` if it is a relation, which is ignored.
 fn mention(line: &str, id: &str, place: String) -> Result<Option<RawMention>, Fault> {
     let fields: Vec<&str> = line.split('\t').map(str::trim).collect();
     let number = |index: usize| fields.get(index)?.parse::<i64>().ok();

@@ -51,8 +51,9 @@ const STATED_KEYS: [&str; 7] = ["text", "word", "mention", "surface", "value", "
 const FRAGMENT_KEYS: [&str; 4] = ["spans", "offsets", "fragments", "span"];
 const EXAMPLE: &str = r#"{"text": "Oslo", "spans": [{"start": 0, "end": 4, "label": "LOC"}]}"#;
 
-/// The lists of mentions in a value, however it holds them. Plain names are the classes of a whole
-/// text. What is neither becomes an item, so that it is refused and not lost.
+/// The lists of mentions in a JSON value, in any of the known layouts. Plain strings are document-level
+/// classes, and are ignored. An unrecognised value is returned as an item, so that it causes an error instead
+/// of being lost.
 fn lists_in(value: &Value) -> Vec<Vec<Value>> {
     let is_plain = |item: &Value| !item.is_array() && !item.is_object();
     match value {
@@ -68,14 +69,15 @@ fn lists_in(value: &Value) -> Vec<Vec<Value>> {
                 (0..length).map(|index| columns.iter().map(|(key, all)| (key, all[index].clone())).collect()).collect(),
             ]
         }
-        // spaCy's groups.
+        // spaCy's span groups: a list for each group name.
         Value::Object(groups) if groups.values().all(Value::is_array) => groups.values().flat_map(lists_in).collect(),
         Value::Object(_) => vec![vec![value.clone()]],
         _ => Vec::new(),
     }
 }
 
-/// Beside the usual keys, any whose list starts with a labelled span, as a second control's does.
+/// The lists of mentions under the usual keys, and under any other key whose first item is a span with
+/// `labels`, as Label Studio writes for a second labelling control.
 fn lists(object: &Object) -> impl Iterator<Item = Vec<Value>> {
     let is_usual = |key: &str| LIST_KEYS.iter().any(|usual| usual.eq_ignore_ascii_case(key.trim()));
     let is_control = |value: &Value| value[0]["labels"].is_array() && parse(&value[0]).is_some();
@@ -107,7 +109,7 @@ fn parse(item: &Value) -> Option<Vec<RawMention>> {
     let fragments = find(object, &FRAGMENT_KEYS, |value| several(value).or_else(|| Some(vec![ends(value)?])));
     let fragments = fragments.or_else(|| Some(vec![ends(item)?]))?;
     let labels = find(object, &LABEL_KEYS, |value| name(value).map(|label| vec![label]).or_else(|| names(value)));
-    // `entity` is the label where nothing else is.
+    // The key `entity` is the mention's text only if another key gives the label.
     let stated_keys = &STATED_KEYS[..STATED_KEYS.len() - usize::from(values(object, &LABEL_KEYS).count() < 2)];
     let stated =
         find(object, stated_keys, |value| name(value).or_else(|| Some(names(value)?.join(" ")))).unwrap_or_default();
@@ -123,7 +125,7 @@ pub fn mentions_of(item: &Value, record: &Record) -> Result<Vec<RawMention>> {
     parse(item).ok_or_else(|| record.invalid(format!("{} is not a mention", shown(item)), remedy))
 }
 
-/// The record's own words or sentences, where they are spans that fit its text.
+/// The words or sentences that the record lists, if they are valid spans of its text.
 fn given_spans(record: &Record, keys: &[&str], fits: impl Fn(&[Span]) -> Result<(), Fault>) -> Option<Vec<Span>> {
     let span = |item: &Value| {
         ends(item).and_then(|(start, end)| Some(Span::new(start.try_into().ok()?, end.try_into().ok()?)))
@@ -142,7 +144,7 @@ fn raw_row(record: Record) -> Result<RawRow> {
     let mut mentions = Vec::<RawMention>::new();
     let mut rejected = Vec::new();
     for list in lists(&record.object) {
-        // spaCy has the same mentions in two lists.
+        // spaCy lists a mention in both `ents` and `spans`, so those of earlier lists are skipped.
         let known: std::collections::HashSet<_> =
             mentions.iter().map(|it| (it.label.clone(), it.fragments.clone())).collect();
         for item in &list {
@@ -179,6 +181,7 @@ fn raw_row(record: Record) -> Result<RawRow> {
     Ok(RawRow { row, tokens, mentions, place, repairs, is_left_out })
 }
 
+/// The offset conventions that are possible for a record of this shape.
 fn usual(record: &Record) -> Usual {
     let mut items = lists(&record.object).flatten();
     let names_characters = |key: &String| key.contains("char") || key.contains("offset");

@@ -1,4 +1,4 @@
-//! Which of a file's columns hold entity tags, and not parts of speech, chunks or counts.
+//! Detects which of a file's columns hold entity tags, rather than parts of speech, chunks or counts.
 
 use std::fmt::Display;
 
@@ -6,9 +6,9 @@ use super::Reader;
 use super::tags::{NO_VALUE, Scheme, Tag, is_outside};
 use crate::base::error::{Error, Result, quoted};
 
-/// The labels of CoNLL-2003's third column, which has the form of entity tags.
+/// The labels of CoNLL-2003's third column, whose syntactic chunk tags look like entity tags.
 const CHUNK_LABELS: [&str; 11] = ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"];
-/// In order of preference, as `plain_name` gives them.
+/// Names of tag columns, in order of preference, normalised by `plain_name`.
 const TAG_NAMES: [&str; 20] = [
     "nertag",
     "nertags",
@@ -31,15 +31,15 @@ const TAG_NAMES: [&str; 20] = [
     "entity",
     "entities",
 ];
-/// What the name of a further level of nesting has in it.
-const LEVEL_SIGNS: [&str; 6] = ["nest", "inner", "outer", "level", "layer", "embed"];
+/// A column whose name contains one of these holds another level of nested mentions.
+const LEVEL_KEYWORDS: [&str; 6] = ["nest", "inner", "outer", "level", "layer", "embed"];
 
-/// In lower case, and with letters only.
+/// Normalises a column name to lower-case letters.
 pub fn plain_name(name: &str) -> String {
     name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "")
 }
 
-/// Lower is better. `None` if the name says nothing of tags.
+/// How strongly a column's name suggests entity tags: lower is stronger, and `None` is not at all.
 pub fn name_rank(name: &str) -> Option<usize> {
     let plain = plain_name(name);
     let is_tags =
@@ -48,14 +48,14 @@ pub fn name_rank(name: &str) -> Option<usize> {
 }
 
 fn is_level(name: &str) -> bool {
-    LEVEL_SIGNS.iter().any(|sign| name.to_lowercase().contains(sign))
+    LEVEL_KEYWORDS.iter().any(|sign| name.to_lowercase().contains(sign))
 }
 
-/// What a sample of one column shows.
+/// What a column appears to hold, judged from a sample of its values.
 #[derive(Clone, Copy)]
 pub struct Look {
     pub scheme: Scheme,
-    /// Whether it has the form of tags, whatever it is called.
+    /// Whether the values look like tags, regardless of the column's name.
     pub is_tags: bool,
     pub is_chunks: bool,
     has_outside: bool,
@@ -78,12 +78,13 @@ impl Look {
         Self { scheme, is_tags, is_chunks, has_outside: values.clone().any(is_outside) }
     }
 
+    /// Whether the tags mark a position in the mention, as `B-PER` and `PER-B` do.
     fn is_positional(self) -> bool {
         self.is_tags && matches!(self.scheme, Scheme::Prefixed | Scheme::Suffixed)
     }
 }
 
-/// Among named columns, those to read: the likeliest, and any that are levels of nesting beside it.
+/// The indexes of the columns to read: the likeliest tag column, and any that hold further levels of nesting.
 pub fn choose(columns: &[(String, Look)], place: impl Display, reader: &mut Reader) -> Result<Vec<usize>> {
     let listed = || columns.iter().map(|(name, _)| quoted(name)).collect::<Vec<_>>().join(", ");
     let refuse =

@@ -1,14 +1,15 @@
-//! Token tags to runs of tokens. One reading serves IO, IOB1, IOB2, BIOES, BILOU and BMES.
+//! Decodes token tags into labelled ranges of tokens. The same decoder handles IO, IOB1, IOB2, BIOES, BILOU
+//! and BMES.
 
 use std::ops::Range;
 
 use crate::base::error::{Fault, quoted};
 
-/// For corpora of one kind of mention, tagged with a bare `B` and `I`.
+/// The label for corpora that have a single entity type, tagged with a bare `B` and `I`.
 const UNNAMED_LABEL: &str = "ENTITY";
-/// What fills a column that has nothing to say of a token.
+/// The placeholder for an empty cell.
 pub const NO_VALUE: &str = "_";
-/// Enough tags other than `O` to tell a scheme by.
+/// How many tags other than `O` are sampled to detect the scheme.
 const SAMPLE_TAGS: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,7 +27,7 @@ pub enum Scheme {
     Suffixed,
     /// `PER`
     Bare,
-    /// `3`, a place in a list of names.
+    /// `3`, an index into a list of tag names.
     Numbered,
 }
 
@@ -42,13 +43,14 @@ fn inside(position: &str, label: &str) -> Option<Tag> {
         "S" | "s" | "U" | "u" | "W" | "w" => (true, true),
         _ => return None,
     };
-    // WNUT 2017 has a file with every annotator's tag, between commas.
+    // WNUT 2017 has a file that lists every annotator's tag, separated by commas. That is not one label.
     let is_several = label.contains(",B-") || label.contains(",I-");
     (!label.trim().is_empty() && !is_several).then(|| Tag::Inside { label: label.trim().to_owned(), opens, closes })
 }
 
 impl Scheme {
-    /// By the majority, so that a broken tag is later reported as that tag.
+    /// Detects the scheme by majority vote, so that one malformed tag is later reported as an error instead
+    /// of changing the scheme.
     pub fn of(tags: impl Iterator<Item = impl AsRef<str>>) -> Self {
         let sample: Vec<_> =
             tags.filter(|tag| !is_outside(tag.as_ref().trim()) && tag.as_ref() != NO_VALUE).take(SAMPLE_TAGS).collect();
@@ -68,7 +70,7 @@ impl Scheme {
             Self::Prefixed if matches!(tag, "B" | "I" | "E" | "S") => inside(tag, UNNAMED_LABEL),
             Self::Prefixed => tag.split_once(['-', '_']).and_then(|(position, label)| inside(position, label)),
             Self::Suffixed => tag.rsplit_once(['-', '_']).and_then(|(label, position)| inside(position, label)),
-            // A prefix here would be a scheme that the sample did not show.
+            // A prefixed tag means that the sample was misleading, so it is refused, not read as a label.
             Self::Bare if tag.starts_with("B-") || tag.starts_with("I-") => None,
             Self::Bare => inside("I", tag).filter(|_| tag.starts_with(char::is_alphabetic)),
             Self::Numbered => None,
@@ -84,7 +86,7 @@ impl Scheme {
 
 pub struct TagReader {
     scheme: Scheme,
-    /// What each number stands for.
+    /// With numeric tags, the tag that each number stands for.
     names: Vec<Vec<Tag>>,
 }
 
@@ -112,6 +114,7 @@ impl TagReader {
     }
 }
 
+/// The label and token range of each mention in a sentence's tags.
 pub fn runs<'a>(tags: impl Iterator<Item = &'a Tag>) -> Vec<(&'a str, Range<usize>)> {
     let mut runs: Vec<(&str, Range<usize>)> = Vec::new();
     let mut open = false;

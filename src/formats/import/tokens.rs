@@ -1,4 +1,4 @@
-//! Tokens as a text, and their tags as mentions.
+//! Builds a text from tokens, and mentions from their tags.
 
 use super::BLANK_MENTION;
 use super::tags::{Tag, runs};
@@ -8,7 +8,7 @@ use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::words::is_cjk;
 use crate::ner::text::{CharText, Span};
 
-/// Fewer single letters than this may be words.
+/// With fewer tokens than this, single letters may just be short words.
 const MANY_CHARACTERS: usize = 50;
 
 /// A sentence's text, with the span of each of its tokens. A blank token has an empty span.
@@ -18,7 +18,7 @@ pub struct Tokens {
     pub spans: Vec<Span>,
 }
 
-/// Whether a file with these tokens lists a text's characters, which then take no spaces.
+/// Whether a file is tokenized by character, in which case its tokens are joined without spaces.
 pub fn are_characters<'a>(tokens: impl Iterator<Item = &'a str> + Clone) -> bool {
     let count = tokens.clone().count();
     let long = tokens.clone().filter(|it| it.chars().nth(1).is_some()).count();
@@ -27,18 +27,18 @@ pub fn are_characters<'a>(tokens: impl Iterator<Item = &'a str> + Clone) -> bool
 }
 
 impl Tokens {
-    /// One space after each token for which `has_space` is true, but the last.
+    /// Joins the tokens, with a space after each one (except the last) for which `has_space` is true.
     pub fn spaced(tokens: &[impl AsRef<str>], has_space: impl Fn(usize) -> bool) -> Self {
         let mut text = String::new();
         let mut spans = Vec::new();
         let mut end = 0;
-        let mut is_owed = false;
+        let mut needs_space = false;
         for (index, token) in tokens.iter().map(|token| token.as_ref().trim()).enumerate() {
-            if is_owed && !text.is_empty() && !token.is_empty() {
+            if needs_space && !text.is_empty() && !token.is_empty() {
                 text.push(' ');
                 end += 1;
             }
-            is_owed = token.is_empty() || has_space(index);
+            needs_space = token.is_empty() || has_space(index);
             text.push_str(token);
             let start = end;
             end += token.chars().count() as u32;
@@ -51,7 +51,7 @@ impl Tokens {
         Self::spaced(tokens, |_| true)
     }
 
-    /// `None` unless `text` is these tokens and white space, and nothing else.
+    /// Locates the tokens in `text`. `None` unless it consists of exactly these tokens and white space.
     pub fn found_in(text: &str, tokens: &[impl AsRef<str>]) -> Option<Self> {
         let mut rest = text;
         let mut spans = Vec::new();
@@ -76,7 +76,8 @@ impl Tokens {
         }
     }
 
-    /// `tags` has each token's, one for each level of nesting. `place` names a token's line.
+    /// `tags[token]` has one tag for each level of nesting. `place` gives a token's file and line, for
+    /// messages.
     pub fn mentions(
         &self,
         tags: &[Vec<Tag>],

@@ -1,4 +1,4 @@
-//! W2NER's JSON: sentences whose mentions list their tokens.
+//! W2NER's JSON: sentences whose mentions list the indexes of their tokens.
 //!
 //! ```text
 //! [{"sentence": ["Stiff", "neck", "and", "back"], "ner": [{"index": [0, 3], "type": "ADR"}]}]

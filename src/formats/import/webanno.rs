@@ -34,10 +34,13 @@ struct Layer {
     first_column: usize,
 }
 
-/// The column of the labels, and the layer's name, which labels spans that have none.
+/// Chooses the column that holds the labels. Also returns its layer's name, which is the label of spans that
+/// have none. `wanted` is `LAYER` or `LAYER:FEATURE`.
 fn choose(layers: &[Layer], wanted: Option<&str>) -> Result<(usize, String), Fault> {
-    let (name, feature) =
-        wanted.map_or((None, None), |it| it.split_once(':').map_or((Some(it), None), |(a, b)| (Some(a), Some(b))));
+    let (name, feature) = match wanted.and_then(|wanted| wanted.split_once(':')) {
+        Some((name, feature)) => (Some(name), Some(feature)),
+        None => (wanted, None),
+    };
     let named = layers.iter().find(|layer| layer.name.eq_ignore_ascii_case(name.unwrap_or("NamedEntity")));
     let others: Vec<&Layer> = layers.iter().filter(|layer| !GRAMMAR_LAYERS.contains(&&*layer.name)).collect();
     let layer = named.or(others.first().copied().filter(|_| others.len() == 1 && name.is_none()));
@@ -54,7 +57,7 @@ fn choose(layers: &[Layer], wanted: Option<&str>) -> Result<(usize, String), Fau
     })
 }
 
-/// Cuts at each `|` that no backslash escapes.
+/// Splits a cell of stacked annotations at each unescaped `|`.
 fn stacked(cell: &str) -> impl Iterator<Item = &str> {
     let mut escaped = false;
     cell.split(move |c| {
@@ -80,7 +83,7 @@ fn unescaped(text: &str) -> String {
     plain
 }
 
-/// A token, or the part of one between two UTF-16 offsets in it.
+/// A token, or a part of one given by UTF-16 offsets relative to the token's start.
 struct Fragment {
     sentence: usize,
     token: usize,
@@ -92,22 +95,23 @@ struct Sentence {
     id: Option<String>,
     lines: Vec<String>,
     tokens: Vec<String>,
-    /// The last token's, for its parts.
+    /// The start offset of the latest token, which the offsets of its parts are made relative to.
     start: u32,
 }
 
-/// Which annotation a token is part of. One of a single token needs no number.
+/// Identifies an annotation. Those of several tokens are numbered, as in `ORG[1]`; one of a single token need
+/// not be.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
     Numbered(u64),
     Alone { line: usize, level: usize },
 }
 
-/// A file is one document, and a mention may run on into any later sentence of it.
+/// A file is one document, and a mention may continue in any later sentence.
 #[derive(Default)]
 struct Document {
     sentences: Vec<Sentence>,
-    /// Each with its label and line.
+    /// Each annotation's label, first line number and fragments.
     mentions: BTreeMap<Key, (String, usize, Vec<Fragment>)>,
 }
 
@@ -145,7 +149,7 @@ impl Document {
         Ok(())
     }
 
-    /// A row for each sentence, or for several that a mention joins.
+    /// Emits a row for each sentence. Sentences that share a mention become one row.
     fn emit(self, corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         let mut mentions: Vec<_> = self.mentions.into_values().collect();
         mentions.sort_by_key(|(.., fragments)| std::cmp::Reverse(fragments[0].sentence));
@@ -175,7 +179,8 @@ impl Document {
                 fragment.part.map_or(token, |(start, end)| Span::new(point(start), point(end)))
             };
             for (label, line, fragments) in own {
-                // A token that is annotated in part carries the annotation on its own line too.
+                // An annotation on part of a token is also listed on the whole token's line. Only the part
+                // counts.
                 let is_covered = |it: &&Fragment| {
                     it.part.is_none()
                         && fragments.iter().any(|other| {

@@ -1,27 +1,29 @@
-//! Decides how a file's offsets are meant, by how well each reading fits its mentions.
+//! Detects a file's offset convention. Each candidate convention (a "reading") is charged a cost for the
+//! mentions that it fits badly, and the readings are compared in pairs.
 
 use std::fmt::Display;
 
-use super::{Convention, RawMention, RawRow, Ruler, Unit};
+use super::{Convention, Converter, RawMention, RawRow, Unit};
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::formats::import::Settings;
 use crate::ner::text::Span;
 use crate::ner::text::words::is_cjk;
 
-/// For a mention that cannot be, or is not the text stated. An edge off a word's edge costs 1.
+/// The cost of a mention that is out of range or differs from its stated text. By comparison, a boundary
+/// inside a word or on white space costs 1.
 const MISFIT: u64 = 4;
-/// Among this many mentions, some would be a single token.
+/// Enough mentions to judge a file by: for example, some of them should be a single token.
 const MANY_MENTIONS: u64 = 10;
 const CHARACTER_UNITS: &[Unit] = &[Unit::CodePoints, Unit::Utf16, Unit::Bytes];
 
-/// What a format leaves open, and what it says.
+/// The conventions that a format allows, and its default.
 #[derive(Clone, Copy)]
 pub struct Usual {
-    /// The first is the usual one, unless both characters and tokens are possible.
+    /// The first is the default, unless both characters and tokens are possible.
     pub units: &'static [Unit],
     pub inclusive_end: Option<bool>,
-    /// Whether offsets count into a file, which may have a byte-order mark.
+    /// Whether offsets refer to a separate text file, which may have a byte-order mark.
     pub is_standoff: bool,
 }
 
@@ -34,39 +36,42 @@ impl Usual {
 }
 
 pub struct Evidence {
-    /// The usual one first, if `has_usual`.
+    /// The candidate conventions. If `has_usual`, the first is the format's default.
     readings: Vec<Convention>,
     has_usual: bool,
-    /// `[i][j]`: the cost of reading `i` on the mentions where `j` gives another, if there are any.
+    /// `[i][j]` is the cost of reading `i` on the mentions where it disagrees with reading `j`, or `None` if
+    /// they always agree.
     costs: Vec<Vec<Option<u64>>>,
+    /// For each reading, how many mentions it puts out of range or inside a character.
     impossible: Vec<u64>,
-    /// The mentions that each reading fits badly, with their edges or their stated text.
+    /// For each reading, how many mentions fit badly, by their boundaries or their stated text.
     misfits: Vec<u64>,
-    /// Whether the user has left nothing to decide.
-    is_told: bool,
+    /// Whether the user gave both `--offsets` and `--end`.
+    is_user_specified: bool,
     mentions: u64,
+    /// Whether any mention has `start == end`, as a single token does when ends are inclusive.
     has_equal_ends: bool,
 }
 
-fn is_off_word(ruler: &Ruler, edge: u32) -> bool {
+fn is_inside_word(converter: &Converter, edge: u32) -> bool {
     let is_letter =
-        |at: u32| ruler.text.slice(Span::new(at, at + 1)).chars().all(|c| c.is_alphanumeric() && !is_cjk(c));
-    edge > 0 && edge < ruler.text.len() && is_letter(edge - 1) && is_letter(edge)
+        |at: u32| converter.text.slice(Span::new(at, at + 1)).chars().all(|c| c.is_alphanumeric() && !is_cjk(c));
+    edge > 0 && edge < converter.text.len() && is_letter(edge - 1) && is_letter(edge)
 }
 
-/// The mention's trimmed spans, if it can be, and how badly they fit.
-fn judge(ruler: &Ruler, mention: &RawMention) -> (Option<Vec<Option<Span>>>, u64) {
-    let spans: Option<Vec<Span>> = mention.fragments.iter().map(|&fragment| ruler.span(fragment)).collect();
+/// The mention's trimmed spans under one reading (`None` if they are out of range), and their cost.
+fn judge(converter: &Converter, mention: &RawMention) -> (Option<Vec<Option<Span>>>, u64) {
+    let spans: Option<Vec<Span>> = mention.fragments.iter().map(|&fragment| converter.span(fragment)).collect();
     let Some(spans) = spans else { return (None, MISFIT) };
-    let trimmed: Vec<_> = spans.iter().map(|&span| ruler.text.trimmed(span)).collect();
-    let cost = match ruler.convention.unit {
-        _ if !mention.stated.is_empty() => MISFIT * u64::from(!mention.agrees(&spans, &ruler.text)),
+    let trimmed: Vec<_> = spans.iter().map(|&span| converter.text.trimmed(span)).collect();
+    let cost = match converter.convention.unit {
+        _ if !mention.stated.is_empty() => MISFIT * u64::from(!mention.agrees(&spans, &converter.text)),
         Unit::Tokens => 0,
         _ => {
             let edges = spans.iter().zip(&trimmed).flat_map(|(span, trimmed)| {
                 [(span.start, trimmed.map(|it| it.start)), (span.end, trimmed.map(|it| it.end))]
             });
-            edges.filter(|&(edge, trimmed)| trimmed != Some(edge) || is_off_word(ruler, edge)).count() as u64
+            edges.filter(|&(edge, trimmed)| trimmed != Some(edge) || is_inside_word(converter, edge)).count() as u64
         }
     };
     (Some(trimmed), cost)
@@ -79,14 +84,15 @@ impl Evidence {
         let first_end = settings.inclusive_end.or(usual.inclusive_end).or(is_characters.then_some(false));
         let ends = [first_end == Some(true), first_end != Some(true)];
         let ends = &ends[..if settings.inclusive_end.is_some() { 1 } else { 2 }];
-        let editors = &[(false, false), (true, false), (false, true)]
-            [..1 + usize::from(is_characters) + usize::from(usual.is_standoff)];
+        // (crlf_once, after_mark)
+        let quirks = [(false, false), (true, false), (false, true)];
+        let quirks = &quirks[..1 + usize::from(is_characters) + usize::from(usual.is_standoff)];
         let mut readings = Vec::new();
         for &inclusive_end in ends {
-            for (&unit, &(crlf_once, after_mark)) in
-                units.iter().flat_map(|it| editors.iter().map(move |editor| (it, editor)))
-            {
-                readings.push(Convention { unit, inclusive_end, crlf_once, after_mark });
+            for &unit in &units {
+                for &(crlf_once, after_mark) in quirks {
+                    readings.push(Convention { unit, inclusive_end, crlf_once, after_mark });
+                }
             }
         }
         Self {
@@ -94,7 +100,7 @@ impl Evidence {
             costs: vec![vec![None; readings.len()]; readings.len()],
             impossible: vec![0; readings.len()],
             misfits: vec![0; readings.len()],
-            is_told: settings.unit.is_some() && settings.inclusive_end.is_some(),
+            is_user_specified: settings.unit.is_some() && settings.inclusive_end.is_some(),
             mentions: 0,
             has_equal_ends: false,
             readings,
@@ -105,11 +111,11 @@ impl Evidence {
         if raw.mentions.is_empty() || raw.is_left_out {
             return;
         }
-        let rulers: Vec<Ruler> = self.readings.iter().map(|&reading| Ruler::new(reading, raw)).collect();
+        let converters: Vec<Converter> = self.readings.iter().map(|&reading| Converter::new(reading, raw)).collect();
         for mention in &raw.mentions {
             self.mentions += 1;
             self.has_equal_ends |= mention.fragments.iter().any(|(start, end)| start == end);
-            let judged: Vec<_> = rulers.iter().map(|ruler| judge(ruler, mention)).collect();
+            let judged: Vec<_> = converters.iter().map(|converter| judge(converter, mention)).collect();
             for (index, (spans, cost)) in judged.iter().enumerate() {
                 self.impossible[index] += u64::from(spans.is_none());
                 self.misfits[index] += u64::from(*cost > 1);
@@ -120,19 +126,18 @@ impl Evidence {
         }
     }
 
-    /// The costs of two readings where they differ.
+    /// The cost of each of two readings on the mentions where they disagree. `None` if they always agree.
     fn contest(&self, ours: usize, theirs: usize) -> Option<(u64, u64)> {
         let lacks_single_tokens = self.mentions >= MANY_MENTIONS && !self.has_equal_ends && !self.has_usual;
         let cost = |index: usize, other: usize| {
             let Convention { unit, inclusive_end, .. } = self.readings[index];
-            Some(
-                self.costs[index][other]?
-                    + MISFIT * u64::from(lacks_single_tokens && unit == Unit::Tokens && inclusive_end),
-            )
+            let is_implausible = lacks_single_tokens && unit == Unit::Tokens && inclusive_end;
+            Some(self.costs[index][other]? + MISFIT * u64::from(is_implausible))
         };
         cost(ours, theirs).zip(cost(theirs, ours))
     }
 
+    /// Each reading that disagrees with `ours`, as (that reading, our cost, its cost).
     fn rivals(&self, ours: usize) -> impl Iterator<Item = (Convention, u64, u64)> {
         let rival = move |theirs| self.contest(ours, theirs).map(|(own, other)| (self.readings[theirs], own, other));
         (0..self.readings.len()).filter_map(rival)
@@ -142,7 +147,8 @@ impl Evidence {
         let best = self.best(place, notes)?;
         let index = self.readings.iter().position(|it| *it == best).unwrap_or(0);
         let is_many = self.mentions >= MANY_MENTIONS;
-        if is_many && !self.is_told && self.impossible[index] == 0 && self.misfits[index] * 2 > self.mentions {
+        if is_many && !self.is_user_specified && self.impossible[index] == 0 && self.misfits[index] * 2 > self.mentions
+        {
             let problem = format!(
                 "even as {best}, {} of its {} mentions fit neither words nor their own text",
                 self.misfits[index], self.mentions
@@ -153,7 +159,8 @@ impl Evidence {
                 "check that the text is unchanged, or insist with both --offsets and --end",
             ));
         }
-        if is_many && !self.is_told && best.unit == Unit::Tokens && best.inclusive_end && !self.has_equal_ends {
+        if is_many && !self.is_user_specified && best.unit == Unit::Tokens && best.inclusive_end && !self.has_equal_ends
+        {
             notes.count(
                 "files read with an inclusive end, though none of their mentions is then one token (see --end)",
                 place,
@@ -187,7 +194,8 @@ impl Evidence {
             |&index: &usize| (self.impossible[index], self.rivals(index).filter(|(_, own, other)| own > other).count());
         let best = all.min_by_key(defeats).unwrap_or(0);
         let rival = self.rivals(best).filter(|rival| !is_beaten(rival)).min_by_key(|&(.., other)| other);
-        // If even the best has a mention that cannot be, the error that names it says more.
+        // If even the best reading has an out-of-range mention, return it anyway: applying it gives a more
+        // useful error, which names that mention.
         let Some((rival, ..)) = rival.filter(|_| self.impossible[best] == 0) else { return Ok(self.readings[best]) };
         let best = self.readings[best];
         let flags = [
