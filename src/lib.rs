@@ -5,9 +5,13 @@
 #![doc = include_str!("../examples/embed.rs")]
 //! ```
 //!
+//! Without the default feature `cli`, the crate has the extractor alone, and does not need DataFusion.
+//!
 //! Arrow is named only through [`arrow`], whose version may rise in any release.
 
 #![warn(missing_docs)]
+// The lower layers are not divided by feature, so much of them goes unused without the commands.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // The layers, lowest first. Each may import only those before it.
 mod base;
@@ -24,6 +28,7 @@ mod formats;
 
 mod inference;
 
+#[cfg(feature = "cli")]
 mod sql;
 
 mod stages;
@@ -37,4 +42,5 @@ pub use arrow;
 #[cfg(feature = "fuzz")]
 pub use formats::fuzz::fuzz;
 pub use front::api::{Annotation, Device, Entity, Error, ErrorKind, Extractor, ExtractorOptions, Precision, Span};
+#[cfg(feature = "cli")]
 pub use front::cli::run_command_line;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::context::Context;
 pub use crate::base::progress::Silent;
 use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::method::codec::Codec;
@@ -17,7 +18,7 @@ pub fn mention(label: &str, spans: &[(u32, u32)]) -> Mention {
 
 /// T5's real tokenizer, with these labels.
 pub fn codec<'a>(labels: impl IntoIterator<Item = &'a str>, structure: Structure) -> Codec {
-    let vocabulary = ModelFiles::locate(STARTER, true).unwrap().vocabulary(&Silent).unwrap();
+    let vocabulary = ModelFiles::locate(STARTER).unwrap().vocabulary(&Context::silent()).unwrap();
     let mut spec = Spec { structure, ..Spec::new(String::new()) };
     spec.add_labels(labels.into_iter().map(str::to_owned).collect::<BTreeSet<_>>()).unwrap();
     spec.limits.max_target_pieces = 1000;

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from . import _native
 from ._errors import InputError
-from ._flags import Device, Location, Precision, flags_of, kept
+from ._keywords import Device, Location, Precision, keywords_of
 from ._tables import ArrowStream, Documents, as_row, as_table, is_a, is_arrow, is_missing, is_scalar
 
-# Of single documents in a stream. Enough to keep every core's batch full.
+# How many single documents a stream gathers, which is enough to fill every core's batch.
 GROUPED_DOCUMENTS = 1024
 
 
@@ -42,6 +42,12 @@ def batches_of(source: Any, column: str) -> Iterator[Any]:
                 yield group if are_single else group[0]
 
 
+def keywords_of_flags(flags: list[str]) -> dict[str, object]:
+    """Pickles of format 1 hold an extractor's options as flags, such as `--min-score=0.5`."""
+    parts = (flag.removeprefix("--").partition("=") for flag in flags)
+    return keywords_of({name.replace("-", "_"): value or True for name, _, value in parts})
+
+
 class Extractor:
     """Finds mentions with `model`: a folder, a Hugging Face name, or by default the built-in one.
 
@@ -59,17 +65,19 @@ class Extractor:
         threads: int | None = None,
         batch_tokens: int | None = None,
         offline: bool = False,
+        max_document_size: int | str | None = None,
     ) -> None:
         options = {name: value for name, value in locals().items() if name != "self"}
-        self.__setstate__((flags_of(options), None))
+        self.__setstate__((keywords_of(options), None))
 
-    def __getstate__(self) -> tuple[list[str], str | None]:
-        # With the fingerprint, a cache that is keyed on the pickle notices a model trained anew.
-        return self._flags, self._native.fingerprint
+    def __getstate__(self) -> tuple[dict[str, object], str | None]:
+        # With the fingerprint, a cache that is keyed on the pickle notices a retrained model.
+        return self._keywords, self._native.fingerprint
 
-    def __setstate__(self, state: tuple[list[str], str | None]) -> None:
-        self._flags, _ = state
-        self._native = _native.Extractor(self._flags)
+    def __setstate__(self, state: tuple[dict[str, object] | list[str], str | None]) -> None:
+        options, _ = state
+        self._keywords = options if isinstance(options, dict) else keywords_of_flags(options)
+        self._native = _native.Extractor(self._keywords)
 
     def __repr__(self) -> str:
         return f"<gner_pipe.Extractor for {', '.join(self.labels)}, on {self._native.placement}>"
@@ -118,10 +126,8 @@ class Extractor:
             whole = found.combine_chunks().to_batches()
             yield from whole or [pa.RecordBatch.from_pylist([], found.schema)]
 
-    def _extract(
-        self, documents: Documents, options: RowOptions, name: str = "table", rows_before: int = 0
-    ) -> pa.Table:
-        """Makes the ids that the rows would get after `rows_before` others in the file `name`."""
+    def _extract(self, documents: Documents, options: RowOptions, rows_before: int = 0) -> pa.Table:
+        """Made-up ids count on from `rows_before`."""
         table = as_table(documents, "table", options.text_column or "text", rows_before)
-        flags = flags_of({**options._asdict(), "keep_columns": kept(options.keep_columns)})
-        return self._native.extract(table, flags, name, rows_before)
+        keywords = self._keywords | keywords_of(options._asdict())
+        return self._native.extract(table, keywords, rows_before)

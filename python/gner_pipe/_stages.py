@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from . import _native
 from ._errors import FileError, InputError
-from ._flags import Device, Location, Precision, flags_of, kept, text_of
+from ._keywords import Device, Location, Precision, keywords_of, text_of
 from ._tables import Rows, as_row, as_table, is_arrow
 
 Table: TypeAlias = Location | Rows
@@ -23,53 +23,48 @@ TableUnlessWritten: TypeAlias = pa.Table | Any
 Figures: TypeAlias = dict[str, Any]
 """What `--json` prints."""
 
-_Argument: TypeAlias = str | tuple[str, str, pa.Table | None]
-_TABLE_FLAGS = ["gold", "train", "against"]
+_Input: TypeAlias = str | tuple[str, pa.Table]
+"""A path, or a table in memory with its name."""
+_TABLE_KEYWORDS = ["table", "predictions", "before", "after", "gold", "train", "against"]
 
 
-def _argument(table: object, name: str, before: str = "", column: str = "text") -> _Argument:
+def _input(table: object, name: str, column: str = "text") -> _Input:
     if isinstance(table, str | os.PathLike):
-        return before + text_of(table)
+        return text_of(table)
     if isinstance(table, list | tuple) and any(isinstance(it, str | os.PathLike) for it in table):
         raise InputError(f"<{name}>: a list of paths is not one table; give a folder or a pattern")
-    return before, name, as_table(table, name, column)
+    return name, as_table(table, name, column)
 
 
-def _inputs(inputs: object, column: str) -> list[_Argument]:
+def _inputs(inputs: object, column: str) -> list[_Input]:
     """The names of tables in memory are in the ids that are made for their rows."""
     is_many = isinstance(inputs, list | tuple | Iterator) and not is_arrow(inputs)
     items = list(inputs) if is_many and isinstance(inputs, Iterable) else [inputs]
     if is_many and any(isinstance(item, Mapping) or as_row(item) for item in items):
         items = [items]
     names = ["table", *(f"table-{number}" for number in range(2, len(items) + 1))]
-    return [_argument(item, name, "", column) for item, name in zip(items, names, strict=False)]
+    return [_input(item, name, column) for item, name in zip(items, names, strict=False)]
 
 
-def _call(
-    command: str, given: Mapping[str, Any], *positional: str, more: Sequence[_Argument] = ()
-) -> tuple[str, pa.Table | None]:
-    """`given` are a function's arguments, of which `positional` are not flags."""
+def _call(command: str, given: Mapping[str, Any], **ready: object) -> tuple[str, pa.Table | None]:
+    """Returns what the stage printed, and its table. `ready` are passed on as they are."""
     options = dict(given)
     if "-" in (options.get(name) for name in ["output", "errors", "changes"]):
         raise InputError("-: a function does not write to standard output; name a file")
-    if positional == ("inputs",):
-        tables = _inputs(options.pop("inputs"), options.get("text_column") or "text")
-    else:
-        tables = [_argument(options.pop(name), name) for name in positional]
-    named = {name: options.pop(name, None) for name in _TABLE_FLAGS}
-    flags = [_argument(it, name, f"--{name}=") for name, it in named.items() if it is not None]
-    return _native.run([command, *flags_of(options), *flags, *more, "--", *tables])
+    if "inputs" in options:
+        ready["inputs"] = _inputs(options.pop("inputs"), options.get("text_column") or "text")
+    for name in _TABLE_KEYWORDS:
+        if (table := options.pop(name, None)) is not None:
+            ready[name] = _input(table, name)
+    return _native.run(command, keywords_of(options) | ready)
 
 
-def _table(
-    command: str, given: Mapping[str, Any], *positional: str, more: Sequence[_Argument] = ()
-) -> TableUnlessWritten:
-    result = [("--output=", "result", None)] if given["output"] is None else []
-    return _call(command, given, *positional, more=[*more, *result])[1]
+def _table(command: str, given: Mapping[str, Any], **ready: object) -> TableUnlessWritten:
+    return _call(command, given, **ready)[1]
 
 
-def _figures(command: str, given: Mapping[str, Any], *positional: str) -> Figures:
-    return dict(json.loads(_call(command, given, *positional, more=["--json"])[0]))
+def _figures(command: str, given: Mapping[str, Any]) -> Figures:
+    return dict(json.loads(_call(command, given)[0]))
 
 
 def convert(
@@ -84,9 +79,11 @@ def convert(
     layer: str | None = None,
     keep_labels: Sequence[str] | None = None,
     ids: Location | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
 ) -> TableUnlessWritten:
     """Reads a corpus into entity sets. `format` is the command's `--from`."""
-    return _table("convert", locals(), "inputs")
+    return _table("convert", locals())
 
 
 def inspect(
@@ -97,7 +94,7 @@ def inspect(
     offline: bool = False,
 ) -> Figures:
     """Counts what entity sets hold, and finds their problems."""
-    return _figures("inspect", locals(), "table")
+    return _figures("inspect", locals())
 
 
 def augment(
@@ -110,7 +107,7 @@ def augment(
 ) -> TableUnlessWritten:
     """Turns entity sets into training samples."""
     kinds = kinds if kinds is None else kinds or ["none"]
-    return _table("augment", locals(), "table")
+    return _table("augment", locals())
 
 
 def tokenize(
@@ -125,7 +122,7 @@ def tokenize(
     offline: bool = False,
 ) -> None:
     """Writes samples, or entity sets, as a folder of training shards."""
-    _call("tokenize", locals(), "table")
+    _call("tokenize", locals())
 
 
 def train(
@@ -156,7 +153,7 @@ def train(
         if dev is not None and not isinstance(dev, str | os.PathLike):
             given["dev"] = Path(scratch, "dev.parquet")
             pq.write_table(as_table(dev, "dev"), given["dev"])
-        _call("train", given, "shards")
+        _call("train", given)
 
 
 def extract(
@@ -174,6 +171,8 @@ def extract(
     text_column: str | None = None,
     id_column: str | None = None,
     keep_columns: Sequence[str] | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
     strict: bool = False,
     overwrite: bool = False,
     append: bool = False,
@@ -183,10 +182,10 @@ def extract(
 
     A string is a path here: for texts, use `Extractor`. `shard` is `(I, N)`.
     """
-    given = {**locals(), "keep_columns": kept(keep_columns)}
+    given = dict(locals())
     given["shard"] = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
     try:
-        return _table("extract", given, "inputs")
+        return _table("extract", given)
     except FileError as error:
         error.add_note("Here a string is a path; for texts, use gner_pipe.Extractor().extract.")
         raise
@@ -201,7 +200,7 @@ def evaluate(
     seed: int | None = None,
 ) -> Figures:
     """Scores predictions: `precision`, `recall` and `f1`, from 0 to 1, and their details."""
-    return _figures("evaluate", locals(), "predictions")
+    return _figures("evaluate", locals())
 
 
 def compare(
@@ -213,7 +212,7 @@ def compare(
     seed: int | None = None,
 ) -> Figures:
     """Counts what changed between two runs, and with `gold` tests the difference."""
-    return _figures("compare", locals(), "before", "after")
+    return _figures("compare", locals())
 
 
 def robustness(
@@ -232,7 +231,7 @@ def robustness(
     offline: bool = False,
 ) -> Figures:
     """Scores a model on gold entity sets under the paper's two attacks."""
-    return _figures("robustness", locals(), "table")
+    return _figures("robustness", locals())
 
 
 def sql(
@@ -241,15 +240,17 @@ def sql(
     *,
     output: Location | None = None,
     memory_limit: int | str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
 ) -> TableUnlessWritten:
     """Queries `tables`. Entity sets named `t` bring the views `t_sentences` and `t_mentions`."""
     if not isinstance(query, str):
         raise InputError(f"SQL: the query is {query!r:.80}; give a string")
     if not isinstance(tables, Mapping | None):
         raise InputError('tables: they have no names; give a dict, such as {"t": table}')
-    named = [_argument(table, name, f"--table={name}=") for name, table in (tables or {}).items()]
+    named = [(str(name), _input(table, str(name))) for name, table in (tables or {}).items()]
     given = {"query": query, "output": output, "memory_limit": memory_limit}
-    return _table("sql", given, "query", more=named)
+    return _table("sql", given | {"encoding": encoding, "delimiter": delimiter}, tables=named)
 
 
 def report(
@@ -261,7 +262,7 @@ def report(
     seed: int | None = None,
 ) -> None:
     """Writes one HTML page with the figures, and the documents with their mentions drawn."""
-    _call("report", locals(), "table")
+    _call("report", locals())
 
 
 def export(
@@ -274,7 +275,7 @@ def export(
     overwrite: bool = False,
 ) -> None:
     """Writes entity sets in another tool's format."""
-    _call("export", locals(), "table")
+    _call("export", locals())
 
 
 def run(
@@ -286,11 +287,11 @@ def run(
 ) -> str:
     """Runs a pipeline file, and returns what its stages printed."""
     settings = [
-        f"{name}={str(value).lower() if isinstance(value, bool) else text_of(value)}"
+        (name, str(value).lower() if isinstance(value, bool) else text_of(value))
         for name, value in (parameters or {}).items()
     ]
-    given = {"pipeline": pipeline, "set": settings or None, "force": force, "offline": offline}
-    return _call("run", given, "pipeline")[0]
+    given = {"pipeline": pipeline, "force": force, "offline": offline}
+    return _call("run", given, parameters=settings)[0]
 
 
 def set_limits(
@@ -300,5 +301,5 @@ def set_limits(
     max_nesting: int | None = None,
     max_expansion: int | None = None,
 ) -> None:
-    """Sets the limits on input for the whole process. One that is left out has its default."""
-    _native.set_limits(flags_of(locals()))
+    """Sets the limits on input for later calls. One that is left out returns to its default."""
+    _native.set_limits(keywords_of(locals()))

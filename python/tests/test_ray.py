@@ -17,8 +17,6 @@ from conftest import PROJECT, run
 import gner_pipe
 from gner_pipe.ray import ExtractActor
 from gner_pipe.ray.__main__ import main
-from gner_pipe.ray._folder import Folder
-from gner_pipe.ray._plan import list_files, plan
 
 ROWS = 1500
 STORED = PROJECT / "tests/data/format-1/ray-job"
@@ -142,45 +140,9 @@ def test_a_job_that_cannot_run_replaces_nothing(tmp_path, monkeypatch, caplog, f
     monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
     assert main() == 1
     assert message in caplog.text
-    assert Folder(str(output)).names() == Folder(str(STORED)).names()
-
-
-def test_a_link_that_leads_nowhere_is_not_passed_over(tmp_path):
-    pq.write_table(pa.table({"text": ["Peru"]}), tmp_path / "a.parquet")
-    (tmp_path / "b.parquet").symlink_to(tmp_path / "gone")
-    with pytest.raises(gner_pipe.FileError, match="leads nowhere"):
-        list_files(str(tmp_path), "/elsewhere")
-
-
-@pytest.mark.parametrize("most_rows", [1, 7, 330, 1025, 10**6])
-def test_the_parts_hold_every_row_once_and_in_order(tmp_path, most_rows):
-    rows = 40 if most_rows == 1 else 2500
-    pq.write_table(pa.table({"n": range(rows)}), tmp_path / "a.parquet", row_group_size=1100)
-    pq.write_table(pa.table({"n": [rows]})[:0], tmp_path / "b.parquet")
-    pq.write_table(pa.table({"n": [rows]}), tmp_path / "c.parquet")
-    parts, _ = plan(list_files(str(tmp_path), "/elsewhere"), most_rows)
-    read = [part.read()["n"].to_pylist() for part in parts]
-    assert [n for numbers in read for n in numbers] == list(range(rows + 1))
-    assert [part.position for part in parts] == [numbers[0] for numbers in read]
-
-
-def test_a_folder_is_resumed_by_the_same_job_and_replaced_only_on_request(tmp_path):
-    folder, part = Folder(str(tmp_path / "out")), "part-000000000000.parquet"
-    assert folder.finished_parts({"model": "a"}, False) == set()
-    folder.begin({"model": "a"}, set())
-    folder.put_table(part, pa.table({"n": [1]}))
-    assert "unfinished" in run("sql", "SELECT 1", "-t", f"t={folder.path}").stderr
-    assert folder.finished_parts({"model": "a"}, True) == {part}
-    with pytest.raises(gner_pipe.InputError, match="differs in its model"):
-        folder.finished_parts({"model": "b"}, False)
-    (tmp_path / "out/mine.txt").touch()
-    with pytest.raises(gner_pipe.InputError, match=r"mine\.txt"):
-        folder.finished_parts({"model": "b"}, True)
-    (tmp_path / "out/mine.txt").unlink()
-    folder.begin({"model": "b"}, folder.finished_parts({"model": "b"}, True))
-    assert folder.names() == {"_ray-job.json"}
+    assert {it.name for it in output.iterdir()} == {it.name for it in STORED.iterdir()}
 
 
 def test_a_stored_job_of_format_1_still_opens():
-    assert Folder(str(STORED)).record()["format_version"] == 1
+    assert json.loads((STORED / "_ray-job.json").read_text())["format_version"] == 1
     assert gner_pipe.inspect(STORED)["rows"] == 2

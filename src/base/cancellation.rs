@@ -1,57 +1,91 @@
-//! Ctrl-C as a request, for work that has something to save first.
+//! A request to stop, which one call's work checks as it goes.
 
 use std::io::{self, Read};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::error::{Error, Result};
 
-static DEFERRED: AtomicBool = AtomicBool::new(false);
-static REQUESTED: AtomicBool = AtomicBool::new(false);
-static CANCELLATIONS: AtomicUsize = AtomicUsize::new(0);
-
-/// While this lives, its owner watches `is_requested`.
-pub struct Deferral(());
-
-pub fn defer() -> Deferral {
-    DEFERRED.store(true, SeqCst);
-    Deferral(())
+#[derive(Default)]
+struct Flags {
+    cancelled: AtomicBool,
+    /// Some work wants to hear of Ctrl-C before the process ends.
+    deferred: AtomicBool,
+    interrupted: AtomicBool,
 }
 
-impl Drop for Deferral {
-    fn drop(&mut self) {
-        DEFERRED.store(false, SeqCst);
-        REQUESTED.store(false, SeqCst);
+/// Clones are handles on the same request.
+#[derive(Clone, Default)]
+pub struct Cancellation(Arc<Flags>);
+
+impl Cancellation {
+    /// Stops the work for good, in a host program whose process must live on.
+    #[cfg(any(feature = "python", test))]
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, SeqCst);
+    }
+
+    /// While the result lives, Ctrl-C stops the work and not the process, so that it can save first.
+    pub fn defer(&self) -> Deferral {
+        self.0.deferred.store(true, SeqCst);
+        Deferral(self.clone())
+    }
+
+    /// Passes on a Ctrl-C. Returns `false` if nothing has deferred it, or if it is the second.
+    pub fn interrupt(&self) -> bool {
+        self.0.deferred.load(SeqCst) && !self.0.interrupted.swap(true, SeqCst)
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.cancelled.load(SeqCst) || self.0.interrupted.load(SeqCst)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.is_requested() { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// A reader that fails once a stop is requested.
+    pub fn watch<R: Read>(&self, reader: R) -> impl Read + use<R> {
+        Watched { reader, cancellation: self.clone() }
     }
 }
 
-/// Whether somebody will act on it. A second request is never put off.
-pub fn request() -> bool {
-    DEFERRED.load(SeqCst) && !REQUESTED.swap(true, SeqCst)
+pub struct Deferral(Cancellation);
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        let Cancellation(flags) = &self.0;
+        flags.deferred.store(false, SeqCst);
+        flags.interrupted.store(false, SeqCst);
+    }
 }
 
-pub fn is_requested() -> bool {
-    REQUESTED.load(SeqCst) || CANCELLATIONS.load(SeqCst) > 0
+struct Watched<R> {
+    reader: R,
+    cancellation: Cancellation,
 }
 
-pub fn check() -> Result<()> {
-    if is_requested() { Err(Error::Interrupted) } else { Ok(()) }
-}
-
-/// Stops all work until `wait` returns, for a host whose process must live on.
-#[cfg(feature = "python")]
-pub fn cancel_during<T>(wait: impl FnOnce() -> T) -> T {
-    CANCELLATIONS.fetch_add(1, SeqCst);
-    let outcome = wait();
-    CANCELLATIONS.fetch_sub(1, SeqCst);
-    outcome
-}
-
-/// A reader that fails once an interrupt is requested.
-pub struct Interruptible<R>(pub R);
-
-impl<R: Read> Read for Interruptible<R> {
+impl<R: Read> Read for Watched<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        check().map_err(io::Error::other)?;
-        self.0.read(into)
+        self.cancellation.check().map_err(io::Error::other)?;
+        self.reader.read(into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interrupt_ends_with_its_deferral_and_a_cancellation_does_not() {
+        let cancellation = Cancellation::default();
+        assert!(!cancellation.interrupt());
+        let deferral = cancellation.defer();
+        assert!(cancellation.interrupt() && cancellation.is_requested() && !cancellation.interrupt());
+        drop(deferral);
+        assert!(!cancellation.is_requested());
+        cancellation.cancel();
+        drop(cancellation.defer());
+        assert!(cancellation.is_requested());
     }
 }

@@ -1,14 +1,16 @@
-//! Bounds on what one piece of input may cost. They hold for the whole process.
+//! Bounds on what one piece of input may cost.
 
-use std::sync::{PoisonError, RwLock};
+use serde::{Deserialize, Serialize};
 
 use super::error::Fault;
 
 const MIB: u64 = 1 << 20;
+/// The most that a limit on size may be raised to. Offsets are 32-bit integers.
+pub const LARGEST_SIZE: u64 = 1 << 30;
 /// Small files may expand as far as they like.
 const FREE_EXPANSION_BYTES: u64 = 256 * MIB;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     pub document_bytes: u64,
     /// Of a line, or of a record that spans several.
@@ -18,22 +20,21 @@ pub struct Limits {
     pub expansion: u64,
 }
 
-static CURRENT: RwLock<Limits> = RwLock::new(Limits::DEFAULT);
-
 pub fn size_text(bytes: u64) -> String {
     if bytes.is_multiple_of(MIB) { format!("{} MiB", bytes / MIB) } else { format!("{bytes} bytes") }
 }
 
+/// Reads a size such as `64MB`. Every unit is a power of 1024.
+pub fn parse_size(text: &str) -> Option<f64> {
+    let lower = text.to_lowercase();
+    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit)?;
+    Some(number.trim().parse::<f64>().ok()? * 1024_f64.powi(power as i32))
+}
+
 impl Limits {
     pub const DEFAULT: Self = Self { document_bytes: 32 * MIB, line_bytes: 64 * MIB, nesting: 32, expansion: 500 };
-
-    pub fn current() -> Self {
-        *CURRENT.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn apply(self) {
-        *CURRENT.write().unwrap_or_else(PoisonError::into_inner) = self;
-    }
 
     pub fn check_document(&self, bytes: u64) -> Result<(), Fault> {
         if bytes <= self.document_bytes {

@@ -1,10 +1,9 @@
-//! How stages speak to the user without printing.
+//! How stages report progress and warnings, without printing them.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
 
-pub trait Progress: Sync {
+pub trait Progress: Send + Sync {
     /// Starts counting `unit`s of a task, of which `done` were finished by an earlier run.
     fn begin(&self, task: &str, unit: &str, done: u64, total: Option<u64>);
     fn advance(&self, units: u64);
@@ -24,17 +23,6 @@ impl Progress for Silent {
     fn warn(&self, _: &str) {}
 }
 
-static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-/// A warning from code that has no `Progress` at hand, such as a reader deep inside a query.
-pub fn notice(text: String) {
-    NOTICES.lock().unwrap_or_else(PoisonError::into_inner).push(text);
-}
-
-pub fn take_notices() -> Vec<String> {
-    std::mem::take(&mut NOTICES.lock().unwrap_or_else(PoisonError::into_inner))
-}
-
 const PLACES_KEPT: usize = 3;
 
 /// What was repaired, dropped or failed: a count for each reason, with its first places.
@@ -50,7 +38,7 @@ impl Tally {
         }
     }
 
-    /// `later` counted what came after.
+    /// Merges in the counts of later rows.
     pub fn add(&mut self, later: Tally) {
         for (reason, (more, more_places)) in later.0 {
             let (count, places) = self.0.entry(reason).or_default();

@@ -3,8 +3,9 @@
 
 use std::path::Path;
 
-use super::documents::{self, Columns, Documents};
+use super::documents::{self, Documents, ReadOptions};
 use super::import::{Reader, Settings};
+use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::progress::Tally;
 use crate::ner::mention::{EntitySet, Mention, check_sentences, check_span};
@@ -24,10 +25,11 @@ fn check_row(row: &EntitySet) {
 }
 
 fn read_documents(path: &Path) -> Result<()> {
-    let columns = Columns::default();
+    let options = ReadOptions::default();
+    let context = Context::silent();
     let mut notes = Tally::default();
-    let found = documents::find(&[path.to_owned()], None, None, &columns, &mut notes)?;
-    let documents = Documents::open(&found, &columns, None, &mut notes)?;
+    let found = documents::find(&[path.into()], &options, None, &mut notes, &context)?;
+    let documents = Documents::open(&found, &options, None, &mut notes, &context)?;
     let batches: Vec<_> = documents.read(std::slice::from_ref(&(0..documents.rows))).collect::<Result<_>>()?;
     assert_eq!(batches.iter().map(|batch| batch.errors.len() as u64).sum::<u64>(), documents.rows);
     Ok(())
@@ -50,7 +52,8 @@ pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
         check_row(&row);
         Ok(())
     };
-    let _ = Reader { settings: &settings, notes: &mut Tally::default(), sink: &mut sink }.read(&path);
+    let _ = Reader { settings: &settings, context: &Context::silent(), notes: &mut Tally::default(), sink: &mut sink }
+        .read(&path.into());
 }
 
 #[cfg(test)]
@@ -66,7 +69,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
         for target in crate::formats::import::format_names().chain(["documents"]) {
-            let files = crate::io::storage::list(&seeds.join(target)).unwrap();
+            let files = crate::io::storage::list(&seeds.join(target).into(), &Context::silent()).unwrap();
             let read = |file: &crate::io::storage::InputFile| std::fs::read(&file.path).unwrap();
             let seeds: Vec<_> = files.iter().map(read).collect();
             for _ in 0..300 {

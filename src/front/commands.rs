@@ -1,133 +1,198 @@
-//! Turns flags into each stage's options, runs it, and says what it did.
+//! Runs a stage with its options, and says what it did. The command line and Python share these.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
-use clap::CommandFactory;
-use clap_complete::Shell;
 use console::style;
-use indicatif::HumanCount;
 
-use super::arguments::{self, Augmentation, Cli, Command, IntraForm, StorageName, TrainingPrecision};
-use super::tables::counted;
-use super::terminal::Terminal;
-use super::{corpora, extraction, predictions, robustness};
-use crate::base::error::Result;
-use crate::io::table::print::printable;
+use super::display::highlight::highlighted;
+use super::display::tables::{count, counted};
+use super::display::terminal::Terminal;
+use super::display::{changes, damage, findings, scores};
+use super::prompt::Prompt;
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::io::storage::store::is_standard;
+use crate::io::table::print::{json_lines, printable};
 use crate::method::sample::Kind;
-use crate::method::sequence::target::TargetStyle;
-use crate::method::spec::Storage;
-use crate::stages::{augment, doctor, init, tokenize, train};
+use crate::stages::{
+    augment, compare, convert, doctor, evaluate, export, extract, init, inspect, report, robustness, sql, tokenize,
+    train,
+};
 
-pub fn execute(command: Command, offline: bool, terminal: &Terminal) -> Result<()> {
-    let started = Instant::now();
-    let summary = match command {
-        Command::Convert(flags) => corpora::convert(flags, terminal)?,
-        Command::Export(flags) => corpora::export(flags, terminal)?,
-        Command::Augment(flags) => augment(flags, terminal)?,
-        Command::Tokenize(flags) => tokenize(flags, offline, terminal)?,
-        Command::Train(flags) => train(flags, offline, terminal)?,
-        Command::Extract(flags) => extraction::extract(flags, offline, terminal)?,
-        Command::Report(flags) => predictions::report(flags, terminal)?,
-        Command::Init { folder } => init(&folder, terminal)?,
-        Command::Completions { shell } => return completions(shell, terminal),
-        Command::Robustness(flags) => return robustness::robustness(flags, offline, terminal),
-        Command::Inspect(flags) => return corpora::inspect(flags, offline, terminal),
-        Command::Evaluate(flags) => return predictions::evaluate(flags, terminal),
-        Command::Compare(flags) => return predictions::compare(flags, terminal),
-        Command::Sql(flags) => return predictions::sql(flags, terminal),
-        Command::Run(flags) => return super::run::run(&flags, offline, terminal),
-        Command::Doctor => return doctor(offline, terminal),
-    };
-    terminal.done(&format!("{summary} ({:.1} s)", started.elapsed().as_secs_f64()));
-    Ok(())
+/// How figures are printed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Tables,
+    Json,
 }
 
-fn augment(flags: arguments::Augment, terminal: &Terminal) -> Result<String> {
-    let kinds = flags.kinds.iter().filter_map(|kind| match kind {
-        Augmentation::Intra => Some(Kind::Intra),
-        Augmentation::Inter => Some(Kind::Inter),
-        Augmentation::None => None,
-    });
-    let output = flags.output.unwrap_or_else(|| augment::default_output(&flags.input));
-    let options =
-        augment::Options { input: flags.input, output, kinds: kinds.collect(), seed: flags.seed, sql: flags.sql };
-    let counts = augment::run(&options, terminal)?;
-    let kinds =
-        Kind::ALL.map(|kind| format!("{} {}", HumanCount(counts.get(&kind).copied().unwrap_or(0)), kind.name()));
-    Ok(format!("{} ({}) → {}", counted(counts.values().sum(), "sample"), kinds.join(", "), options.output.display()))
+#[derive(Clone)]
+pub struct Commands {
+    pub terminal: Arc<Terminal>,
+    /// Its progress goes to the terminal.
+    pub context: Context,
 }
 
-fn tokenize(flags: arguments::Tokenize, offline: bool, terminal: &Terminal) -> Result<String> {
-    let options = tokenize::Options {
-        input: flags.input,
-        output: flags.output,
-        tokenizer: flags.tokenizer,
-        style: TargetStyle { marked_intra: flags.intra_form == IntraForm::Marked, marked_inter: flags.mark_inter },
-        number_repeats: flags.number_repeats,
-        max_source_pieces: flags.max_source_pieces,
-        offline,
-    };
-    let tokenize::Summary { examples, spec } = tokenize::run(&options, terminal)?;
-    let labels = counted(spec.labels.len() as u64, "label");
-    let structure = format!("{:?}", spec.structure).to_lowercase();
-    Ok(format!("{} for a {structure} model with {labels} → {}", counted(examples, "example"), options.output.display()))
-}
+impl Commands {
+    pub fn new(terminal: Terminal) -> Self {
+        let terminal = Arc::new(terminal);
+        Self { context: Context::new(terminal.clone()), terminal }
+    }
 
-fn train(flags: arguments::Train, offline: bool, terminal: &Terminal) -> Result<String> {
-    let options = train::Options {
-        shards: flags.input,
-        output: flags.output,
-        base: flags.base,
-        dev: flags.dev,
-        settings: train::Settings {
-            epochs: flags.epochs,
-            learning_rate: flags.learning_rate,
-            batch_size: flags.batch_size,
-            dropout: flags.dropout,
-            decoder_layers: flags.decoder_layers,
-            seed: flags.seed,
-        },
-        bf16: match flags.precision {
-            TrainingPrecision::Auto => None,
-            TrainingPrecision::Fp32 => Some(false),
-            TrainingPrecision::Bf16 => Some(true),
-        },
-        storage: match flags.storage {
-            StorageName::Float => Storage::Float,
-            StorageName::Int8 => Storage::Int8Rows,
-        },
-        min_score: flags.min_score,
-        max_source_pieces: flags.max_source_pieces,
-        threads: flags.threads.map(usize::from),
-        checkpoint_seconds: flags.checkpoint_seconds,
-        restart: flags.restart,
-        offline,
-    };
-    let summary = train::run(&options, terminal)?;
-    let score =
-        summary.dev_f1.get(summary.epoch - 1).map(|f1| format!(", dev F1 {:.2}", 100.0 * f1)).unwrap_or_default();
-    Ok(format!("epoch {} of {}{score} → {}", summary.epoch, flags.epochs, options.output.display()))
-}
+    /// Ends with the summary that `work` returns, and the time that it took.
+    fn timed(&self, work: impl FnOnce() -> Result<String>) -> Result<()> {
+        let started = Instant::now();
+        let summary = work()?;
+        self.terminal.done(&format!("{summary} ({:.1} s)", started.elapsed().as_secs_f64()));
+        Ok(())
+    }
 
-fn init(folder: &Path, terminal: &Terminal) -> Result<String> {
-    let written = init::run(folder, terminal)?;
-    let next = "in it, try: gner-pipe run pipelines/quickstart.toml";
-    Ok(format!("{} → {}; {next}", counted(written, "file"), folder.display()))
-}
+    /// Prints nothing if the stage's table goes to standard output.
+    fn show(&self, output: Option<&Path>, figures: impl FnOnce() -> String) -> Result<()> {
+        self.terminal.end_task();
+        if output.is_some_and(is_standard) { Ok(()) } else { self.terminal.print(&figures()) }
+    }
 
-fn completions(shell: Shell, terminal: &Terminal) -> Result<()> {
-    // The library would panic at a closed pipe.
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "gner-pipe", &mut script);
-    // Its script for bash spells the hyphen of our name in two ways, and then matches no command.
-    terminal.print(&String::from_utf8_lossy(&script).replace("gner__subcmd__pipe", "gner__pipe"))
-}
+    pub fn convert(&self, options: &convert::Options) -> Result<()> {
+        self.timed(|| {
+            let summary = convert::run(options, &self.context)?;
+            let rows = counted(summary.rows, "row");
+            let mut mentions = counted(summary.mentions, "mention");
+            if summary.discontinuous > 0 {
+                mentions += &format!(" ({} discontinuous)", count(summary.discontinuous));
+            }
+            Ok(format!("{rows} with {mentions} → {}", options.output.place().display()))
+        })
+    }
 
-fn doctor(offline: bool, terminal: &Terminal) -> Result<()> {
-    doctor::run(offline, terminal).into_iter().try_for_each(|doctor::Finding { subject, outcome }| {
-        let (mark, text) =
-            outcome.map_or_else(|text| (style("missing").yellow(), text), |text| (style("ok").green(), text));
-        terminal.print_styled(&format!("{mark:<8}{subject:<19}{}\n", printable(&text)))
-    })
+    pub fn inspect(&self, options: &inspect::Options, layout: Layout) -> Result<()> {
+        let found = inspect::run(options, &self.context)?;
+        self.show(None, || match layout {
+            Layout::Tables => findings::as_tables(&found, self.terminal.width()),
+            Layout::Json => findings::as_json(&found),
+        })
+    }
+
+    pub fn export(&self, options: &export::Options) -> Result<()> {
+        self.timed(|| {
+            let export::Summary { rows, mentions } = export::run(options, &mut &*self.terminal, &self.context)?;
+            Ok(format!("{} with {} → {}", counted(rows, "row"), counted(mentions, "mention"), options.output.display()))
+        })
+    }
+
+    pub fn augment(&self, options: &augment::Options) -> Result<()> {
+        self.timed(|| {
+            let counts = augment::run(options, &self.context)?;
+            let samples = counted(counts.values().sum(), "sample");
+            let kinds = Kind::ALL.map(|kind| format!("{} {}", count(*counts.get(&kind).unwrap_or(&0)), kind.name()));
+            Ok(format!("{samples} ({}) → {}", kinds.join(", "), options.output.place().display()))
+        })
+    }
+
+    pub fn tokenize(&self, options: &tokenize::Options) -> Result<()> {
+        self.timed(|| {
+            let tokenize::Summary { examples, spec } = tokenize::run(options, &self.context)?;
+            let examples = counted(examples, "example");
+            let labels = counted(spec.labels.len() as u64, "label");
+            let structure = format!("{:?}", spec.structure).to_lowercase();
+            Ok(format!("{examples} for a {structure} model with {labels} → {}", options.output.display()))
+        })
+    }
+
+    pub fn train(&self, options: &train::Options) -> Result<()> {
+        self.timed(|| {
+            let train::Summary { epoch, dev_f1, .. } = train::run(options, &self.context)?;
+            let score = dev_f1.get(epoch - 1).map(|f1| format!(", dev F1 {:.2}", 100.0 * f1)).unwrap_or_default();
+            Ok(format!("epoch {epoch} of {}{score} → {}", options.settings.epochs, options.output.display()))
+        })
+    }
+
+    pub fn extract(&self, options: &extract::Options) -> Result<()> {
+        let is_read_by_a_person = options.inputs.is_empty() && self.terminal.shows_output();
+        let mut print = |rows: &_| match is_read_by_a_person {
+            true => self.terminal.print_styled(&highlighted(rows)?),
+            false => self.terminal.print(&String::from_utf8_lossy(&json_lines(rows)?)),
+        };
+        self.timed(|| {
+            let summary = extract::run(options, &mut print, &self.context)?;
+            let mentions = counted(summary.mentions, "mention");
+            let sentences = counted(summary.sentences, "sentence");
+            let mut line = format!("{mentions} in {sentences} of {}", counted(summary.rows, "row"));
+            if summary.errors > 0 {
+                let reasons = summary.errors_by_reason.iter().map(|(reason, count)| format!("{reason}: {count}"));
+                line += &format!(", {} with an error ({})", count(summary.errors), Vec::from_iter(reasons).join(", "));
+            }
+            if let Some(output) = &options.output {
+                line += &format!(" → {}", output.place().display());
+            }
+            Ok(line)
+        })
+    }
+
+    pub fn robustness(&self, options: &robustness::Options, layout: Layout) -> Result<()> {
+        let found = robustness::run(options, &self.context)?;
+        self.show(options.output.as_deref(), || match layout {
+            Layout::Tables => damage::as_tables(&found, options.strength),
+            Layout::Json => damage::as_json(&found, options.strength),
+        })
+    }
+
+    pub fn evaluate(&self, options: &evaluate::Options, seed: u64, layout: Layout) -> Result<()> {
+        let found = evaluate::run(options, &self.context)?;
+        self.show(options.output.as_deref(), || match layout {
+            Layout::Tables => scores::as_tables(&found, seed),
+            Layout::Json => format!("{:#}\n", found.to_json(seed)),
+        })
+    }
+
+    pub fn compare(&self, options: &compare::Options, seed: u64, layout: Layout) -> Result<()> {
+        let found = compare::run(options, &self.context)?;
+        self.show(options.output.as_deref(), || match layout {
+            Layout::Tables => changes::as_tables(&found, seed),
+            Layout::Json => changes::as_json(&found, seed),
+        })
+    }
+
+    pub fn report(&self, options: &report::Options) -> Result<()> {
+        self.timed(|| {
+            let report::Summary { rows, examples } = report::run(options, &mut &*self.terminal, &self.context)?;
+            Ok(format!("{}, {} of them drawn → {}", counted(rows, "row"), count(examples), options.output.display()))
+        })
+    }
+
+    /// With no query, it reads statements from standard input.
+    pub fn sql(&self, options: &sql::Options, query: Option<&str>, destination: sql::Destination) -> Result<()> {
+        if query.is_none() && options.tables.iter().any(|(_, table)| is_standard(table.place())) {
+            return Err(Error::invalid("-", "standard input cannot be both a table and the query", "give the query"));
+        }
+        let session = sql::Session::open(options, &self.context)?;
+        let mut prompt = Prompt { session, destination, terminal: &self.terminal, context: &self.context };
+        match query {
+            Some(query) if query.trim().is_empty() => {
+                Err(Error::invalid("SQL", "the query is empty", "leave it out for a prompt"))
+            }
+            Some(query) => prompt.statements(query).map(drop),
+            None => prompt.run(),
+        }
+    }
+
+    pub fn init(&self, folder: &Path) -> Result<()> {
+        self.timed(|| {
+            let files = counted(init::run(folder, &self.context)?, "file");
+            Ok(format!("{files} → {}; in it, try: gner-pipe run pipelines/quickstart.toml", folder.display()))
+        })
+    }
+
+    pub fn doctor(&self) -> Result<()> {
+        for doctor::Finding { subject, outcome } in doctor::run(&self.context) {
+            let (mark, text) = match outcome {
+                Ok(text) => (style("ok").green(), text),
+                Err(text) => (style("missing").yellow(), text),
+            };
+            self.terminal.print_styled(&format!("{mark:<8}{subject:<19}{}\n", printable(&text)))?;
+        }
+        Ok(())
+    }
 }

@@ -8,14 +8,15 @@ use std::time::Instant;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-use rustyline::{CompletionType, Config, Context, Editor};
+use rustyline::{CompletionType, Config, Editor};
 
-use super::tables::{counted, table};
-use super::terminal::Terminal;
-use crate::base::cancellation;
+use super::display::tables::{counted, table};
+use super::display::terminal::Terminal;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result, quoted};
 use crate::base::progress::Progress;
 use crate::io::storage::cache_folder;
+use crate::io::table::output::Output;
 use crate::io::table::schema::describe;
 use crate::sql::{FUNCTIONS, split_statements};
 use crate::stages::sql::{Destination, Format, Session};
@@ -52,7 +53,7 @@ impl Words {
 impl rustyline::completion::Completer for Words {
     type Candidate = String;
 
-    fn complete(&self, line: &str, end: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
+    fn complete(&self, line: &str, end: usize, _: &rustyline::Context) -> rustyline::Result<(usize, Vec<String>)> {
         let start = line[..end].trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len();
         let start = if &line[..start] == "." { 0 } else { start };
         let typed = line[start..end].to_lowercase();
@@ -86,6 +87,7 @@ pub struct Prompt<'a> {
     pub session: Session,
     pub destination: Destination,
     pub terminal: &'a Terminal,
+    pub context: &'a Context,
 }
 
 impl Prompt<'_> {
@@ -143,7 +145,7 @@ impl Prompt<'_> {
             ("format", "table") => self.destination.format = None,
             ("format", "csv") => self.destination.format = Some(Format::Csv),
             ("format", "jsonl") => self.destination.format = Some(Format::JsonLines),
-            ("once", file) if !file.is_empty() => self.destination.output = Some(file.into()),
+            ("once", file) if !file.is_empty() => self.destination.output = Some(Output::Path(file.into())),
             _ => return Err(Error::invalid(quoted(line), "this is not a command", ".help lists them")),
         }
         Ok(true)
@@ -159,12 +161,12 @@ impl Prompt<'_> {
             let output = self.destination.output.take_if(|_| index + 1 == statements.len());
             let started = Instant::now();
             let destination = Destination { output, terminal_width: terminal.width(), ..self.destination };
-            rows = self.session.run(statement, &destination, &mut terminal, self.terminal)?;
+            rows = self.session.run(statement, &destination, &mut terminal, self.context)?;
             if let Some(output) = destination.output {
                 terminal.done(&format!(
                     "{} → {} ({:.1} s)",
                     counted(rows, "row"),
-                    output.display(),
+                    output.place().display(),
                     started.elapsed().as_secs_f64()
                 ));
             }
@@ -198,7 +200,7 @@ impl Prompt<'_> {
         if is_command(input) {
             return self.command(input);
         }
-        let _cancels_the_query = cancellation::defer();
+        let _cancels_the_query = self.context.cancellation.defer();
         let started = Instant::now();
         let is_printed = self.destination.output.is_none();
         let rows = self.statements(input)?;

@@ -1,10 +1,12 @@
-//! The values of flags, parsed.
+//! Checks the values of options, so that the command line and Python accept the same ones.
 
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{RangedI64ValueParser, RangedU64ValueParser};
+use clap::value_parser;
 
-use crate::base::limits::size_text;
+use crate::base::limits::{LARGEST_SIZE, parse_size, size_text};
+use crate::io::syntax::options::Charset;
 use crate::method::spec::{FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES};
-use crate::stages::extract::job::Shard;
+use crate::stages::extract::job::Share;
 
 const MOST_SHARDS: u32 = 100_000;
 
@@ -19,6 +21,31 @@ pub fn window_length() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(FEWEST_SOURCE_PIECES as u64..=MOST_SOURCE_PIECES as u64)
 }
 
+pub fn count() -> RangedI64ValueParser<u32> {
+    value_parser!(u32).range(1..)
+}
+
+pub fn threads() -> RangedI64ValueParser<usize> {
+    RangedI64ValueParser::new().range(1..=1024)
+}
+
+/// Of the words or mentions that an attack forces.
+pub fn prefix_length() -> RangedI64ValueParser<usize> {
+    RangedI64ValueParser::new().range(1..=255)
+}
+
+pub fn examples() -> RangedI64ValueParser<usize> {
+    RangedI64ValueParser::new().range(0..=100_000)
+}
+
+pub fn nesting() -> RangedI64ValueParser<u32> {
+    value_parser!(u32).range(1..=120)
+}
+
+pub fn expansion() -> RangedU64ValueParser<u64> {
+    value_parser!(u64).range(1..)
+}
+
 pub fn positive(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()
@@ -30,21 +57,33 @@ pub fn probability(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|value| (0.0..1.0).contains(value)).ok_or_else(|| "give a number from 0 to below 1".into())
 }
 
-pub fn shard(text: &str) -> Result<Shard, String> {
+pub fn shard(text: &str) -> Result<Share, String> {
     let parse = || text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    let shard = parse().filter(|&(index, count)| index < count && count <= MOST_SHARDS);
-    shard.map(|(index, count)| Shard { index, count }).ok_or_else(|| "write I/N, where I is from 0 to N - 1".into())
+    let share = parse().filter(|&(index, count)| index < count && count <= MOST_SHARDS);
+    share.map(|(index, count)| Share { index, count }).ok_or_else(|| "write I/N, where I is from 0 to N - 1".into())
 }
 
-/// Every unit is a power of 1024.
-pub fn size(most: u64) -> impl Fn(&str) -> Result<u64, String> + Clone + Send + Sync {
-    move |text| {
-        let lower = text.to_lowercase();
-        let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-        let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
-        let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit);
-        let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(it, power)| it * 1024_f64.powi(power as i32));
-        let bytes = bytes.filter(|bytes| (1.0..=most as f64).contains(bytes));
-        bytes.map(|bytes| bytes as u64).ok_or_else(|| format!("give a size such as 64MB, up to {}", size_text(most)))
+fn size(text: &str, most: u64) -> Result<u64, String> {
+    let bytes = parse_size(text).filter(|bytes| (1.0..=most as f64).contains(bytes));
+    bytes.map(|bytes| bytes as u64).ok_or_else(|| format!("give a size such as 64MB, up to {}", size_text(most)))
+}
+
+pub fn input_size(text: &str) -> Result<u64, String> {
+    size(text, LARGEST_SIZE)
+}
+
+pub fn memory_size(text: &str) -> Result<u64, String> {
+    size(text, 1 << 50)
+}
+
+pub fn encoding(name: &str) -> Result<Charset, String> {
+    name.to_owned().try_into()
+}
+
+pub fn delimiter(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give `tab`, or one ASCII character that is no quote or line break".into()),
     }
 }

@@ -7,17 +7,35 @@ use super::t5::gpu::{Api, Gpu};
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Where the model runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum), value(rename_all = "lower"))]
+#[non_exhaustive]
 pub enum Device {
+    /// A real GPU if one is usable, else the CPU.
+    #[default]
     Auto,
+    /// The processor.
     Cpu,
-    Gpu(Api),
+    /// An NVIDIA GPU.
+    Cuda,
+    /// Any GPU, through Vulkan, Metal or Direct3D.
+    WebGpu,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The number format of the matrix multiplications.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum Precision {
+    /// int8 on the CPU, fp16 on CUDA, fp32 on WebGPU.
+    #[default]
+    Auto,
+    /// On any device.
     Fp32,
+    /// On a GPU only.
     Fp16,
+    /// On the CPU only.
     Int8,
 }
 
@@ -25,12 +43,35 @@ pub enum Precision {
 pub struct Placement {
     /// `None` is the CPU.
     pub gpu: Option<Gpu>,
+    /// Never `Auto`.
     pub precision: Precision,
 }
 
-impl Precision {
-    pub fn name(self) -> &'static str {
+impl Device {
+    /// `None` unless it names a kind of GPU.
+    pub(crate) fn api(self) -> Option<Api> {
         match self {
+            Device::Auto | Device::Cpu => None,
+            Device::Cuda => Some(Api::Cuda),
+            Device::WebGpu => Some(Api::WebGpu),
+        }
+    }
+}
+
+impl Precision {
+    /// Those that a kind of GPU has, or with `None` the CPU. The first is its default.
+    pub(crate) fn available(api: Option<Api>) -> [Precision; 2] {
+        match api {
+            None => [Precision::Int8, Precision::Fp32],
+            Some(Api::Cuda) => [Precision::Fp16, Precision::Fp32],
+            // WebGPU also sums in fp16, and not every adapter has it.
+            Some(Api::WebGpu) => [Precision::Fp32, Precision::Fp16],
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Precision::Auto => "auto",
             Precision::Fp32 => "fp32",
             Precision::Fp16 => "fp16",
             Precision::Int8 => "int8",
@@ -61,26 +102,18 @@ fn real_gpu(runtime: &Runtime, progress: &dyn Progress) -> Option<Gpu> {
 }
 
 impl Placement {
-    /// With no `precision`, the device's own.
-    pub fn choose(
-        device: Device,
-        precision: Option<Precision>,
-        runtime: &Runtime,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let gpu = match (device, precision) {
-            (Device::Gpu(api), Some(Precision::Int8)) => {
+    pub fn choose(device: Device, precision: Precision, runtime: &Runtime, progress: &dyn Progress) -> Result<Self> {
+        let gpu = match (device.api(), precision) {
+            (Some(api), Precision::Int8) => {
                 let problem = format!("{} has no int8", api.name());
                 return Err(Error::invalid("--precision int8", problem, "choose fp16 or fp32, or --device cpu"));
             }
-            (Device::Gpu(api), _) => {
-                Some(api.find(runtime).map_err(|fault| fault.at(format!("--device {}", api.name())))?)
-            }
-            (Device::Cpu, _) | (Device::Auto, Some(Precision::Int8)) => None,
-            (Device::Auto, _) => real_gpu(runtime, progress),
+            (Some(api), _) => Some(api.find(runtime).map_err(|fault| fault.at(format!("--device {}", api.name())))?),
+            (None, _) if device == Device::Cpu || precision == Precision::Int8 => None,
+            (None, _) => real_gpu(runtime, progress),
         };
         let precision = match (gpu.as_ref().map(|gpu| gpu.api), precision) {
-            (None, Some(Precision::Fp16)) => {
+            (None, Precision::Fp16) => {
                 let remedy = "choose int8 or fp32; `gner-pipe doctor` says what a GPU needs";
                 return Err(Error::invalid(
                     "--precision fp16",
@@ -88,11 +121,8 @@ impl Placement {
                     remedy,
                 ));
             }
-            (_, Some(chosen)) => chosen,
-            (None, None) => Precision::Int8,
-            (Some(Api::Cuda), None) => Precision::Fp16,
-            // WebGPU also sums in fp16, and not every adapter has it.
-            (Some(Api::WebGpu), None) => Precision::Fp32,
+            (api, Precision::Auto) => Precision::available(api)[0],
+            (_, chosen) => chosen,
         };
         Ok(Self { gpu, precision })
     }

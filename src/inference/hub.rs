@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::base::cancellation;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::Progress;
 use crate::io::storage::{atomic, cache_folder};
+use crate::method::spec::SPEC;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A mirror may fetch a whole file before it answers.
@@ -19,22 +19,22 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Repository {
     pub name: String,
-    offline: bool,
+}
+
+fn is_hub_offline() -> bool {
+    env::var("HF_HUB_OFFLINE").is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
 }
 
 impl Repository {
     /// `None` unless `name` has the form `owner/model`.
-    pub fn named(name: &str, offline: bool) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         let is_part = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         };
-        let offline = offline
-            || env::var("HF_HUB_OFFLINE")
-                .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()));
         name.split_once('/')
             .filter(|&(owner, model)| is_part(owner) && is_part(model))
-            .map(|_| Self { name: name.to_owned(), offline })
+            .map(|_| Self { name: name.to_owned() })
     }
 
     pub fn folder(&self) -> Result<PathBuf> {
@@ -42,25 +42,25 @@ impl Repository {
     }
 
     /// `None` if the repository has no such file.
-    pub fn fetch(&self, file: &str, progress: &dyn Progress) -> Result<Option<PathBuf>> {
+    pub fn fetch(&self, file: &str, context: &Context) -> Result<Option<PathBuf>> {
         let path = self.folder()?.join(file);
         // Remembered so that a cached model works offline. Only `gner.json` may be absent.
         let absent = self.folder()?.join(format!("{file}.absent"));
         if path.is_file() || absent.is_file() {
             return Ok(Some(path).filter(|path| path.is_file()));
         }
-        if self.offline {
+        if context.offline || is_hub_offline() {
             let problem = format!("{file} is not in the cache, and downloads are forbidden");
             return Err(Error::invalid(&self.name, problem, "give a local folder, or run once without --offline"));
         }
-        let found = self.download(file, &path, progress)?;
-        if !found && file == super::model_files::SPEC && self.folder()?.is_dir() {
-            atomic::write(&absent, b"")?;
+        let found = self.download(file, &path, context)?;
+        if !found && file == SPEC && self.folder()?.is_dir() {
+            atomic::write(&absent, b"", context)?;
         }
         Ok(found.then_some(path))
     }
 
-    fn download(&self, file: &str, path: &Path, progress: &dyn Progress) -> Result<bool> {
+    fn download(&self, file: &str, path: &Path, context: &Context) -> Result<bool> {
         let failed = |error: &dyn std::fmt::Display| {
             let remedy = "check the name and the network, set HF_TOKEN for a private model, or give a local folder";
             Error::invalid(
@@ -78,20 +78,20 @@ impl Repository {
             Err(ureq::Error::StatusCode(404)) => return Ok(false),
             response => response.map_err(|error| failed(&error))?.into_body(),
         };
-        progress.note(&format!("downloading {file} of {} to {}", self.name, self.folder()?.display()));
-        progress.begin("download", "kB", 0, body.content_length().map(|bytes| bytes / 1000));
+        context.progress.note(&format!("downloading {file} of {} to {}", self.name, self.folder()?.display()));
+        context.progress.begin("download", "kB", 0, body.content_length().map(|bytes| bytes / 1000));
         let mut reader = body.into_reader();
         let mut buffer = vec![0; 1 << 18];
         let mut received = 0;
-        atomic::write_with(path, |output| {
+        atomic::write_with(path, context, |output| {
             loop {
-                cancellation::check()?;
+                context.cancellation.check()?;
                 let count = reader.read(&mut buffer).map_err(|error| failed(&error))?;
                 if count == 0 {
                     return Ok(true);
                 }
                 output.write_all(&buffer[..count]).at(path)?;
-                progress.advance((received + count as u64) / 1000 - received / 1000);
+                context.progress.advance((received + count as u64) / 1000 - received / 1000);
                 received += count as u64;
             }
         })

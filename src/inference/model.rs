@@ -8,8 +8,8 @@ use super::onnx::runtime;
 use super::t5::checkpoint::Checkpoint;
 use super::t5::cpu::{self, Arithmetic, Kernel};
 use super::t5::gpu;
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::progress::Progress;
 use crate::io::storage::cache_folder;
 use crate::method::codec::Codec;
 use crate::method::spec::Spec;
@@ -29,8 +29,8 @@ pub struct Model {
     pub fingerprint: String,
 }
 
-fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, progress: &dyn Progress) -> Result<Codec> {
-    let vocabulary = files.vocabulary(progress)?;
+fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, context: &Context) -> Result<Codec> {
+    let vocabulary = files.vocabulary(context)?;
     if vocabulary.fingerprint() != spec.vocabulary || vocabulary.size() > embeddings {
         let problem =
             format!("its {} pieces are not those of gner.json and the {embeddings} embeddings", vocabulary.size());
@@ -40,27 +40,21 @@ fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, progress: &dyn 
 }
 
 impl Model {
-    pub fn load(
-        name: &str,
-        device: Device,
-        precision: Option<Precision>,
-        offline: bool,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let files = ModelFiles::locate(name, offline)?;
-        let spec = files.spec(progress)?.ok_or_else(|| {
+    pub fn load(name: &str, device: Device, precision: Precision, context: &Context) -> Result<Self> {
+        let files = ModelFiles::locate(name)?;
+        let spec = files.spec(context)?.ok_or_else(|| {
             let remedy =
                 "give a folder that `train` wrote, or copy the shards' _gner.json beside your checkpoint as gner.json";
             Error::invalid(name, "not a gner-pipe model: it has no gner.json", remedy)
         })?;
-        let checkpoint = Checkpoint::open(&files, progress)?;
+        let checkpoint = Checkpoint::open(&files, context)?;
         let embeddings = checkpoint.config.vocab_size;
         // A download has a progress bar, so it must not run beside other work.
-        files.read(TOKENIZER, progress)?;
+        files.read(TOKENIZER, context)?;
         let start = || -> Result<_> {
-            let fingerprint = files.fingerprint(progress)?;
-            let runtime = runtime::load(offline, progress)?;
-            let placement = Placement::choose(device, precision, runtime, progress)?;
+            let fingerprint = files.fingerprint(context)?;
+            let runtime = runtime::load(context)?;
+            let placement = Placement::choose(device, precision, runtime, &*context.progress)?;
             let network = if let Some(gpu) = &placement.gpu {
                 let half = placement.precision == Precision::Fp16;
                 Network::Gpu(Mutex::new(gpu::Network::new(&checkpoint, Some(gpu.api), half, runtime)?))
@@ -73,7 +67,7 @@ impl Model {
             };
             Ok((network, placement, fingerprint))
         };
-        let (started, codec) = rayon::join(start, || read_codec(&files, spec, embeddings, progress));
+        let (started, codec) = rayon::join(start, || read_codec(&files, spec, embeddings, context));
         let codec = codec?;
         let (network, placement, fingerprint) = started?;
         Ok(Self { codec, network, placement, fingerprint })

@@ -8,9 +8,10 @@ use memmap2::Mmap;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::hub::Repository;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::Progress;
 use crate::io::storage::atomic;
+pub use crate::method::spec::SPEC;
 use crate::method::spec::Spec;
 use crate::method::vocabulary::Vocabulary;
 
@@ -20,7 +21,6 @@ pub const STARTER: &str = "starter";
 pub const CONFIG: &str = "config.json";
 pub const WEIGHTS: &str = "model.safetensors";
 pub const TOKENIZER: &str = "tokenizer.json";
-pub const SPEC: &str = "gner.json";
 pub const FILES: [&str; 4] = [CONFIG, WEIGHTS, TOKENIZER, SPEC];
 const HASHED_AT_ONCE: usize = 4 << 20;
 
@@ -67,7 +67,7 @@ impl Deref for Bytes {
 }
 
 impl ModelFiles {
-    pub fn locate(name: &str, offline: bool) -> Result<Self> {
+    pub fn locate(name: &str) -> Result<Self> {
         if name == STARTER {
             return Ok(Self::Starter);
         }
@@ -77,7 +77,7 @@ impl ModelFiles {
         }
         // `models/mine` has the form of a Hub name, but beside a `models` folder it is a slip.
         let looks_local = path.exists() || path.parent().is_some_and(Path::is_dir);
-        Repository::named(name, offline).filter(|_| !looks_local).map(Self::Hub).ok_or_else(|| {
+        Repository::named(name).filter(|_| !looks_local).map(Self::Hub).ok_or_else(|| {
             Error::invalid(
                 name,
                 "no such folder",
@@ -87,8 +87,8 @@ impl ModelFiles {
     }
 
     /// Needs no download for the default base.
-    pub fn locate_tokenizer(name: &str, offline: bool) -> Result<Self> {
-        if name == DEFAULT_BASE { Ok(Self::StarterTokenizer) } else { Self::locate(name, offline) }
+    pub fn locate_tokenizer(name: &str) -> Result<Self> {
+        if name == DEFAULT_BASE { Ok(Self::StarterTokenizer) } else { Self::locate(name) }
     }
 
     pub fn name(&self) -> String {
@@ -106,18 +106,18 @@ impl ModelFiles {
     }
 
     /// Changes when the model does.
-    pub fn signature(&self) -> String {
+    pub fn signature(&self, context: &Context) -> String {
         match self {
-            Self::Folder(folder) => crate::io::storage::signature(folder),
+            Self::Folder(folder) => crate::io::storage::signature(folder, context),
             _ => self.name(),
         }
     }
 
     /// Changes when the content of a trained model does, and only then.
-    pub fn fingerprint(&self, progress: &dyn Progress) -> Result<String> {
+    pub fn fingerprint(&self, context: &Context) -> Result<String> {
         let mut hash = Xxh3::new();
         for file in FILES {
-            let bytes = self.read(file, progress)?;
+            let bytes = self.read(file, context)?;
             for (index, chunk) in bytes.chunks(HASHED_AT_ONCE).enumerate() {
                 hash.update(chunk);
                 bytes.release(index * HASHED_AT_ONCE, chunk.len());
@@ -126,13 +126,13 @@ impl ModelFiles {
         Ok(format!("{:016x}", hash.digest()))
     }
 
-    fn find(&self, file: &str, progress: &dyn Progress) -> Result<Option<Bytes>> {
+    fn find(&self, file: &str, context: &Context) -> Result<Option<Bytes>> {
         let built_in = STARTER_FILES.iter().find(|(name, _)| *name == file).map(|(_, bytes)| Bytes::BuiltIn(bytes));
         let path = match self {
             Self::Starter => return Ok(built_in),
             Self::StarterTokenizer => return Ok(built_in.filter(|_| file == TOKENIZER)),
             Self::Folder(folder) => Some(folder.join(file)).filter(|path| path.is_file()),
-            Self::Hub(repository) => repository.fetch(file, progress)?,
+            Self::Hub(repository) => repository.fetch(file, context)?,
         };
         // SAFETY: our own writers replace a model's files by renaming, never in place.
         let map =
@@ -140,30 +140,32 @@ impl ModelFiles {
         path.map(map).transpose()
     }
 
-    pub fn read(&self, file: &str, progress: &dyn Progress) -> Result<Bytes> {
-        self.find(file, progress)?.ok_or_else(|| {
+    pub fn read(&self, file: &str, context: &Context) -> Result<Bytes> {
+        self.find(file, context)?.ok_or_else(|| {
             let remedy =
                 "give a T5 checkpoint with config.json, model.safetensors and tokenizer.json, as `train` writes";
             Error::invalid(self.name(), format!("not a model: it has no {file}"), remedy)
         })
     }
 
-    pub fn vocabulary(&self, progress: &dyn Progress) -> Result<Vocabulary> {
-        Vocabulary::from_json(&self.read(TOKENIZER, progress)?).map_err(|fault| fault.at(self.place(TOKENIZER)))
+    pub fn vocabulary(&self, context: &Context) -> Result<Vocabulary> {
+        Vocabulary::from_json(&self.read(TOKENIZER, context)?).map_err(|fault| fault.at(self.place(TOKENIZER)))
     }
 
     /// `None` for a plain T5 that was never trained for this task.
-    pub fn spec(&self, progress: &dyn Progress) -> Result<Option<Spec>> {
-        self.find(SPEC, progress)?
+    pub fn spec(&self, context: &Context) -> Result<Option<Spec>> {
+        self.find(SPEC, context)?
             .map(|json| Spec::from_json(&json).map_err(|fault| fault.at(self.place(SPEC))))
             .transpose()
     }
 
     /// A folder that holds the files read so far. The built-in model is written to `scratch`.
-    pub fn as_folder(&self, scratch: &Path) -> Result<PathBuf> {
+    pub fn as_folder(&self, scratch: &Path, context: &Context) -> Result<PathBuf> {
         match self {
             Self::Starter | Self::StarterTokenizer => {
-                STARTER_FILES.iter().try_for_each(|(name, bytes)| atomic::write(&scratch.join(name), bytes))?;
+                STARTER_FILES
+                    .iter()
+                    .try_for_each(|(name, bytes)| atomic::write(&scratch.join(name), bytes, context))?;
                 Ok(scratch.to_owned())
             }
             Self::Folder(folder) => Ok(folder.clone()),

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use super::storage::{atomic, cache_folder};
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
 macro_rules! trainer_files {
@@ -117,9 +118,9 @@ impl TrainingPython {
     }
 
     /// The command that runs the trainer, whose code is first written into `folder`.
-    pub fn trainer(&self, folder: &Path) -> Result<Command> {
+    pub fn trainer(&self, folder: &Path, context: &Context) -> Result<Command> {
         for (name, code) in TRAINER {
-            atomic::write(&folder.join("gner_train").join(name), code.as_bytes())?;
+            atomic::write(&folder.join("gner_train").join(name), code.as_bytes(), context)?;
         }
         let inherited = env::var_os("PYTHONPATH").unwrap_or_default();
         let search =

@@ -8,6 +8,8 @@ use crate::base::error::Fault;
 use crate::ner::text::words;
 
 const FORMAT_VERSION: u32 = 1;
+/// The name of the file in a model's folder.
+pub const SPEC: &str = "gner.json";
 const INTER_SENTINEL: u32 = 50;
 pub const DEFAULT_SOURCE_PIECES: usize = 192;
 pub const FEWEST_SOURCE_PIECES: usize = 32;

@@ -22,12 +22,13 @@ use futures::StreamExt;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
-use crate::base::cancellation;
+use crate::base::cancellation::Cancellation;
 use crate::base::error::{AtPath, Error, Result};
 use crate::io::table::entity_sets::is_entity_sets;
 use crate::io::table::part::Part;
-use crate::io::table::read::{Stream, Table};
+use crate::io::table::read::Table;
 use crate::io::table::schema::{column_names, with_distinct_names};
+use crate::io::table::stream::Stream;
 use crate::io::table::widen::with_schema;
 pub use functions::DEFINITIONS as FUNCTIONS;
 pub use statements::split_statements;
@@ -45,7 +46,8 @@ const TICK: Duration = Duration::from_millis(100);
 
 pub struct Engine {
     runtime: Arc<Runtime>,
-    context: SessionContext,
+    session: SessionContext,
+    cancellation: Cancellation,
     tables: Vec<String>,
 }
 
@@ -81,7 +83,7 @@ fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
 
 impl Engine {
     /// Spreads each query over all cores. Past `memory_limit`, sorts and groups spill to disk.
-    pub fn parallel(memory_limit: Option<u64>) -> Result<Self> {
+    pub fn parallel(memory_limit: Option<u64>, cancellation: Cancellation) -> Result<Self> {
         let mut config = SessionConfig::new();
         let mut environment = RuntimeEnvBuilder::new();
         if let Some(bytes) = memory_limit.map(|bytes| bytes as usize) {
@@ -94,28 +96,29 @@ impl Engine {
                 .with_spill_compression(datafusion::config::SpillCompression::Lz4Frame);
             environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(bytes)));
         }
-        Self::new(config, environment)
+        Self::new(config, environment, cancellation)
     }
 
     /// Keeps each query in one partition, where rows that are read in order need no sort.
-    pub fn ordered() -> Result<Self> {
+    pub fn ordered(cancellation: Cancellation) -> Result<Self> {
         let environment = RuntimeEnvBuilder::new().with_memory_limit(ORDERED_MEMORY_BYTES, 1.0);
-        Self::new(SessionConfig::new().with_target_partitions(1), environment)
+        Self::new(SessionConfig::new().with_target_partitions(1), environment, cancellation)
     }
 
-    fn new(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<Self> {
+    fn new(config: SessionConfig, environment: RuntimeEnvBuilder, cancellation: Cancellation) -> Result<Self> {
         // Only this dialect has lambdas, which editing a list of entities needs.
         let config = config.with_information_schema(true).set_str("datafusion.sql_parser.dialect", "duckdb");
         let environment = environment
             .with_max_temp_directory_size(u64::MAX)
             .build_arc()
             .map_err(|error| Error::engine("DataFusion", error))?;
-        let context = SessionContext::new_with_config_rt(config, environment);
-        functions::all().for_each(|function| context.register_udf(function));
+        let session = SessionContext::new_with_config_rt(config, environment);
+        functions::all().for_each(|function| session.register_udf(function));
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_time().thread_stack_size(STACK_BYTES).build();
         Ok(Self {
             runtime: Arc::new(runtime.map_err(|error| Error::engine("threads", error))?),
-            context,
+            session,
+            cancellation,
             tables: Vec::new(),
         })
     }
@@ -128,12 +131,13 @@ impl Engine {
         }
         // DataFusion's own reader passes over the columns and row groups that a query does not need.
         if table.parts.iter().all(Part::is_local_parquet) {
-            let urls: Vec<_> = table.part_paths().map(|part| url(part)).collect::<Result<_>>()?;
-            let frame = self.context.read_parquet(urls, ParquetReadOptions::new().file_extension(""));
+            let urls: Vec<_> = table.files().map(|file| url(&file.path)).collect::<Result<_>>()?;
+            let frame = self.session.read_parquet(urls, ParquetReadOptions::new().file_extension(""));
             let unreadable = |error| failure(&table.path.display().to_string(), "give one Parquet table", &error);
             return self.add(name, self.runtime.block_on(frame).map_err(unreadable)?.into_view());
         }
-        let (table, schema) = (table.clone(), table.common_schema()?);
+        let schema = table.common_schema()?;
+        let table = table.clone();
         let provider = scan::streamed(schema.clone(), move || {
             let schema = schema.clone();
             let path = table.path.clone();
@@ -153,7 +157,7 @@ impl Engine {
     fn add(&mut self, name: &str, provider: Arc<dyn datafusion::catalog::TableProvider>) -> Result<()> {
         // SQL folds a name that is not quoted to lower case.
         let name = name.to_lowercase();
-        let registered = self.context.register_table(TableReference::bare(name.as_str()), provider);
+        let registered = self.session.register_table(TableReference::bare(name.as_str()), provider);
         registered.map_err(|error| failure(&format!("table {name}"), "give each table its own name", &error))?;
         self.tables.push(name);
         Ok(())
@@ -193,7 +197,7 @@ impl Engine {
         // COPY and INSERT would write past our checks, even over an input.
         let options = SQLOptions::new().with_allow_dml(false);
         self.runtime
-            .block_on(self.context.sql_with_options(sql, options))
+            .block_on(self.session.sql_with_options(sql, options))
             .map_err(|error| failure(place, &remedy, &error))
     }
 
@@ -220,8 +224,9 @@ impl Engine {
             }
         };
         task.spawn_on(forward, runtime.handle());
+        let cancellation = self.cancellation.clone();
         let batches = std::iter::from_fn(move || {
-            while !cancellation::is_requested() {
+            while !cancellation.is_requested() {
                 match runtime.block_on(async { tokio::time::timeout(TICK, receiver.recv()).await }) {
                     Ok(Some(batch)) => return Some(batch.map_err(&failed).and_then(&rename)),
                     // A task that died must not pass for the end of the rows.
@@ -241,18 +246,18 @@ impl Engine {
 
     /// Each table and view that can be queried now, with its columns.
     pub fn tables(&self) -> Vec<(String, SchemaRef)> {
-        let schema = self.context.catalog("datafusion").and_then(|catalog| catalog.schema("public"));
+        let schema = self.session.catalog("datafusion").and_then(|catalog| catalog.schema("public"));
         let mut names = schema.map(|schema| schema.table_names()).unwrap_or_default();
         names.sort();
         let describe = |name: String| {
-            let provider = self.runtime.block_on(self.context.table_provider(TableReference::bare(name.as_str())));
+            let provider = self.runtime.block_on(self.session.table_provider(TableReference::bare(name.as_str())));
             Some((name, provider.ok()?.schema()))
         };
         names.into_iter().filter_map(describe).collect()
     }
 
     pub fn function_names(&self) -> BTreeSet<String> {
-        let state = self.context.state();
+        let state = self.session.state();
         let names = state.scalar_functions().keys().chain(state.higher_order_functions().keys());
         names.chain(state.aggregate_functions().keys()).chain(state.window_functions().keys()).cloned().collect()
     }

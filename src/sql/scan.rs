@@ -11,7 +11,7 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::PartitionStream;
 
 use crate::base::error::{Error, Result};
-use crate::io::table::read::Stream;
+use crate::io::table::stream::Stream;
 
 struct Scan {
     schema: SchemaRef,

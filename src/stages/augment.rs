@@ -6,16 +6,19 @@ use std::path::{Path, PathBuf};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Int64Type};
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::io::storage;
-use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::storage::Input;
 use crate::io::syntax;
 use crate::io::table::conform::column;
-use crate::io::table::read::{Stream, Table, row_place};
+use crate::io::table::output::Output;
+use crate::io::table::read::{Table, row_place};
 use crate::io::table::samples::{self, SampleColumns};
 use crate::io::table::seen_ids::SeenIds;
-use crate::io::table::write::{TableWriter, is_single_file};
+use crate::io::table::stream::Stream;
+use crate::io::table::write::is_single_file;
 use crate::io::table::{entity_sets, schema};
 use crate::method::sample::{Kind, Sample, originals};
 use crate::sql::{Engine, View};
@@ -24,11 +27,12 @@ const BUILT_IN: [(Kind, &str, &str); 2] = [
     (Kind::Intra, "pipelines/intra.sql", include_str!("../../pipelines/intra.sql")),
     (Kind::Inter, "pipelines/inter.sql", include_str!("../../pipelines/inter.sql")),
 ];
+pub const DEFAULT_KINDS: [Kind; 2] = [Kind::Intra, Kind::Inter];
 const QUERY_COLUMNS: [&str; 4] = ["row_index", "sentence_index", "kind", "entities"];
 
 pub struct Options {
-    pub input: PathBuf,
-    pub output: PathBuf,
+    pub input: Input,
+    pub output: Output,
     /// The augmentations wanted; originals are always written.
     pub kinds: Vec<Kind>,
     pub seed: i64,
@@ -109,16 +113,16 @@ impl Query {
     }
 }
 
-fn start_queries(options: &Options, table: &Table, notes: &mut Tally) -> Result<Vec<Query>> {
-    let mut sources = Vec::new();
+fn start_queries(options: &Options, table: &Table, notes: &mut Tally, context: &Context) -> Result<Vec<Query>> {
+    let mut queries = Vec::new();
     for path in &options.sql {
-        sources.push((path.display().to_string(), syntax::text::read(path, notes)?));
+        queries.push((path.display().to_string(), syntax::text::read(path, None, notes, context)?));
     }
-    if sources.is_empty() {
+    if queries.is_empty() {
         let wanted = BUILT_IN.iter().filter(|(kind, ..)| options.kinds.contains(kind));
-        sources.extend(wanted.map(|&(_, name, sql)| (name.to_owned(), sql.to_owned())));
+        queries.extend(wanted.map(|&(_, name, sql)| (name.to_owned(), sql.to_owned())));
     }
-    let mut engine = Engine::ordered()?;
+    let mut engine = Engine::ordered(context.cancellation.clone())?;
     engine.register_view("sentences", View::Sentences, table)?;
     engine.register_view("mentions", View::MentionsInSentences, table)?;
     engine.register("entity_sets", table)?;
@@ -126,10 +130,10 @@ fn start_queries(options: &Options, table: &Table, notes: &mut Tally) -> Result<
         let batches = engine.ordered_query(&sql, &name, options.seed, &QUERY_COLUMNS)?.batches;
         Ok(Query { name, batches, current: None })
     };
-    sources.into_iter().map(start).collect()
+    queries.into_iter().map(start).collect()
 }
 
-/// An order that rests on the samples alone, not on how a query happened to run.
+/// Orders samples by their content, so that the output does not depend on how a query happened to run.
 fn by_content(a: &Sample, b: &Sample) -> std::cmp::Ordering {
     let mentions =
         a.entities.iter().zip(&b.entities).map(|(ours, theirs)| ours.reading_order(theirs)).find(|order| order.is_ne());
@@ -142,16 +146,16 @@ fn by_content(a: &Sample, b: &Sample) -> std::cmp::Ordering {
 }
 
 /// Returns how many samples of each kind were written.
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<BTreeMap<Kind, u64>> {
-    refuse_replacing_input(&options.output, &[&options.input])?;
-    let table = entity_sets::open(&options.input)?;
+pub fn run(options: &Options, context: &Context) -> Result<BTreeMap<Kind, u64>> {
+    options.output.refuse_replacing([&options.input], context)?;
+    let table = entity_sets::open(&options.input, context)?;
     let mut notes = Tally::default();
-    let mut queries = start_queries(options, &table, &mut notes)?;
-    let mut writer = TableWriter::create(&options.output, schema::samples())?;
+    let mut queries = start_queries(options, &table, &mut notes, context)?;
+    let mut writer = options.output.create(schema::samples(), context)?;
     let mut ids = SeenIds::default();
     let mut counts = BTreeMap::new();
     let mut row_indexes = 0..;
-    progress.begin("augment", "rows", 0, Some(table.rows));
+    context.progress.begin("augment", "rows", 0, Some(table.rows));
     for rows in entity_sets::read(&table) {
         let rows = rows?;
         let mut batch = Vec::new();
@@ -169,10 +173,10 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<BTreeMap<Kind, 
         }
         batch.iter().for_each(|sample| *counts.entry(sample.kind).or_default() += 1);
         writer.write(&samples::encode(&batch)?)?;
-        progress.advance(rows.len() as u64);
+        context.progress.advance(rows.len() as u64);
     }
     queries.iter_mut().try_for_each(Query::require_exhausted)?;
     writer.finish()?;
-    notes.report(progress);
+    notes.report(&*context.progress);
     Ok(counts)
 }

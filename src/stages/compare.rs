@@ -2,39 +2,41 @@
 
 use std::path::PathBuf;
 
+use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::base::progress::Progress;
 use crate::eval::comparison::Comparison;
-use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::storage::Input;
+use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::table::differences::{CHANGES, DifferenceWriter};
 use crate::io::table::entity_sets;
 use crate::io::table::join::{join, join_runs};
 use crate::ner::mention::EntitySet;
 
 pub struct Options {
-    pub before: PathBuf,
-    pub after: PathBuf,
-    pub gold: Option<PathBuf>,
+    pub before: Input,
+    pub after: Input,
+    pub gold: Option<Input>,
     /// For the table of changes.
     pub output: Option<PathBuf>,
 }
 
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<Comparison> {
+pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
     let inputs: Vec<_> = [&options.before, &options.after].into_iter().chain(&options.gold).collect();
-    let tables: Vec<_> = inputs.iter().map(|path| entity_sets::open(path)).collect::<Result<_>>()?;
+    let tables: Vec<_> = inputs.iter().map(|input| entity_sets::open(input, context)).collect::<Result<_>>()?;
     let create = |output: &PathBuf| {
-        refuse_replacing_input(output, &inputs).and_then(|()| DifferenceWriter::create(output, CHANGES))
+        refuse_replacing_input(output, inputs, context)?;
+        DifferenceWriter::create(output, CHANGES, context)
     };
     let mut changes = options.output.as_ref().map(create).transpose()?;
     let mut comparison = Comparison::default();
-    progress.begin("compare", "rows", 0, Some(tables[0].rows));
+    context.progress.begin("compare", "rows", 0, Some(tables[0].rows));
     let sink = |rows: &[EntitySet]| {
         let pairs = comparison.add_row(&rows[0], &rows[1], rows.get(2));
-        progress.advance(1);
+        context.progress.advance(1);
         changes.iter_mut().try_for_each(|changes| changes.add(&rows[0], &pairs, rows.get(2)))
     };
     let tables: Vec<_> = tables.iter().collect();
-    if options.gold.is_some() { join(&tables, sink) } else { join_runs(&tables, sink) }?;
+    if options.gold.is_some() { join(&tables, context, sink) } else { join_runs(&tables, context, sink) }?;
     changes.map(DifferenceWriter::finish).transpose()?;
     Ok(comparison)
 }

@@ -3,15 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use crate::base::cancellation;
+use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
-use crate::base::limits::Limits;
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::formats::import::{Reader, Settings};
-use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::storage::Input;
 use crate::io::syntax;
+use crate::io::table::output::Output;
 use crate::io::table::seen_ids::SeenIds;
-use crate::io::table::write::TableWriter;
 use crate::io::table::{entity_sets, schema};
 use crate::ner::mention::{EntitySet, make_set};
 
@@ -20,8 +19,8 @@ const BATCH_ROWS: usize = 2048;
 const BATCH_TEXT_BYTES: usize = 4 << 20;
 
 pub struct Options {
-    pub inputs: Vec<PathBuf>,
-    pub output: PathBuf,
+    pub inputs: Vec<Input>,
+    pub output: Output,
     pub settings: Settings,
     /// Empty keeps all.
     pub keep_labels: Vec<String>,
@@ -44,8 +43,8 @@ struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    fn new(options: &'a Options, notes: &mut Tally) -> Result<Self> {
-        let listed = options.ids.as_ref().map(|path| syntax::text::read(path, notes)).transpose()?;
+    fn new(options: &'a Options, notes: &mut Tally, context: &Context) -> Result<Self> {
+        let listed = options.ids.as_ref().map(|path| syntax::text::read(path, None, notes, context)).transpose()?;
         let ids = listed.map(|text| {
             text.split(['\n', '\r'])
                 .map(str::trim)
@@ -111,7 +110,7 @@ impl UniqueIds {
         if self.seen.insert(id)? {
             return Ok(());
         }
-        // They only spare a search from ~2 up.
+        // Forgetting a suffix is harmless: the search for a free one then starts at ~2 again.
         if self.last_suffixes.len() >= SUFFIXES_KEPT {
             self.last_suffixes.retain(|_, suffix| *suffix > 100);
         }
@@ -128,23 +127,23 @@ impl UniqueIds {
     }
 }
 
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
-    refuse_replacing_input(&options.output, &options.inputs)?;
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
+    options.output.refuse_replacing(&options.inputs, context)?;
     let mut notes = Tally::default();
-    let mut selection = Selection::new(options, &mut notes)?;
-    let mut writer = TableWriter::create(&options.output, schema::entity_sets([]))?;
+    let mut selection = Selection::new(options, &mut notes, context)?;
+    let mut writer = options.output.create(schema::entity_sets([]), context)?;
     let mut ids = UniqueIds::default();
     let mut summary = Summary::default();
     let mut batch = Vec::new();
     let mut batch_bytes = 0;
-    progress.begin("convert", "rows", 0, None);
+    context.progress.begin("convert", "rows", 0, None);
     let mut sink = |mut row: EntitySet, notes: &mut Tally| {
-        cancellation::check()?;
-        progress.advance(1);
+        context.cancellation.check()?;
+        context.progress.advance(1);
         if !selection.keep(&mut row) {
             return Ok(());
         }
-        Limits::current().check_document(row.text.len() as u64).map_err(|fault| fault.at(&row.id))?;
+        context.limits.check_document(row.text.len() as u64).map_err(|fault| fault.at(&row.id))?;
         ids.make_unique(&mut row.id, notes)?;
         (0..make_set(&mut row.entities)).for_each(|_| notes.count("repeated mentions that were kept once", &row.id));
         summary.rows += 1;
@@ -158,11 +157,11 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         }
         Ok(())
     };
-    let mut reader = Reader { settings: &options.settings, notes: &mut notes, sink: &mut sink };
+    let mut reader = Reader { settings: &options.settings, context, notes: &mut notes, sink: &mut sink };
     options.inputs.iter().try_for_each(|input| reader.read(input))?;
     selection.check(&mut notes)?;
     writer.write(&entity_sets::encode(&batch)?)?;
     writer.finish()?;
-    notes.report(progress);
+    notes.report(&*context.progress);
     Ok(summary)
 }

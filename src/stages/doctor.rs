@@ -1,8 +1,8 @@
 //! What this machine has for us, and how to get what it lacks. It downloads nothing.
 
+use crate::base::context::Context;
 use crate::base::error::{Fault, Result};
-use crate::base::progress::Progress;
-use crate::inference::device::{Device, Placement};
+use crate::inference::device::{Device, Placement, Precision};
 use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::inference::onnx::runtime::{self, Runtime};
 use crate::inference::t5::gpu::Api;
@@ -46,20 +46,21 @@ fn onnx_runtime(loaded: &Result<&Runtime>, offline: bool) -> Result<String, Stri
     }
 }
 
-fn starter(progress: &dyn Progress) -> Result<String> {
-    let labels =
-        ModelFiles::locate(STARTER, true)?.spec(progress)?.into_iter().flat_map(|spec| spec.labels.into_keys());
+fn starter(context: &Context) -> Result<String> {
+    let labels = ModelFiles::locate(STARTER)?.spec(context)?.into_iter().flat_map(|spec| spec.labels.into_keys());
     Ok(format!("built in, for {}", labels.collect::<Vec<_>>().join(", ")))
 }
 
-pub fn run(offline: bool, progress: &dyn Progress) -> Vec<Finding> {
+pub fn run(context: &Context) -> Vec<Finding> {
+    let offline = context.offline;
     let finding =
         |subject, outcome: Result<String>| Finding { subject, outcome: outcome.map_err(|error| error.to_string()) };
     let python =
         TrainingPython::find().map(|python| format!("{} with {}", python.interpreter.display(), python.versions));
-    let loaded = runtime::load(true, progress);
+    let loaded = runtime::load(&context.clone().or_offline(true));
     let runtime = loaded.as_ref().ok().copied();
-    let automatic = runtime.map(|runtime| Placement::choose(Device::Auto, None, runtime, progress));
+    let automatic =
+        runtime.map(|runtime| Placement::choose(Device::Auto, Precision::Auto, runtime, &*context.progress));
     vec![
         finding("gner-pipe", Ok(env!("CARGO_PKG_VERSION").into())),
         Finding { subject: "ONNX Runtime", outcome: onnx_runtime(&loaded, offline) },
@@ -67,7 +68,7 @@ pub fn run(offline: bool, progress: &dyn Progress) -> Vec<Finding> {
         Finding { subject: "device cuda", outcome: gpu(Api::Cuda, runtime) },
         Finding { subject: "device webgpu", outcome: gpu(Api::WebGpu, runtime) },
         finding("device auto", automatic.map_or(Ok("cpu in int8".into()), |chosen| Ok(chosen?.to_string()))),
-        finding("starter model", starter(progress)),
+        finding("starter model", starter(context)),
         finding("Python (training)", python),
         finding("cache", cache_folder().map(|folder| folder.display().to_string())),
         finding("downloads", Ok(if offline { "forbidden" } else { "allowed (--offline forbids them)" }.into())),

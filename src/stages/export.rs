@@ -3,15 +3,18 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::formats::export::{BratFolder, Format, TextWriter, Writer};
+use crate::io::storage::Input;
+use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::storage::{atomic, store};
 use crate::io::table::entity_sets;
 use crate::io::table::read::{Table, row_place};
 
 pub struct Options {
-    pub input: PathBuf,
+    pub input: Input,
     /// `-` is standard output.
     pub output: PathBuf,
     pub format: Format,
@@ -25,10 +28,10 @@ pub struct Summary {
     pub mentions: u64,
 }
 
-fn write(table: &Table, options: &Options, writer: &mut dyn Writer, progress: &dyn Progress) -> Result<Summary> {
+fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Context) -> Result<Summary> {
     let mut notes = Tally::default();
     let mut summary = Summary::default();
-    progress.begin("export", "rows", 0, Some(table.rows));
+    context.progress.begin("export", "rows", 0, Some(table.rows));
     for rows in entity_sets::read_with_words(table) {
         let mut rows = rows?;
         for row in &mut rows {
@@ -38,24 +41,25 @@ fn write(table: &Table, options: &Options, writer: &mut dyn Writer, progress: &d
         }
         writer.write(&rows, &mut notes)?;
         summary.rows += rows.len() as u64;
-        progress.advance(rows.len() as u64);
+        context.progress.advance(rows.len() as u64);
     }
     writer.finish()?;
-    notes.report(progress);
+    notes.report(&*context.progress);
     Ok(summary)
 }
 
-pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<Summary> {
-    let table = entity_sets::open(&options.input)?;
+pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Result<Summary> {
+    let table = entity_sets::open(&options.input, context)?;
     let output = &options.output;
-    atomic::refuse_replacing_input(output, &[&options.input])?;
-    let as_text = |out: &mut dyn Write, place| {
-        write(&table, options, &mut TextWriter::new(options.format, out, place)?, progress)
-    };
+    refuse_replacing_input(output, [&options.input], context)?;
+    let as_text =
+        |out: &mut dyn Write, place| write(&table, options, &mut TextWriter::new(options.format, out, place)?, context);
     match (options.format, store::is_standard(output)) {
         (Format::Brat, true) => Err(Error::invalid("--to brat", "it is a folder of files", "name one with -o")),
-        (Format::Brat, false) => write(&table, options, &mut BratFolder::create(output, options.overwrite)?, progress),
+        (Format::Brat, false) => {
+            write(&table, options, &mut BratFolder::create(output, options.overwrite, context)?, context)
+        }
         (_, true) => as_text(stdout, Path::new("standard output")),
-        (_, false) => atomic::write_with(output, |file| as_text(file, output)),
+        (_, false) => atomic::write_with(output, context, |file| as_text(file, output)),
     }
 }

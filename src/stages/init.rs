@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::io::storage::{atomic, store};
 
 macro_rules! project_files {
@@ -15,10 +16,12 @@ const FILES: &[(&str, &[u8])] = project_files![
     "pipelines/ace2005.toml",
     "pipelines/cadec.toml",
     "pipelines/conll2003.toml",
+    "pipelines/corpus.toml",
     "pipelines/genia.toml",
     "pipelines/inter.sql",
     "pipelines/intra.sql",
     "pipelines/ontonotes.toml",
+    "pipelines/paper.toml",
     "pipelines/quickstart.toml",
     "pipelines/share2013.toml",
     "pipelines/share2014.toml",
@@ -35,7 +38,7 @@ const FILES: &[(&str, &[u8])] = project_files![
 ];
 
 /// Returns how many files were new. None is replaced, since it may hold the user's edits.
-pub fn run(folder: &Path, progress: &dyn Progress) -> Result<u64> {
+pub fn run(folder: &Path, context: &Context) -> Result<u64> {
     let mut folders = FILES.iter().flat_map(|(name, _)| Path::new(name).ancestors().skip(1));
     if let Some(file) =
         folders.find_map(|below| Some(folder.join(below).components().collect::<PathBuf>()).filter(|it| it.is_file()))
@@ -46,12 +49,12 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<u64> {
     let mut notes = Tally::default();
     for (name, content) in FILES {
         let path = folder.join(name);
-        match store::read(&path)? {
-            None => written += atomic::write(&path, content).map(|()| 1)?,
+        match store::read(&path, context)? {
+            None => written += atomic::write(&path, content, context).map(|()| 1)?,
             Some(found) if found != *content => notes.count("files kept as they are, though ours differ", name),
             Some(_) => {}
         }
     }
-    notes.report(progress);
+    notes.report(&*context.progress);
     Ok(written)
 }

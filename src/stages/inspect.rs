@@ -1,15 +1,14 @@
 //! Audits a table of entity sets: its counts, its problems, and what it shares with another.
 
-use std::path::{Path, PathBuf};
-
 use serde::Serialize;
 
+use crate::base::context::Context;
 use crate::base::error::{Result, quoted};
 use crate::base::parallel::map_in_order;
-use crate::base::progress::Progress;
 use crate::eval::audit::{Audit, Cases};
 use crate::eval::score::Scores;
 use crate::inference::model_files::ModelFiles;
+use crate::io::storage::Input;
 use crate::io::table::entity_sets;
 use crate::io::table::read::Table;
 use crate::io::table::seen_ids::SeenIds;
@@ -20,10 +19,9 @@ use crate::ner::mention::{EntitySet, holds, make_set};
 use crate::ner::text::CharText;
 
 pub struct Options {
-    pub input: PathBuf,
-    pub against: Option<PathBuf>,
+    pub input: Input,
+    pub against: Option<Input>,
     pub tokenizer: Option<String>,
-    pub offline: bool,
 }
 
 /// What of the table is in the other one too. Texts are compared without their white space.
@@ -64,11 +62,12 @@ pub struct Findings {
 fn each_row(
     table: &Table,
     task: &str,
-    progress: &dyn Progress,
+    context: &Context,
     mut visit: impl FnMut(&EntitySet) -> Result<()>,
 ) -> Result<()> {
-    progress.begin(task, "rows", 0, Some(table.rows));
-    entity_sets::read(table).try_for_each(|rows| rows?.iter().inspect(|_| progress.advance(1)).try_for_each(&mut visit))
+    context.progress.begin(task, "rows", 0, Some(table.rows));
+    entity_sets::read(table)
+        .try_for_each(|rows| rows?.iter().inspect(|_| context.progress.advance(1)).try_for_each(&mut visit))
 }
 
 /// All that a row could share: the place in `Leakage`, and the value.
@@ -80,14 +79,14 @@ fn keys(row: &EntitySet) -> Vec<(usize, String)> {
     own.into_iter().chain(sentences).chain(mentions).filter(|(_, value)| !value.trim().is_empty()).collect()
 }
 
-fn leakage(table: &Table, other: &Path, progress: &dyn Progress) -> Result<Leakage> {
+fn leakage(table: &Table, other: &Input, context: &Context) -> Result<Leakage> {
     let key = |kind: usize, value: &str| format!("{kind}{}", value.replace(char::is_whitespace, ""));
     let mut known = SeenIds::default();
     let mut found = <[Cases; 5]>::default();
-    each_row(&entity_sets::open(other)?, "read the other table", progress, |row| {
+    each_row(&entity_sets::open(other, context)?, "read the other table", context, |row| {
         keys(row).iter().try_for_each(|(kind, value)| known.insert(&key(*kind, value)).map(drop))
     })?;
-    each_row(table, "compare", progress, |row| {
+    each_row(table, "compare", context, |row| {
         for (kind, value) in keys(row) {
             known.contains(&key(kind, &value))?.then(|| found[kind].add(|| quoted(&value)));
         }
@@ -97,10 +96,10 @@ fn leakage(table: &Table, other: &Path, progress: &dyn Progress) -> Result<Leaka
     Ok(Leakage { rows, sentences, ids, documents, mentions })
 }
 
-fn make_codec(tokenizer: &str, offline: bool, audit: &Audit, progress: &dyn Progress) -> Result<Codec> {
-    let files = ModelFiles::locate_tokenizer(tokenizer, offline)?;
-    let vocabulary = files.vocabulary(progress)?;
-    let mut spec = files.spec(progress)?.unwrap_or_else(|| Spec::new(String::new()));
+fn make_codec(tokenizer: &str, audit: &Audit, context: &Context) -> Result<Codec> {
+    let files = ModelFiles::locate_tokenizer(tokenizer)?;
+    let vocabulary = files.vocabulary(context)?;
+    let mut spec = files.spec(context)?.unwrap_or_else(|| Spec::new(String::new()));
     spec.labels.clear();
     spec.add_labels(audit.labels.keys().cloned().collect()).map_err(|fault| fault.at("--tokenizer"))?;
     spec.structure = audit.structure.unwrap_or(Structure::Flat);
@@ -109,7 +108,7 @@ fn make_codec(tokenizer: &str, offline: bool, audit: &Audit, progress: &dyn Prog
     Codec::new(spec, vocabulary).map_err(|fault| fault.at(tokenizer))
 }
 
-fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Encoding> {
+fn encoding(table: &Table, codec: &Codec, context: &Context) -> Result<Encoding> {
     let decode = |row: EntitySet| {
         let mut found = Vec::new();
         for sentence in row.split() {
@@ -123,7 +122,7 @@ fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Enc
     };
     let mut encoding = Encoding::default();
     let mut scores = Scores::default();
-    progress.begin("encode", "rows", 0, Some(table.rows));
+    context.progress.begin("encode", "rows", 0, Some(table.rows));
     map_in_order(
         entity_sets::read(table),
         |rows| Ok(rows.into_iter().map(decode).collect::<Vec<_>>()),
@@ -144,7 +143,7 @@ fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Enc
                         }
                     }
                 }
-                progress.advance(1);
+                context.progress.advance(1);
             }
             Ok(())
         },
@@ -152,11 +151,11 @@ fn encoding(table: &Table, codec: &Codec, progress: &dyn Progress) -> Result<Enc
     Ok(Encoding { best_f1: if scores.overall.gold == 0 { 1.0 } else { scores.overall.f1() }, ..encoding })
 }
 
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<Findings> {
-    let table = entity_sets::open(&options.input)?;
+pub fn run(options: &Options, context: &Context) -> Result<Findings> {
+    let table = entity_sets::open(&options.input, context)?;
     let mut findings = Findings::default();
     let mut seen = SeenIds::default();
-    each_row(&table, "inspect", progress, |row| {
+    each_row(&table, "inspect", context, |row| {
         findings.audit.add_row(row);
         let mentions: Vec<_> = row.entities.iter().map(|mention| (&mention.label, &mention.spans)).collect();
         let is_new_text = seen.insert(&format!("text {}", row.text))?;
@@ -167,10 +166,10 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Findings> {
         (!is_new_text && is_new_set).then(|| findings.conflicting_rows.add(example));
         Ok(())
     })?;
-    findings.leakage = options.against.as_ref().map(|other| leakage(&table, other, progress)).transpose()?;
+    findings.leakage = options.against.as_ref().map(|other| leakage(&table, other, context)).transpose()?;
     if let Some(tokenizer) = &options.tokenizer {
-        let codec = make_codec(tokenizer, options.offline, &findings.audit, progress)?;
-        findings.encoding = Some(encoding(&table, &codec, progress)?);
+        let codec = make_codec(tokenizer, &findings.audit, context)?;
+        findings.encoding = Some(encoding(&table, &codec, context)?);
     }
     Ok(findings)
 }

@@ -1,17 +1,31 @@
 //! The stages, a file each. None imports another.
 
+#[cfg(feature = "cli")]
 pub mod augment;
+#[cfg(feature = "cli")]
 pub mod compare;
+#[cfg(feature = "cli")]
 pub mod convert;
+#[cfg(feature = "cli")]
 pub mod doctor;
+#[cfg(feature = "cli")]
 pub mod evaluate;
+#[cfg(feature = "cli")]
 pub mod export;
 pub mod extract;
+#[cfg(feature = "cli")]
 pub mod init;
+#[cfg(feature = "cli")]
 pub mod inspect;
+#[cfg(feature = "cli")]
 pub mod pipeline;
+#[cfg(feature = "cli")]
 pub mod report;
+#[cfg(feature = "cli")]
 pub mod robustness;
+#[cfg(feature = "cli")]
 pub mod sql;
+#[cfg(feature = "cli")]
 pub mod tokenize;
+#[cfg(feature = "cli")]
 pub mod train;

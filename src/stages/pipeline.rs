@@ -7,20 +7,37 @@ use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
 use crate::base::progress::Tally;
+use crate::io::storage::store::real_path;
 use crate::io::storage::{atomic, signature};
 use crate::io::syntax;
+
+const FORM: &str = "write TOML with a [[stage]] table for each step, as in pipelines/quickstart.toml";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PipelineFile {
+    /// Another pipeline file, relative to this one's folder.
+    extends: Option<Spanned<PathBuf>>,
     /// Parameters that have no default.
     #[serde(default)]
     required: Vec<String>,
     #[serde(default)]
     parameters: Table,
+    #[serde(default)]
     stage: Vec<Spanned<Table>>,
+}
+
+/// A file together with those that it extends.
+#[derive(Default)]
+struct Pipeline {
+    required: Vec<String>,
+    /// An extending file's default takes the place of the one that it replaces.
+    defaults: Table,
+    /// Each with its `file:line`.
+    stages: Vec<(String, Table)>,
 }
 
 pub struct Stage {
@@ -55,11 +72,44 @@ fn substitute(mut text: &str, parameters: &Parameters) -> Result<String, Fault> 
     Ok(result + text)
 }
 
-impl PipelineFile {
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."))
+}
+
+impl Pipeline {
+    /// `extending` are the files that led to this one.
+    fn read(path: &Path, extending: &[PathBuf], context: &Context) -> Result<Self> {
+        let text = syntax::text::read(path, None, &mut Tally::default(), context)?;
+        let place = |byte: usize| {
+            format!("{}:{}", path.display(), 1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count())
+        };
+        let file: PipelineFile = toml::from_str(&text)
+            .map_err(|error| Error::invalid(place(error.span().map_or(0, |span| span.start)), error.message(), FORM))?;
+        let mut pipeline = Self::default();
+        if let Some(name) = &file.extends {
+            let base = folder_of(path).join(name.get_ref());
+            let chain = [extending, &[real_path(path).unwrap_or(path.to_owned())]].concat();
+            let refuse = |problem: &str, remedy: &str| {
+                Error::invalid(place(name.span().start), format!("it extends {}, {problem}", base.display()), remedy)
+            };
+            match real_path(&base) {
+                None => return Err(refuse("which does not exist", "give a path from this file's folder")),
+                Some(real) if chain.contains(&real) => {
+                    return Err(refuse("which leads back here", "remove one `extends`"));
+                }
+                Some(_) => pipeline = Self::read(&base, &chain, context)?,
+            }
+        }
+        pipeline.required.retain(|name| !file.parameters.contains_key(name));
+        pipeline.required.extend(file.required);
+        pipeline.defaults.extend(file.parameters);
+        pipeline.stages.extend(file.stage.into_iter().map(|table| (place(table.span().start), table.into_inner())));
+        Ok(pipeline)
+    }
+
     fn resolve(&self, path: &Path, given: &[(String, String)]) -> Result<Parameters, Fault> {
-        let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
-        let mut parameters = Parameters::from([("here".to_owned(), folder.display().to_string())]);
-        let declared: Vec<&str> = self.required.iter().chain(self.parameters.keys()).map(String::as_str).collect();
+        let mut parameters = Parameters::from([("here".to_owned(), folder_of(path).display().to_string())]);
+        let declared: Vec<&str> = self.required.iter().chain(self.defaults.keys()).map(String::as_str).collect();
         for (name, value) in given {
             if !declared.contains(&name.as_str()) {
                 return Err(Fault::new(
@@ -72,7 +122,7 @@ impl PipelineFile {
         if let Some(name) = self.required.iter().find(|&name| !parameters.contains_key(name)) {
             return Err(Fault::new(format!("the parameter `{name}` has no value"), format!("add --set {name}=…")));
         }
-        for (name, default) in &self.parameters {
+        for (name, default) in &self.defaults {
             let default = scalar(default)
                 .ok_or_else(|| Fault::new(format!("the parameter `{name}` is {default}"), "give a single value"))?;
             let default = substitute(&default, &parameters)?;
@@ -82,21 +132,16 @@ impl PipelineFile {
     }
 }
 
-pub fn read(path: &Path, given: &[(String, String)]) -> Result<Vec<Stage>> {
-    let text = syntax::text::read(path, &mut Tally::default())?;
-    let place = |byte: usize| {
-        format!("{}:{}", path.display(), 1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count())
+pub fn read(path: &Path, given: &[(String, String)], context: &Context) -> Result<Vec<Stage>> {
+    let pipeline = Pipeline::read(path, &[], context)?;
+    if pipeline.stages.is_empty() {
+        return Err(Error::invalid(path.display(), "it has no stage", FORM));
+    }
+    let parameters = pipeline.resolve(path, given).map_err(|fault| fault.at(path.display()))?;
+    let stage = |(place, table): &(String, Table)| {
+        Stage::new(table, place.clone(), &parameters).map_err(|fault| fault.at(place))
     };
-    let file: PipelineFile = toml::from_str(&text).map_err(|error| {
-        let remedy = "write TOML with a [[stage]] table for each step, as in pipelines/quickstart.toml";
-        Error::invalid(place(error.span().map_or(0, |span| span.start)), error.message(), remedy)
-    })?;
-    let parameters = file.resolve(path, given).map_err(|fault| fault.at(path.display()))?;
-    let stage = |table: &Spanned<Table>| {
-        let place = place(table.span().start);
-        Stage::new(table.get_ref(), place.clone(), &parameters).map_err(|fault| fault.at(place))
-    };
-    file.stage.iter().map(stage).collect()
+    pipeline.stages.iter().map(stage).collect()
 }
 
 impl Stage {
@@ -144,29 +189,30 @@ impl Stage {
     }
 
     /// Identifies the settings and the state of every file that they name. Take it before running.
-    pub fn fingerprint(&self) -> String {
+    pub fn fingerprint(&self, context: &Context) -> String {
         let mut described = format!("{} {}", env!("CARGO_PKG_VERSION"), self.command);
         for (key, value) in self.settings.iter().filter(|(key, _)| key != "output" && key != "threads") {
             let value = value.as_deref().unwrap_or_default();
             let path = if key == "table" { value.split_once('=').map_or(value, |(_, path)| path) } else { value };
-            described += &format!(" {key}={value:?} {}", signature(Path::new(path)));
+            described += &format!(" {key}={value:?} {}", signature(Path::new(path), context));
         }
         format!("{:032x}", xxh3_128(described.as_bytes()))
     }
 
     /// The file beside the output that records how it was made, and what that file should hold now.
-    fn stamp(&self, fingerprint: &str) -> Option<(PathBuf, String)> {
+    fn stamp(&self, fingerprint: &str, context: &Context) -> Option<(PathBuf, String)> {
         let output = self.output().filter(|output| output.exists())?;
         let path = output.with_file_name(format!("_{}.stage", output.file_name()?.to_string_lossy()));
-        Some((path, format!("{fingerprint} {}\n", signature(output))))
+        Some((path, format!("{fingerprint} {}\n", signature(output, context))))
     }
 
-    pub fn is_up_to_date(&self, fingerprint: &str) -> bool {
-        self.stamp(fingerprint)
+    pub fn is_up_to_date(&self, fingerprint: &str, context: &Context) -> bool {
+        self.stamp(fingerprint, context)
             .is_some_and(|(path, expected)| std::fs::read_to_string(path).is_ok_and(|found| found == expected))
     }
 
-    pub fn mark_done(&self, fingerprint: &str) -> Result<()> {
-        self.stamp(fingerprint).map_or(Ok(()), |(path, content)| atomic::write(&path, content.as_bytes()))
+    pub fn mark_done(&self, fingerprint: &str, context: &Context) -> Result<()> {
+        self.stamp(fingerprint, context)
+            .map_or(Ok(()), |(path, content)| atomic::write(&path, content.as_bytes(), context))
     }
 }

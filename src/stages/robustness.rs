@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, SchemaRef};
 
-use crate::base::cancellation;
+use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::eval::attack::{Attack, Damage, Strength, Trial};
 use crate::inference::scheduler::{Annotation, Document, Extractor, Settings};
-use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::storage::Input;
+use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::table::columns::{entity_lists, strings};
 use crate::io::table::entity_sets;
 use crate::io::table::schema::{self, entities_type, required};
@@ -21,10 +22,11 @@ use crate::method::sequence::decode::Prefix;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 
+pub const DEFAULT_STRENGTH: Strength = Strength { words: 3, mentions: 4, seed: 0 };
 const BATCH_ROWS: usize = 512;
 
 pub struct Options {
-    pub gold: PathBuf,
+    pub gold: Input,
     pub extractor: Settings,
     pub strength: Strength,
     /// For a row per attack and sentence.
@@ -90,9 +92,9 @@ impl TrialWriter {
         schema::entity_sets(texts.into_iter().chain(sets.map(|name| required(name, entities_type()))))
     }
 
-    fn create(output: &Path, gold: &Path) -> Result<Self> {
-        refuse_replacing_input(output, &[gold])?;
-        Ok(Self { writer: TableWriter::create(output, Self::schema())?, waiting: Vec::new() })
+    fn create(output: &Path, gold: &Input, context: &Context) -> Result<Self> {
+        refuse_replacing_input(output, [gold], context)?;
+        Ok(Self { writer: TableWriter::create(output, Self::schema(), context)?, waiting: Vec::new() })
     }
 
     fn add(&mut self, attack: Attack, pass: Pass, trial: Trial) -> Result<()> {
@@ -141,30 +143,31 @@ fn spelled(Pass { sentence, prefix, .. }: &Pass) -> String {
 }
 
 /// In the order of `Attack::ALL`.
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<[Damage; 2]> {
-    let table = entity_sets::open(&options.gold)?;
-    let mut writer = options.output.as_ref().map(|output| TrialWriter::create(output, &options.gold)).transpose()?;
-    let extractor = Extractor::load(&options.extractor, progress)?;
+pub fn run(options: &Options, context: &Context) -> Result<[Damage; 2]> {
+    let table = entity_sets::open(&options.gold, context)?;
+    let mut writer =
+        options.output.as_ref().map(|output| TrialWriter::create(output, &options.gold, context)).transpose()?;
+    let extractor = Extractor::load(&options.extractor, context)?;
     let mut ids = SeenIds::default();
     let mut notes = Tally::default();
     let mut failures = Tally::default();
-    progress.begin("robustness", "rows", 0, Some(table.rows));
+    context.progress.begin("robustness", "rows", 0, Some(table.rows));
 
     let rows = entity_sets::read(&table).flat_map(each_or_error);
     let documents = rows.flat_map(|row| {
-        let row = row.and_then(|row| ids.require_new(&row.id, &options.gold).map(|()| row));
+        let row = row.and_then(|row| ids.require_new(&row.id, &table.path).map(|()| row));
         each_or_error(row.map(|row| passes(&row, &extractor.model.codec.labels, options.strength, &mut notes)))
     });
     let mut damage = <[Damage; 2]>::default();
     let mut unattacked = Vec::new();
     let mut last_row = None;
     let sink = |finished: Option<(Pass, Annotation)>| {
-        cancellation::check()?;
+        context.cancellation.check()?;
         let Some((pass, Annotation { found, .. })) = finished else { return Ok(()) };
         let Sentence { row_id, key, gold, .. } = &*pass.sentence;
         found.error.inspect(|reason| failures.count(reason, key));
         let Some(attack) = pass.attack else {
-            progress.advance(u64::from(last_row.replace(row_id.clone()).as_ref() != Some(row_id)));
+            context.progress.advance(u64::from(last_row.replace(row_id.clone()).as_ref() != Some(row_id)));
             unattacked = found.mentions;
             return Ok(());
         };
@@ -172,10 +175,10 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<[Damage; 2]> {
         damage[attack as usize].add(row_id, &trial);
         writer.as_mut().map_or(Ok(()), |writer| writer.add(attack, pass, trial))
     };
-    extractor.run(documents, sink, progress)?;
+    extractor.run(documents, sink, context)?;
     writer.map(TrialWriter::finish).transpose()?;
     notes.add(failures);
-    notes.report(progress);
+    notes.report(&*context.progress);
     Ok(damage)
 }
 

@@ -1,18 +1,22 @@
 //! SQL over named tables.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::formats::documents::open_as_table;
+use crate::io::storage::Input;
 use crate::io::storage::{self, atomic};
+use crate::io::syntax::options::TextOptions;
+use crate::io::table::output::Output;
 use crate::io::table::print::{grid, json_lines, text_rows, write_csv_header, write_csv_rows};
-use crate::io::table::write::{TableWriter, is_single_file};
+use crate::io::table::write::is_single_file;
 use crate::sql::{Engine, Rows};
 
 /// A grid is laid out in memory and read by a person; the other formats stream every row.
@@ -30,22 +34,31 @@ pub enum Format {
 pub struct Destination {
     /// If absent, the output's name decides.
     pub format: Option<Format>,
-    pub output: Option<PathBuf>,
+    pub output: Option<Output>,
     pub terminal_width: Option<u16>,
+}
+
+pub struct Options {
+    /// Each with its name in SQL.
+    pub tables: Vec<(String, Input)>,
+    pub text: TextOptions,
+    pub memory_limit: Option<u64>,
 }
 
 pub struct Session {
     pub engine: Engine,
-    inputs: Vec<PathBuf>,
+    inputs: Vec<Input>,
 }
 
 impl Session {
-    pub fn open(tables: &[(String, PathBuf)], memory_limit: Option<u64>, progress: &dyn Progress) -> Result<Self> {
-        let mut engine = Engine::parallel(memory_limit)?;
+    pub fn open(Options { tables, text, memory_limit }: &Options, context: &Context) -> Result<Self> {
+        let mut engine = Engine::parallel(*memory_limit, context.cancellation.clone())?;
         let mut notes = Tally::default();
-        tables.iter().try_for_each(|(name, path)| engine.register(name, &open_as_table(path, &mut notes)?))?;
-        notes.report(progress);
-        Ok(Self { engine, inputs: tables.iter().map(|(_, path)| path.clone()).collect() })
+        for (name, input) in tables {
+            engine.register(name, &open_as_table(input, *text, &mut notes, context)?)?;
+        }
+        notes.report(&*context.progress);
+        Ok(Self { engine, inputs: tables.iter().map(|(_, input)| input.clone()).collect() })
     }
 
     /// Runs one statement, and returns how many rows its result had.
@@ -54,46 +67,54 @@ impl Session {
         statement: &str,
         options: &Destination,
         stdout: &mut dyn Write,
-        progress: &dyn Progress,
+        context: &Context,
     ) -> Result<u64> {
-        progress.begin("sql", "rows", 0, None);
+        context.progress.begin("sql", "rows", 0, None);
         let Rows { schema, batches } = self.engine.query(statement, "SQL")?;
-        // As that of CREATE VIEW.
+        // A statement such as CREATE VIEW has no columns.
         if schema.fields().is_empty() {
-            let no_columns =
-                |output: &PathBuf| Err(Error::invalid(output.display(), "the result has no columns", "SELECT some"));
+            let no_columns = |output: &Output| {
+                Err(Error::invalid(output.place().display(), "the result has no columns", "SELECT some"))
+            };
             return options.output.as_ref().map_or(Ok(0), no_columns);
         }
         let mut rows = 0;
         let mut batches = batches.inspect(|batch| {
             let count = batch.as_ref().map_or(0, RecordBatch::num_rows) as u64;
             rows += count;
-            progress.advance(count);
+            context.progress.advance(count);
         });
 
-        let is_printed = |output: &&PathBuf| options.format.is_some() && storage::store::is_standard(output);
+        let is_printed =
+            |output: &&Output| options.format.is_some() && output.path().is_some_and(storage::store::is_standard);
         let Some(output) = options.output.as_ref().filter(|output| !is_printed(output)) else {
             let format = options.format.unwrap_or(Format::Table);
             print(format, &schema, batches, stdout, Path::new("standard output"), options.terminal_width)?;
             return Ok(rows);
         };
-        atomic::refuse_replacing_input(output, &self.inputs)?;
-        let format = match storage::extension(output).as_str() {
-            _ if is_single_file(output) => None,
-            "csv" => options.format.or(Some(Format::Csv)),
-            "jsonl" | "ndjson" | "json" => options.format.or(Some(Format::JsonLines)),
-            _ => options.format,
-        };
-        match format {
-            Some(format) => atomic::write_with(output, |file| print(format, &schema, batches, file, output, None))?,
+        output.refuse_replacing(&self.inputs, context)?;
+        match output.path().and_then(|path| Some((path, text_format(path, options.format)?))) {
+            Some((path, format)) => {
+                atomic::write_with(path, context, |file| print(format, &schema, batches, file, path, None))?
+            }
             None => {
                 // A result is no longer the kind of table that its input's metadata named.
-                let mut writer = TableWriter::create(output, Arc::new(Schema::new(schema.fields().clone())))?;
+                let mut writer = output.create(Arc::new(Schema::new(schema.fields().clone())), context)?;
                 batches.try_for_each(|batch| writer.write(&batch?))?;
                 writer.finish()?;
             }
         }
         Ok(rows)
+    }
+}
+
+/// `None` if the output is Parquet or Arrow.
+fn text_format(output: &Path, chosen: Option<Format>) -> Option<Format> {
+    match storage::extension(output).as_str() {
+        _ if is_single_file(output) => None,
+        "csv" => chosen.or(Some(Format::Csv)),
+        "jsonl" | "ndjson" | "json" => chosen.or(Some(Format::JsonLines)),
+        _ => chosen,
     }
 }
 

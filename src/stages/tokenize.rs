@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::parallel::map_in_order;
-use crate::base::progress::{Progress, Tally};
+use crate::base::progress::Tally;
 use crate::inference::model_files::ModelFiles;
-use crate::io::storage::atomic::refuse_replacing_input;
+use crate::io::storage::Input;
+use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::table::read::Table;
 use crate::io::table::write::{TableWriter, is_single_file};
 use crate::io::table::{entity_sets, samples, schema, shards};
@@ -18,13 +20,12 @@ use crate::method::sequence::target::{TargetStyle, encode_all};
 use crate::method::spec::{Spec, Storage, Structure};
 
 pub struct Options {
-    pub input: PathBuf,
+    pub input: Input,
     pub output: PathBuf,
     pub tokenizer: String,
     pub style: TargetStyle,
     pub number_repeats: bool,
     pub max_source_pieces: usize,
-    pub offline: bool,
 }
 
 pub struct Summary {
@@ -64,10 +65,10 @@ fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style
     })
 }
 
-fn make_codec(options: &Options, table: &Table, progress: &dyn Progress) -> Result<Codec> {
-    let files = ModelFiles::locate_tokenizer(&options.tokenizer, options.offline)?;
-    let vocabulary = files.vocabulary(progress)?;
-    let mut spec = match files.spec(progress)? {
+fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Codec> {
+    let files = ModelFiles::locate_tokenizer(&options.tokenizer)?;
+    let vocabulary = files.vocabulary(context)?;
+    let mut spec = match files.spec(context)? {
         Some(spec) if options.number_repeats && !spec.words.number_repeats => {
             let problem = format!("{} was trained without numbered words", options.tokenizer);
             return Err(Error::invalid("--number-repeats", problem, "leave the flag out, or start from a plain T5"));
@@ -78,7 +79,7 @@ fn make_codec(options: &Options, table: &Table, progress: &dyn Progress) -> Resu
     spec.words.number_repeats |= options.number_repeats;
     spec.limits.max_source_pieces = options.max_source_pieces;
 
-    progress.begin("find labels", "rows", 0, None);
+    context.progress.begin("find labels", "rows", 0, None);
     spec.add_labels(entity_sets::labels(table)?).map_err(|fault| fault.at(table.path.display()))?;
     if spec.labels.is_empty() {
         return Err(Error::invalid(table.path.display(), "no row has a mention", "give annotated data to learn from"));
@@ -86,8 +87,8 @@ fn make_codec(options: &Options, table: &Table, progress: &dyn Progress) -> Resu
     Codec::new(spec, vocabulary).map_err(|fault| fault.at(&options.tokenizer))
 }
 
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
-    refuse_replacing_input(&options.output, &[&options.input])?;
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
+    refuse_replacing_input(&options.output, [&options.input], context)?;
     if is_single_file(&options.output) {
         return Err(Error::invalid(
             options.output.display(),
@@ -95,18 +96,18 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
             "give -o the name of a folder",
         ));
     }
-    let table = Table::open(&options.input)?;
+    let table = Table::open(&options.input, context)?;
     table.require(
         &["id", "text", "entities"],
         "samples or entity sets",
         "give a table that `augment` or `convert` wrote",
     )?;
-    let codec = make_codec(options, &table, progress)?;
-    let mut writer = TableWriter::create(&options.output, schema::shards())?;
+    let codec = make_codec(options, &table, context)?;
+    let mut writer = TableWriter::create(&options.output, schema::shards(), context)?;
     let mut notes = Tally::default();
     let mut summary = Summary { examples: 0, spec: codec.spec.clone() };
     let mut longest_target = 0;
-    progress.begin("tokenize", "rows", 0, Some(table.rows));
+    context.progress.begin("tokenize", "rows", 0, Some(table.rows));
     let columns = if samples::is_samples(&table) { &samples::COLUMNS[..] } else { &entity_sets::COLUMNS };
     let map = |(batch, first)| tokenize(&batch, first, &table, &codec, options.style);
     map_in_order(table.numbered_batches(columns), map, |tokenized| {
@@ -114,7 +115,7 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         summary.spec.structure = summary.spec.structure.max(tokenized.structure);
         summary.examples += tokenized.shards.num_rows() as u64;
         longest_target = tokenized.longest_target.max(longest_target);
-        progress.advance(tokenized.rows_read as u64);
+        context.progress.advance(tokenized.rows_read as u64);
         writer.write(&tokenized.shards)
     })?;
 
@@ -123,6 +124,6 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     limits.max_target_pieces = limits.max_target_pieces.max(4 * limits.max_source_pieces).max(longest_target);
     writer.attach(shards::SPEC_FILE, &format!("{:#}\n", serde_json::json!(summary.spec)))?;
     writer.finish()?;
-    notes.report(progress);
+    notes.report(&*context.progress);
     Ok(summary)
 }

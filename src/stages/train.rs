@@ -8,14 +8,16 @@ use std::process::Stdio;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::base::cancellation;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::Progress;
 use crate::inference::model_files::{self, ModelFiles};
 use crate::inference::onnx::runtime;
 use crate::inference::t5::checkpoint::Checkpoint;
 use crate::io::python_environment::{TrainingPython, own_command};
+use crate::io::storage::Input;
+use crate::io::storage::InputFile;
 use crate::io::storage::atomic::{self, Draft};
+use crate::io::storage::overwrite::{check_replaceable, refuse_replacing_input};
 use crate::io::storage::{content_hash, store};
 use crate::io::table::seen_ids::SeenIds;
 use crate::io::table::{entity_sets, shards};
@@ -32,6 +34,13 @@ pub struct Settings {
     pub seed: i64,
 }
 
+impl Settings {
+    pub const DEFAULT: Self =
+        Self { epochs: 5, learning_rate: 3e-4, batch_size: 16, dropout: 0.0, decoder_layers: None, seed: 0 };
+}
+
+pub const DEFAULT_CHECKPOINT_SECONDS: f64 = 120.0;
+
 pub struct Options {
     pub shards: PathBuf,
     pub output: PathBuf,
@@ -46,7 +55,6 @@ pub struct Options {
     pub threads: Option<usize>,
     pub checkpoint_seconds: f64,
     pub restart: bool,
-    pub offline: bool,
 }
 
 #[derive(Deserialize)]
@@ -68,16 +76,16 @@ enum Event {
 }
 
 /// Returns the markers' pieces.
-fn check_base(options: &Options, base: &ModelFiles, spec: &Spec, progress: &dyn Progress) -> Result<Vec<u32>> {
+fn check_base(options: &Options, base: &ModelFiles, spec: &Spec, context: &Context) -> Result<Vec<u32>> {
     let refuse = |problem: String| {
         let remedy = format!("make the shards again with `tokenize --tokenizer {}`", options.base);
         Error::invalid(options.shards.display(), problem, remedy)
     };
-    let vocabulary = base.vocabulary(progress)?;
+    let vocabulary = base.vocabulary(context)?;
     if vocabulary.fingerprint() != spec.vocabulary {
         return Err(refuse(format!("the shards' tokenizer differs from that of {}", options.base)));
     }
-    if let Some(known) = base.spec(progress)? {
+    if let Some(known) = base.spec(context)? {
         if let Some((label, marker)) =
             known.labels.iter().find(|&(label, marker)| spec.labels.get(label) != Some(marker))
         {
@@ -92,11 +100,11 @@ fn check_base(options: &Options, base: &ModelFiles, spec: &Spec, progress: &dyn 
 }
 
 /// Finds now what would otherwise fail only after the first epoch. Returns the table's hash.
-fn check_dev(dev: &Path) -> Result<String> {
-    let table = entity_sets::open(dev)?;
+fn check_dev(dev: &Path, context: &Context) -> Result<String> {
+    let table = entity_sets::open(&dev.into(), context)?;
     let mut ids = SeenIds::default();
     entity_sets::read(&table).try_for_each(|rows| rows?.iter().try_for_each(|row| ids.require_new(&row.id, dev)))?;
-    content_hash(table.part_paths())
+    content_hash(table.files(), context)
 }
 
 /// `MODEL.training`: the state of an unfinished run, locked by the process that continues it.
@@ -106,13 +114,13 @@ struct Workplace {
 }
 
 impl Workplace {
-    fn open(options: &Options, run: &Value) -> Result<Self> {
+    fn open(options: &Options, run: &Value, context: &Context) -> Result<Self> {
         let mut folder = std::path::absolute(&options.output).at(&options.output)?.components().collect::<PathBuf>();
         folder.as_mut_os_string().push(".training");
         let record = folder.join("run.json");
         let state = folder.join("state.pt");
         if !record.exists() {
-            atomic::check_replaceable(&folder, |name| name == "lock" || name.starts_with("_gner-pipe-"))?;
+            check_replaceable(&folder, |name| name == "lock" || name.starts_with("_gner-pipe-"), context)?;
         }
         fs::create_dir_all(&folder).at(&folder)?;
         let lock = File::create(folder.join("lock")).at(&folder)?;
@@ -136,7 +144,7 @@ impl Workplace {
                 ));
             }
         }
-        atomic::write(&record, run.to_string().as_bytes())?;
+        atomic::write(&record, run.to_string().as_bytes(), context)?;
         Ok(Self { folder, _lock: lock })
     }
 }
@@ -148,12 +156,12 @@ fn with_settings(mut object: Value, settings: &Settings) -> Value {
     object
 }
 
-pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let mut paths = [&options.output].into_iter().chain(&options.dev);
     if let Some(path) = paths.find(|path| store::is_remote(path) || store::is_pipe(path)) {
         return Err(Error::invalid(path.display(), "training reads and writes local files only", "give a local path"));
     }
-    let (table, mut spec) = shards::open(&options.shards)?;
+    let (table, mut spec) = shards::open(&options.shards, context)?;
     spec.storage = options.storage;
     spec.min_score = options.min_score;
     spec.limits.max_source_pieces = options.max_source_pieces.unwrap_or(spec.limits.max_source_pieces);
@@ -164,31 +172,31 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
             "tokenize a table that has sentences",
         ));
     }
-    atomic::refuse_replacing_input(&options.output, &[options.shards.as_path(), Path::new(&options.base)])?;
+    refuse_replacing_input(&options.output, &[Input::from(&options.shards), Input::from(&options.base)], context)?;
     let is_ours = options.output.join(model_files::SPEC).is_file();
-    atomic::check_replaceable(&options.output, |name| is_ours && model_files::FILES.contains(&name))?;
-    let dev_hash = options.dev.as_deref().map(check_dev).transpose()?;
-    let base = ModelFiles::locate(&options.base, options.offline)?;
-    let marker_ids = check_base(options, &base, &spec, progress)?;
+    check_replaceable(&options.output, |name| is_ours && model_files::FILES.contains(&name), context)?;
+    let dev_hash = options.dev.as_deref().map(|dev| check_dev(dev, context)).transpose()?;
+    let base = ModelFiles::locate(&options.base)?;
+    let marker_ids = check_base(options, &base, &spec, context)?;
     let python = TrainingPython::find()?;
     if options.dev.is_some() {
-        runtime::load(options.offline, progress)?;
+        runtime::load(context)?;
     }
-    Checkpoint::open(&base, progress)?;
+    Checkpoint::open(&base, context)?;
 
     let run = json!({
-        "shards": content_hash(table.part_paths().chain([&options.shards.join(shards::SPEC_FILE)]))?,
-        "base": base.signature(),
+        "shards": content_hash(table.files().chain([&InputFile::at(&options.shards.join(shards::SPEC_FILE))]), context)?,
+        "base": base.signature(context),
         "dev": dev_hash,
         "storage": options.storage,
         "min_score": options.min_score,
         "max_source_pieces": options.max_source_pieces,
     });
-    let workplace = Workplace::open(options, &with_settings(run, &options.settings))?;
+    let workplace = Workplace::open(options, &with_settings(run, &options.settings), context)?;
     let text = |path: &Path| std::path::absolute(path).at(path).map(|path| path.to_string_lossy().into_owned());
     let request = json!({
-        "parts": table.part_paths().map(|part| text(part)).collect::<Result<Vec<_>>>()?,
-        "base": text(&base.as_folder(&workplace.folder.join("base"))?)?,
+        "parts": table.files().map(|part| text(&part.path)).collect::<Result<Vec<_>>>()?,
+        "base": text(&base.as_folder(&workplace.folder.join("base"), context)?)?,
         "work": text(&workplace.folder)?,
         "spec": spec,
         "marker_ids": marker_ids,
@@ -198,10 +206,10 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
         "threads": options.threads,
         "checkpoint_seconds": options.checkpoint_seconds,
     });
-    let summary = run_trainer(&python, &workplace.folder, &with_settings(request, &options.settings), progress)?;
+    let summary = run_trainer(&python, &workplace.folder, &with_settings(request, &options.settings), context)?;
 
     // Copied, so that a kill between here and the clean-up leaves a run that can still finish.
-    let draft = Draft::new(&options.output)?;
+    let draft = Draft::new(&options.output, context)?;
     fs::create_dir(draft.path()).at(&options.output)?;
     for name in model_files::FILES {
         let copy = draft.path().join(name);
@@ -216,10 +224,10 @@ pub fn run(options: &Options, progress: &dyn Progress) -> Result<Summary> {
     Ok(summary)
 }
 
-fn run_trainer(python: &TrainingPython, folder: &Path, request: &Value, progress: &dyn Progress) -> Result<Summary> {
+fn run_trainer(python: &TrainingPython, folder: &Path, request: &Value, context: &Context) -> Result<Summary> {
     let request_path = folder.join("request.json");
-    atomic::write(&request_path, request.to_string().as_bytes())?;
-    let mut command = python.trainer(&folder.join("code"))?;
+    atomic::write(&request_path, request.to_string().as_bytes(), context)?;
+    let mut command = python.trainer(&folder.join("code"), context)?;
     let mut child =
         command.arg(&request_path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().at(&python.interpreter)?;
     // The trainer exits when this closes, which `wait` would do too early.
@@ -228,7 +236,7 @@ fn run_trainer(python: &TrainingPython, folder: &Path, request: &Value, progress
     let mut mean_loss = None;
     for line in BufReader::new(child.stdout.take().expect("stdout is piped")).lines() {
         let line = line.at(&python.interpreter)?;
-        if cancellation::is_requested() {
+        if context.cancellation.is_requested() {
             drop(lifeline);
             return child.wait().at(&python.interpreter).and(Err(Error::Interrupted));
         }
@@ -236,20 +244,20 @@ fn run_trainer(python: &TrainingPython, folder: &Path, request: &Value, progress
             Ok(Event::Start { device, precision, total, done }) => {
                 let resumed =
                     if done > 0 { format!(", resuming after {done} of {total} samples") } else { String::new() };
-                progress.note(&format!("training on {device} in {precision}{resumed}"));
-                progress.begin("train", "samples", done, Some(total));
+                context.progress.note(&format!("training on {device} in {precision}{resumed}"));
+                context.progress.begin("train", "samples", done, Some(total));
             }
             Ok(Event::Step { samples, epoch, loss }) => {
                 let mean = mean_loss.insert(mean_loss.map_or(loss, |mean: f64| 0.95 * mean + 0.05 * loss));
-                progress.status(&format!("epoch {epoch}, loss {mean:.4}"));
-                progress.advance(samples);
+                context.progress.status(&format!("epoch {epoch}, loss {mean:.4}"));
+                context.progress.advance(samples);
             }
             Ok(Event::Epoch { epoch, dev_f1 }) => {
-                progress.note(&format!("epoch {epoch}: dev F1 {:.2}", 100.0 * dev_f1))
+                context.progress.note(&format!("epoch {epoch}: dev F1 {:.2}", 100.0 * dev_f1))
             }
             Ok(Event::Done(summary)) => outcome = Some(Ok(summary)),
             Ok(Event::Error { message }) => outcome = Some(Err(Error::engine("training", message))),
-            Err(_) => progress.note(&line),
+            Err(_) => context.progress.note(&line),
         }
     }
     let status = child.wait().at(&python.interpreter)?;

@@ -29,3 +29,20 @@ fn the_embedded_extractor_finds_what_the_command_finds() {
     options.min_score = Some(f64::NAN);
     assert!(Extractor::new(&options).is_err_and(|error| error.to_string().contains("min_score: it is NaN")));
 }
+
+#[test]
+fn each_extractor_has_its_own_limit_on_a_documents_size() {
+    let mut options = ExtractorOptions::default();
+    let unlimited = Extractor::new(&options).unwrap();
+    options.max_document_size = Some(5);
+    let limited = Extractor::new(&options).unwrap();
+    let error = |extractor: &Extractor| extractor.extract_texts(&["Germany"]).unwrap().remove(0).error;
+    assert!(error(&limited).unwrap().contains("larger than 5 bytes"));
+    assert_eq!(error(&unlimited), None);
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["Germany", "Peru"]));
+    let rows = limited.extract(&RecordBatch::try_from_iter([("text", texts)]).unwrap()).unwrap();
+    assert!(rows["error"].is_valid(0) && rows["error"].is_null(1));
+
+    options.max_document_size = Some(0);
+    assert!(Extractor::new(&options).is_err_and(|error| error.to_string().contains("max_document_size: it is 0")));
+}

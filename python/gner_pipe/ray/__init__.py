@@ -1,4 +1,4 @@
-"""Extraction on a Ray cluster. `python -m gner_pipe.ray` is a job from Parquet to Parquet."""
+"""Extraction on a Ray cluster. `python -m gner_pipe.ray` runs a job that can be resumed."""
 
 from ._actor import ExtractActor
 

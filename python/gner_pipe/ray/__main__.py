@@ -1,11 +1,13 @@
-"""Finds the mentions in Parquet files on a Ray cluster. The same command resumes."""
+"""Finds the mentions in documents on a Ray cluster. The same command resumes."""
 
 import argparse
 import dataclasses
 import logging
 import sys
+from typing import get_args
 
 from .._errors import Error
+from .._keywords import Device, Precision
 from ._job import Job, run
 
 INTERRUPTED = 130
@@ -26,9 +28,10 @@ def share(text: str) -> float:
 def parse() -> Job:
     parser = argparse.ArgumentParser("python -m gner_pipe.ray", description=__doc__)
     add = parser.add_argument
-    add("inputs", nargs="+", help="Parquet files or folders, or s3:// URLs, that all nodes see")
+    add("inputs", nargs="+", help="files, folders or s3:// URLs that all nodes see")
     add("--output", "-o", required=True, help="a folder for parts, that all nodes see")
     add("--overwrite", action="store_true", help="replace another job, or this one if finished")
+    add("--append", action="store_true", help="add the inputs that are new to the job")
     add("--address", help="Ray's address [default: the running cluster, else this machine]")
     add("--actors", type=count, metavar="N", help="[default: as many as fit the cluster now]")
     add("--cpus-per-actor", type=count, default=1, metavar="N", help="its threads [default: 1]")
@@ -36,13 +39,16 @@ def parse() -> Job:
     add("--rows-per-part", type=count, default=2000, metavar="N", help="at most [default: 2000]")
     add = parser.add_argument_group("as for `gner-pipe extract`").add_argument
     add("--model", "-m", default="starter")
-    add("--device", choices=["cpu", "cuda", "webgpu"])
-    add("--precision", choices=["auto", "fp32", "fp16", "int8"], default="auto")
+    add("--device", choices=[name for name in get_args(Device) if name != "auto"])
+    add("--precision", choices=get_args(Precision), default="auto")
     add("--min-score", type=float, metavar="P")
     add("--batch-tokens", type=count, metavar="N")
     add("--text-column", metavar="COLUMN")
     add("--id-column", metavar="COLUMN")
     add("--keep-columns", type=lambda names: names.split(","), metavar="A,B,…")
+    add("--from", dest="format", metavar="FORMAT")
+    add("--encoding", metavar="NAME")
+    add("--delimiter", metavar="CHAR")
     add("--max-document-size", metavar="SIZE")
     add("--strict", action="store_true")
     add("--offline", action="store_true")

@@ -6,8 +6,7 @@ import pyarrow as pa
 
 from .._errors import InputError
 from .._extractor import Extractor, RowOptions
-from .._flags import Device, Location, Precision
-from .._stages import set_limits
+from .._keywords import Device, Location, Precision
 from .._tables import Rows, as_table
 
 try:
@@ -21,8 +20,8 @@ class ExtractActor:
 
         dataset.map_batches(ExtractActor, batch_format="pyarrow", batch_size=1024, num_cpus=1)
 
-    The arguments are those of `Extractor`, its `extract`, and one of `set_limits`. By default it
-    has a thread for each CPU that Ray gave it, and uses CUDA if Ray gave it a GPU.
+    The arguments are those of `Extractor` and its `extract`. By default it has a thread for each
+    CPU that Ray gave it, and uses CUDA if Ray gave it a GPU.
     """
 
     def __init__(
@@ -41,8 +40,6 @@ class ExtractActor:
         strict: bool = False,
         max_document_size: int | str | None = None,
     ) -> None:
-        if max_document_size is not None:
-            set_limits(max_document_size=max_document_size)
         context = ray.get_runtime_context() if ray.is_initialized() else None
         granted = context.get_assigned_resources() if context and context.get_actor_id() else {}
         self._extractor = Extractor(
@@ -53,6 +50,7 @@ class ExtractActor:
             threads=max(1, int(granted.get("CPU", 1))) if threads is None else threads,
             batch_tokens=batch_tokens,
             offline=offline,
+            max_document_size=max_document_size,
         )
         self._options = RowOptions(text_column, id_column, keep_columns, strict)
 

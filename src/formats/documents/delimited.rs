@@ -5,11 +5,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema};
 
-use super::{Columns, OpenInput, RawBatch, batched};
+use super::open_input::{OpenInput, RawBatch, batched};
+use super::roles::Columns;
 use crate::base::error::{Error, Result, RowError};
 use crate::base::progress::Tally;
-use crate::io::storage::InputFile;
-use crate::io::syntax::delimited::{Dialect, Row};
+use crate::io::syntax::delimited::{Delimiter, Dialect, Row};
 use crate::io::syntax::text::{TextFile, not_utf8};
 use crate::io::table::columns::strings;
 use crate::io::table::conform::cast;
@@ -97,10 +97,10 @@ fn rows(dialect: Dialect, file: &TextFile) -> Result<impl Iterator<Item = Result
 }
 
 /// With no `columns` to look for, it is a table for SQL, whose numbers are numbers.
-pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, notes: &mut Tally) -> Result<OpenInput> {
-    let text = TextFile::open_damaged(&file.path, notes)?;
+pub fn open(text: TextFile, delimiter: Delimiter, columns: Option<&Columns>, notes: &mut Tally) -> Result<OpenInput> {
+    let file = text.file.clone();
     let is_header = |names: &[&str]| columns.map_or(names.len() > 1, |columns| columns.find_text(names).is_some());
-    let dialect = Dialect::detect(&text, usual_delimiter, is_header)?;
+    let dialect = Dialect::detect(&text, delimiter, is_header)?;
     if dialect.skipped > 0 {
         notes.count("files whose rows above the header were passed over", file.path.display());
     }
@@ -115,7 +115,7 @@ pub fn open(file: InputFile, usual_delimiter: u8, columns: Option<&Columns>, not
     let mut types = vec![if columns.is_some() { Values::Text } else { Values::Empty }; header.len()];
     for row in scanned {
         let Row { fields, .. } = row?;
-        count = count + 1;
+        count += 1;
         width = width.max(used(&fields));
         let open = types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != Values::Text);
         open.for_each(|(so_far, value)| *so_far = so_far.and(Values::of(value)));

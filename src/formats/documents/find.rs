@@ -1,21 +1,25 @@
 //! Which files the inputs stand for, and what each of them is.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Columns;
+use serde::{Deserialize, Serialize};
+
+use super::roles::Columns;
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
-use crate::io::storage::atomic::real_path;
-use crate::io::storage::{self, InputFile, Origin, compression, store};
-use crate::io::syntax::delimited::Dialect;
+use crate::io::storage::store::{self, real_path};
+use crate::io::storage::{self, Input, InputFile, Origin, compression};
+use crate::io::syntax::delimited::{Delimiter, Dialect};
 use crate::io::syntax::json;
+use crate::io::syntax::options::TextOptions;
 use crate::io::syntax::text::TextFile;
 use crate::io::table::part::Container;
 use crate::io::table::read::is_part;
 
 const TEXT_EXTENSIONS: [&str; 3] = ["txt", "text", "md"];
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
     /// Parquet or Arrow.
     Table,
@@ -30,25 +34,33 @@ pub enum Format {
     Given(Vec<String>),
 }
 
-#[derive(Clone)]
-pub struct Input {
+/// What the user says about the inputs, in place of what would be detected.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ReadOptions {
+    pub format: Option<Format>,
+    pub text: TextOptions,
+    pub columns: Columns,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DocumentFile {
     pub file: InputFile,
     pub format: Format,
 }
 
-impl Input {
+impl DocumentFile {
     pub fn given(texts: &[String]) -> Option<Self> {
         let file = InputFile::unlisted(Path::new("--text"), "text", texts.concat().len() as u64);
         (!texts.is_empty()).then(|| Self { file, format: Format::Given(texts.to_vec()) })
     }
 
     /// Changes when the content does. An object's ETag spares its download.
-    pub fn fingerprint(&self) -> String {
+    pub fn fingerprint(&self, context: &Context) -> String {
         match &self.format {
             Format::Given(texts) => format!("{:016x}", xxhash_rust::xxh3::xxh3_64(format!("{texts:?}").as_bytes())),
             _ if store::is_remote(&self.file.path) => self.file.stamp.clone(),
-            // Its reader will say why.
-            _ => storage::content_hash([&self.file.path]).unwrap_or_else(|_| "unreadable".into()),
+            // If it cannot be read, its reader will say why.
+            _ => storage::content_hash([&self.file], context).unwrap_or_else(|_| "unreadable".into()),
         }
     }
 }
@@ -63,15 +75,16 @@ pub fn by_extension(file: &InputFile) -> Option<Format> {
     }
 }
 
-pub fn is_binary_table(file: &InputFile) -> Result<bool> {
-    Ok(Container::of(&compression::head(&store::open(&file.path)?, &file.path, 8)?).is_some())
+pub fn is_binary_table(file: &InputFile, context: &Context) -> Result<bool> {
+    Ok(Container::of(&compression::head(&file.open(context)?, &file.path, 8, context.limits)?).is_some())
 }
 
-fn by_content(file: &InputFile, columns: &Columns, notes: &mut Tally) -> Result<Format> {
-    if is_binary_table(file)? {
+fn by_content(file: &InputFile, options: &ReadOptions, notes: &mut Tally, context: &Context) -> Result<Format> {
+    let ReadOptions { columns, text, .. } = options;
+    if is_binary_table(file, context)? {
         return Ok(Format::Table);
     }
-    let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
+    let head = TextFile::open(file, text.encoding, &mut Tally::default(), context)?.head()?;
     // Prose has commas too, and may start with a line such as "Abstract".
     let is_header = |names: &[&str]| {
         let is_terse = names.iter().all(|name| name.len() < 40);
@@ -79,7 +92,7 @@ fn by_content(file: &InputFile, columns: &Columns, notes: &mut Tally) -> Result<
             && columns.find_text(names).is_some()
             && (names.len() > 1 || names == ["text"] || columns.text.is_some())
     };
-    let dialect = Dialect::of_head(&head, b',', is_header);
+    let dialect = Dialect::of_head(&head, Delimiter::given_or(text.delimiter, b','), is_header);
     if json::looks_like_json(&head) {
         return Ok(Format::Json);
     }
@@ -94,31 +107,31 @@ fn by_content(file: &InputFile, columns: &Columns, notes: &mut Tally) -> Result<
 
 /// An earlier `output` inside an input folder is not read.
 pub fn find(
-    paths: &[PathBuf],
-    format: Option<&Format>,
+    inputs: &[Input],
+    options: &ReadOptions,
     output: Option<&Path>,
-    columns: &Columns,
     notes: &mut Tally,
-) -> Result<Vec<Input>> {
+    context: &Context,
+) -> Result<Vec<DocumentFile>> {
     let output = output.and_then(real_path);
-    let mut inputs = Vec::new();
-    for path in paths {
-        let before = inputs.len();
-        for file in storage::list_except(path, output.as_deref())? {
-            let format = match format.cloned().or_else(|| by_extension(&file)) {
+    let mut found = Vec::new();
+    for input in inputs {
+        let before = found.len();
+        for file in storage::list_except(input, output.as_deref(), context)? {
+            let format = match options.format.clone().or_else(|| by_extension(&file)) {
                 Some(format) => format,
                 None if file.origin == Origin::InFolder => {
                     notes.count("files passed over because of their extension (see --from)", file.path.display());
                     continue;
                 }
-                None => by_content(&file, columns, notes)?,
+                None => by_content(&file, options, notes, context)?,
             };
-            inputs.push(Input { file, format });
+            found.push(DocumentFile { file, format });
         }
-        if inputs.len() == before {
+        if found.len() == before {
             let remedy = "give .parquet, .arrow, .jsonl, .csv, .tsv, .txt or .md files, or name the format with --from";
-            return Err(Error::invalid(path.display(), "the folder has no documents", remedy));
+            return Err(Error::invalid(input.place().display(), "the folder has no documents", remedy));
         }
     }
-    Ok(inputs)
+    Ok(found)
 }

@@ -8,10 +8,10 @@ use arrow::datatypes::{DataType, Fields, Schema, SchemaRef};
 use arrow::json::ReaderBuilder;
 use serde_json::{Map, Value};
 
-use super::{Columns, OpenInput, RawBatch, batched};
+use super::open_input::{OpenInput, RawBatch, batched};
+use super::roles::Columns;
 use crate::base::error::{Error, Result, RowError};
 use crate::base::progress::Tally;
-use crate::io::storage::InputFile;
 use crate::io::syntax::json::{self, Parsed, Record};
 use crate::io::syntax::text::TextFile;
 use crate::io::table::schema::optional;
@@ -112,8 +112,8 @@ fn fit_fields(object: &mut Map<String, Value>, fields: &Fields) {
 }
 
 /// With no `columns` to look for, it is a table for SQL.
-pub fn open(file: InputFile, columns: Option<&Columns>, notes: &mut Tally) -> Result<OpenInput> {
-    let text = TextFile::open_damaged(&file.path, notes)?;
+pub fn open(text: TextFile, columns: Option<&Columns>) -> Result<OpenInput> {
+    let file = text.file.clone();
     let mut fields = Vec::new();
     let mut rows = 0;
     let mut broken = 0;

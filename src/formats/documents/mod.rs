@@ -1,214 +1,152 @@
 //! `extract`'s inputs: files of any supported kind as one stream of rows with one schema.
 
+mod as_table;
 mod delimited;
 mod find;
 mod json;
+mod open_input;
 mod plain;
 mod roles;
 mod shares;
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{Field, Fields, Schema, SchemaRef};
+use arrow::datatypes::{Field, Fields};
 
-use crate::base::error::{Error, Result, RowError};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
 use crate::base::progress::Tally;
-use crate::io::storage::{self, InputFile};
-use crate::io::syntax;
+use crate::io::syntax::delimited::Delimiter;
 use crate::io::syntax::text::TextFile;
 use crate::io::table::columns::string_at;
 use crate::io::table::part::Part;
-use crate::io::table::read::{Stream, Table, chained, is_part};
 use crate::io::table::schema::describe;
-use crate::io::table::spill::Spill;
-use crate::io::table::widen::{wider_fields, with_schema};
-pub use find::{Format, Input, find, is_binary_table};
+use crate::io::table::stream::{Stream, chained};
+use crate::io::table::widen::wider_fields;
+pub use as_table::open_as_table;
+pub use find::{DocumentFile, Format, ReadOptions, find, is_binary_table};
+use open_input::OpenInput;
 use roles::Roles;
 pub use roles::{Columns, DocumentBatch};
 use shares::Shares;
 
-const BATCH_ROWS: usize = 512;
-const BATCH_BYTES: usize = 1 << 20;
-
-/// Rows as a file has them. Where one could not be read in full, `errors` says why.
-struct RawBatch {
-    columns: RecordBatch,
-    errors: Vec<Option<RowError>>,
-    notes: Tally,
-}
-
-impl RawBatch {
-    fn whole(columns: RecordBatch) -> Self {
-        Self { errors: vec![None; columns.num_rows()], columns, notes: Tally::default() }
+/// `group` is one file, or a run of text files, each of which is one row.
+fn open_group(
+    group: &[DocumentFile],
+    options: &ReadOptions,
+    notes: &mut Tally,
+    context: &Context,
+) -> Result<OpenInput> {
+    let DocumentFile { file, format } = &group[0];
+    let columns = Some(&options.columns);
+    let encoding = options.text.encoding;
+    let delimiter = |likely| Delimiter::given_or(options.text.delimiter, likely);
+    let mut text = || TextFile::open(file, encoding, notes, context);
+    match format {
+        Format::Table => Part::open(file, context).map(open_input::of_part),
+        Format::Json => json::open(text()?, columns),
+        Format::Csv => delimited::open(text()?, delimiter(b','), columns, notes),
+        Format::Tsv => delimited::open(text()?, delimiter(b'\t'), columns, notes),
+        Format::Lines => plain::lines(text()?),
+        Format::Given(texts) => Ok(plain::given(file.clone(), texts)),
+        Format::Text => plain::files(group.iter().map(|it| it.file.clone()).collect(), encoding, context),
     }
 }
 
-/// A file whose columns and rows are known, but not yet read.
-struct OpenInput {
-    file: InputFile,
-    schema: SchemaRef,
-    rows: u64,
-    /// Each row's size, where that is known without reading it.
-    sizes: Option<Vec<u64>>,
-    /// Gives the rows after so many.
-    read: Box<dyn Fn(u64) -> Result<Stream<RawBatch>> + Send + Sync>,
-}
-
-/// Groups `rows` into batches of bounded count and bytes.
-fn batched<T: 'static>(
-    mut rows: impl Iterator<Item = Result<T>> + Send + 'static,
-    size: fn(&T) -> usize,
-    build: impl Fn(Vec<T>) -> Result<RawBatch> + Send + 'static,
-) -> Stream<RawBatch> {
-    Box::new(std::iter::from_fn(move || {
-        let mut batch = Vec::new();
-        let mut bytes = 0;
-        while batch.len() < BATCH_ROWS && bytes < BATCH_BYTES {
-            match rows.next() {
-                Some(Ok(row)) => {
-                    bytes += size(&row);
-                    batch.push(row);
-                }
-                Some(Err(error)) => return Some(Err(error)),
-                None => break,
-            }
-        }
-        (!batch.is_empty()).then(|| build(batch))
-    }))
-}
-
-fn table(file: InputFile, part: Part) -> OpenInput {
-    let schema = part.schema.clone();
-    let rows = part.rows;
-    let read = move |skipped| -> Result<Stream<RawBatch>> {
-        Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
-    };
-    OpenInput { file, schema, rows, sizes: None, read: Box::new(read) }
-}
-
-fn open_inputs(inputs: &[Input], columns: &Columns, notes: &mut Tally) -> Result<Vec<OpenInput>> {
-    let open = |group: &[Input]| match (group[0].file.clone(), &group[0].format) {
-        (file, Format::Table) => Part::open(&file.path).map(|part| table(file, part)),
-        (file, Format::Json) => json::open(file, Some(columns), notes),
-        (file, Format::Csv) => delimited::open(file, b',', Some(columns), notes),
-        (file, Format::Tsv) => delimited::open(file, b'\t', Some(columns), notes),
-        (file, Format::Lines) => plain::lines(file, notes),
-        (file, Format::Given(texts)) => Ok(plain::given(file, texts)),
-        (_, Format::Text) => plain::files(group.iter().map(|input| input.file.clone()).collect()),
-    };
-    inputs.chunk_by(|a, b| a.format == Format::Text && b.format == Format::Text).map(open).collect()
-}
-
-/// A table for SQL: Parquet or Arrow as it is, and CSV, TSV or JSON by way of a temporary file.
-pub fn open_as_table(path: &Path, notes: &mut Tally) -> Result<Table> {
-    let mut listed = storage::list(path)?;
-    let has_parts = listed.iter().any(is_part);
-    listed.retain(|file| match find::by_extension(file) {
-        Some(Format::Json | Format::Csv | Format::Tsv) if !has_parts => true,
-        _ => file.is_named() || is_part(file),
-    });
-    let is_stored = |file: &InputFile| Ok::<_, Error>(is_part(file) || file.size == 0 || is_binary_table(file)?);
-    if listed.is_empty() || has_parts || (listed.len() == 1 && is_stored(&listed[0])?) {
-        return Table::of_parts(path, listed.iter().map(|file| Part::open(&file.path)));
-    }
-    let mut opened = Vec::new();
-    let mut fields = Fields::empty();
-    for file in listed {
-        let head = TextFile::open_damaged(&file.path, &mut Tally::default())?.head()?;
-        let open_input = match find::by_extension(&file) {
-            Some(Format::Json) => json::open(file, None, notes)?,
-            Some(Format::Tsv) => delimited::open(file, b'\t', None, notes)?,
-            None | Some(Format::Text) if syntax::json::looks_like_json(&head) => json::open(file, None, notes)?,
-            _ => delimited::open(file, b',', None, notes)?,
-        };
-        fields = wider_fields(&fields, open_input.schema.fields())
-            .map_err(|fault| fault.at(open_input.file.path.display()))?;
-        opened.push(open_input);
-    }
-    let schema = Arc::new(Schema::new(fields));
-    let mut spill = Spill::new(&schema)?;
-    for open_input in opened {
-        for batch in (open_input.read)(0)? {
-            let RawBatch { columns, errors, notes: more } = batch?;
-            errors.into_iter().flatten().try_for_each(|error| Err(Error::engine("table", error.message)))?;
-            notes.add(more);
-            spill.write(&with_schema(&columns, &schema).map_err(|fault| fault.at(open_input.file.path.display()))?)?;
-        }
-    }
-    spill.into_table(path)
+/// An input, and which of its columns are the text, the id and so on.
+struct Assigned {
+    input: OpenInput,
+    roles: Roles,
 }
 
 pub struct Documents {
     /// The columns that pass through: those of all inputs together.
     pub passed: Arc<[Field]>,
     pub rows: u64,
-    opened: Vec<Arc<(OpenInput, Roles)>>,
+    /// In step with the files that were opened.
+    #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only a cluster hands out files"))]
+    pub rows_by_file: Vec<u64>,
+    inputs: Vec<Arc<Assigned>>,
+    context: Context,
 }
 
 impl Documents {
     /// `fixed` are the only columns that may pass through, when rows are added to a table.
-    pub fn open(inputs: &[Input], columns: &Columns, fixed: Option<Vec<Field>>, notes: &mut Tally) -> Result<Self> {
-        Self::of_inputs(open_inputs(inputs, columns, notes)?, 0, columns, fixed)
+    pub fn open(
+        files: &[DocumentFile],
+        options: &ReadOptions,
+        fixed: Option<Vec<Field>>,
+        notes: &mut Tally,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut inputs = Vec::new();
+        let mut rows_by_file = Vec::new();
+        for group in files.chunk_by(|a, b| a.format == Format::Text && b.format == Format::Text) {
+            let input = open_group(group, options, notes, context)?;
+            rows_by_file.extend(std::iter::repeat_n(input.rows / group.len() as u64, group.len()));
+            inputs.push(input);
+        }
+        Ok(Self { rows_by_file, ..Self::of_inputs(inputs, 0, &options.columns, fixed, context)? })
     }
 
-    /// Rows with no id are numbered as if they followed `rows_before` others in a file called `name`.
-    pub fn of_part(part: Part, name: &str, rows_before: u64, columns: &Columns) -> Result<Self> {
-        Self::of_inputs(
-            vec![table(InputFile::unlisted(&part.path, name, part.bytes), part)],
-            rows_before,
-            columns,
-            None,
-        )
+    /// Rows with no id are numbered as if `rows_before` others came first in their file.
+    pub fn of_part(part: Part, rows_before: u64, columns: &Columns, context: &Context) -> Result<Self> {
+        Self::of_inputs(vec![open_input::of_part(part)], rows_before, columns, None, context)
     }
 
     fn of_inputs(
-        inputs: Vec<OpenInput>,
+        opened: Vec<OpenInput>,
         rows_before: u64,
         columns: &Columns,
         fixed: Option<Vec<Field>>,
+        context: &Context,
     ) -> Result<Self> {
-        let mut opened = Vec::new();
-        for open_input in inputs {
+        let rows_by_file = opened.iter().map(|input| input.rows).collect();
+        let mut inputs = Vec::new();
+        for input in opened {
             // An empty file has no columns to find.
-            if open_input.rows > 0 || !open_input.schema.fields().is_empty() {
-                let roles = Roles::assign(&open_input.schema, columns, rows_before);
-                let roles = roles.map_err(|fault| fault.at(open_input.file.path.display()))?;
-                opened.push(Arc::new((open_input, roles)));
+            if input.rows > 0 || !input.schema.fields().is_empty() {
+                let roles = Roles::assign(&input.schema, columns, rows_before);
+                let roles = roles.map_err(|fault| fault.at(input.file.path.display()))?;
+                inputs.push(Arc::new(Assigned { input, roles }));
             }
         }
         if fixed.is_none() {
-            columns.check_kept(opened.iter().map(|open_input| &*open_input.0.schema))?;
+            columns.check_kept(inputs.iter().map(|it| &*it.input.schema))?;
         }
-        let passed = united(&opened, fixed)?.into();
-        Ok(Self { passed, rows: opened.iter().map(|open_input| open_input.0.rows).sum(), opened })
+        let passed = united(&inputs, fixed)?.into();
+        let rows = inputs.iter().map(|it| it.input.rows).sum();
+        Ok(Self { passed, rows, rows_by_file, inputs, context: context.clone() })
     }
 
     /// The rows at these positions among all the inputs' rows.
     pub fn read(&self, ranges: &[Range<u64>]) -> Stream<DocumentBatch> {
-        let mut pieces = Vec::new();
+        let mut stretches = Vec::new();
         for range in ranges {
             let mut first = 0;
-            for open_input in &self.opened {
-                let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(open_input.0.rows);
-                pieces.extend((!inside.is_empty()).then(|| (open_input.clone(), first, inside)));
-                first += open_input.0.rows;
+            for assigned in &self.inputs {
+                let rows = assigned.input.rows;
+                let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(rows);
+                stretches.extend((!inside.is_empty()).then(|| (assigned.clone(), first, inside)));
+                first += rows;
             }
         }
         let passed = self.passed.clone();
-        chained(pieces, move |(open_input, first, rows)| read_rows(open_input, first, rows, passed.clone()))
+        let limits = self.context.limits;
+        let open = move |(assigned, first, rows)| read_rows(assigned, first, rows, passed.clone(), limits);
+        chained(stretches, open, self.context.cancellation.clone())
     }
 
-    /// The positions at which `count` runs of rows with equal amounts of text start, then the end.
+    /// Cuts the rows into `count` shares with equal amounts of text. Returns where each starts, then the end.
     pub fn boundaries(&self, count: u32) -> Result<Vec<u64>> {
         let mut shares = Shares::default();
         let mut first = 0;
-        for (open_input, _) in self.opened.iter().map(Arc::as_ref).filter(|_| count > 1) {
-            let rows = first..first + open_input.rows;
+        for Assigned { input, .. } in self.inputs.iter().map(Arc::as_ref).filter(|_| count > 1) {
+            let rows = first..first + input.rows;
             first = rows.end;
-            if let Some(sizes) = &open_input.sizes {
+            if let Some(sizes) = &input.sizes {
                 sizes.iter().for_each(|&size| shares.add(size));
                 continue;
             }
@@ -224,17 +162,18 @@ impl Documents {
 
 /// `first` is the position of the file's first row among all.
 fn read_rows(
-    open_input: Arc<(OpenInput, Roles)>,
+    assigned: Arc<Assigned>,
     first: u64,
     mut rows: Range<u64>,
     passed: Arc<[Field]>,
+    limits: Limits,
 ) -> Result<Stream<DocumentBatch>> {
-    let mut batches = (open_input.0.read)(rows.start)?;
+    let mut batches = (assigned.input.read)(rows.start)?;
     let next = move || {
         if rows.is_empty() {
             return None;
         }
-        let (OpenInput { file, sizes, .. }, roles) = &*open_input;
+        let Assigned { input: OpenInput { file, sizes, .. }, roles } = &*assigned;
         let ended = || Err(Error::invalid(file.path.display(), "it has fewer rows than it had", "run again"));
         let batch = batches.next().unwrap_or_else(ended).and_then(|mut raw| {
             // Text files are read whole, so each row is of one version of its file.
@@ -243,7 +182,7 @@ fn read_rows(
             }
             raw.errors.truncate((rows.end - rows.start) as usize);
             raw.columns = raw.columns.slice(0, raw.errors.len());
-            Ok(DocumentBatch { position: first + rows.start, ..roles.apply(raw, file, rows.start, &passed)? })
+            Ok(DocumentBatch { position: first + rows.start, ..roles.apply(raw, file, rows.start, &passed, limits)? })
         });
         rows.start = batch.as_ref().map_or(rows.end, |batch| rows.start + batch.errors.len() as u64);
         Some(batch)
@@ -251,11 +190,12 @@ fn read_rows(
     Ok(Box::new(std::iter::from_fn(next)))
 }
 
-fn united(opened: &[Arc<(OpenInput, Roles)>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
+/// The columns that pass through, with types that hold every input's values.
+fn united(inputs: &[Arc<Assigned>], fixed: Option<Vec<Field>>) -> Result<Vec<Field>> {
     let is_fixed = fixed.is_some();
     let mut united = Fields::from(fixed.unwrap_or_default());
-    for (open_input, roles) in opened.iter().map(Arc::as_ref) {
-        let refuse = |problem, remedy| Error::invalid(open_input.file.path.display(), problem, remedy);
+    for Assigned { input, roles } in inputs.iter().map(Arc::as_ref) {
+        let refuse = |problem, remedy| Error::invalid(input.file.path.display(), problem, remedy);
         let wider = wider_fields(&united, &roles.passed.iter().map(|(_, field)| field.clone()).collect());
         let wider = wider
             .map_err(|it| refuse(it.problem, "leave it out with --keep-columns, or extract these inputs separately"))?;

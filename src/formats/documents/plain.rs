@@ -5,11 +5,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 
-use super::{OpenInput, RawBatch, batched};
+use super::open_input::{OpenInput, RawBatch, batched};
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Result, RowError};
 use crate::base::progress::Tally;
 use crate::io::storage::InputFile;
 use crate::io::syntax::lines::Lines;
+use crate::io::syntax::options::Charset;
 use crate::io::syntax::text::{self, TextFile, not_utf8};
 use crate::io::table::columns::strings;
 use crate::io::table::schema::optional;
@@ -35,7 +37,7 @@ fn build(rows: Vec<Row>) -> Result<RawBatch> {
     Ok(batch)
 }
 
-fn open_input<R: Iterator<Item = Result<Row>> + Send + 'static>(
+fn of_rows<R: Iterator<Item = Result<Row>> + Send + 'static>(
     file: InputFile,
     count: usize,
     rows_after: impl Fn(usize) -> Result<R> + Send + Sync + 'static,
@@ -45,10 +47,11 @@ fn open_input<R: Iterator<Item = Result<Row>> + Send + 'static>(
     OpenInput { file, schema: schema(), rows: count as u64, sizes: None, read: Box::new(read) }
 }
 
-fn read_file(file: &InputFile) -> Result<Row> {
+fn read_file(file: &InputFile, encoding: Option<Charset>, context: &Context) -> Result<Row> {
     let mut notes = Tally::default();
-    let text = match text::read_bytes(&file.path) {
-        Ok(Ok(bytes)) => text::decode(&file.path, bytes, &mut notes).map_err(|error| RowError::new("not text", error)),
+    let text = match text::read_bytes(&file.path, context) {
+        Ok(Ok(bytes)) => text::decode(&file.path, bytes, encoding, &mut notes, context)
+            .map_err(|error| RowError::new("not text", error)),
         Ok(Err(fault)) => Err(RowError::new(super::roles::TOO_LARGE, fault.at(file.path.display()))),
         // The fault is the store's, and the row must wait for it.
         Err(error) if error.is_outage() => return Err(error),
@@ -58,32 +61,35 @@ fn read_file(file: &InputFile) -> Result<Row> {
 }
 
 /// A lone file that the user named must be readable. One of many becomes a row with an error.
-pub fn files(files: Vec<InputFile>) -> Result<OpenInput> {
+pub fn files(files: Vec<InputFile>, encoding: Option<Charset>, context: &Context) -> Result<OpenInput> {
     if let [file] = &files[..]
         && file.is_named()
-        && let Ok(bytes) = text::read_bytes(&file.path)?
+        && let Ok(bytes) = text::read_bytes(&file.path, context)?
     {
-        text::decode(&file.path, bytes, &mut Tally::default())?;
+        text::decode(&file.path, bytes, encoding, &mut Tally::default(), context)?;
     }
     let sizes = files.iter().map(|file| file.size).collect();
     let files = Arc::new(files);
     let first = files[0].clone();
     let count = files.len();
+    let context = context.clone();
     let rows_after = move |skipped| {
+        let context = context.clone();
         let files = files.clone();
-        Ok((skipped..count).map(move |index| read_file(&files[index])))
+        Ok((skipped..count).map(move |index| read_file(&files[index], encoding, &context)))
     };
-    Ok(OpenInput { sizes: Some(sizes), ..open_input(first, count, rows_after) })
+    Ok(OpenInput { sizes: Some(sizes), ..of_rows(first, count, rows_after) })
 }
 
 /// Blank lines are rows too, so that a row's number is its line's.
-pub fn lines(file: InputFile, notes: &mut Tally) -> Result<OpenInput> {
-    let text = TextFile::open_damaged(&file.path, notes)?;
-    let count = Lines::new(text.reader()?).try_fold(0, |count, line| line.map(|_| count + 1)).at(&file.path)?;
-    Ok(open_input(file, count, move |skipped| {
+pub fn lines(text: TextFile) -> Result<OpenInput> {
+    let file = text.file.clone();
+    let count =
+        Lines::new(text.reader()?, text.limits()).try_fold(0, |count, line| line.map(|_| count + 1)).at(&file.path)?;
+    Ok(of_rows(file, count, move |skipped| {
         let file = text.clone();
-        Ok(Lines::new(file.reader()?).skip(skipped).map(move |line| {
-            let (number, bytes) = line.at(&file.path)?;
+        Ok(Lines::new(file.reader()?, file.limits()).skip(skipped).map(move |line| {
+            let (number, bytes) = line.at(file.path())?;
             let text = bytes.map_err(|fault| ("line too long", fault)).and_then(|bytes| {
                 String::from_utf8(bytes)
                     .map_err(|bad| ("not UTF-8", not_utf8(bad.as_bytes()[bad.utf8_error().valid_up_to()])))
@@ -97,5 +103,5 @@ pub fn lines(file: InputFile, notes: &mut Tally) -> Result<OpenInput> {
 pub fn given(file: InputFile, texts: &[String]) -> OpenInput {
     let texts = texts.to_vec();
     let row = |text| Ok(Row { id: None, text: Ok(text), notes: Tally::default() });
-    open_input(file, texts.len(), move |skipped| Ok(texts.clone().into_iter().skip(skipped).map(row)))
+    of_rows(file, texts.len(), move |skipped| Ok(texts.clone().into_iter().skip(skipped).map(row)))
 }

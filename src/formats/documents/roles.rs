@@ -2,8 +2,9 @@
 
 use arrow::array::{ArrayRef, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema};
+use serde::{Deserialize, Serialize};
 
-use super::RawBatch;
+use super::open_input::RawBatch;
 use crate::base::error::{Error, Fault, Result, RowError};
 use crate::base::limits::Limits;
 use crate::base::progress::Tally;
@@ -21,13 +22,21 @@ const TEXT_NAMES: [&str; 11] = [
     "text", "content", "contents", "body", "document", "sentence", "article", "abstract", "message", "review", "tweet",
 ];
 
-/// The user's say about columns.
-#[derive(Clone, Default)]
+/// The columns that the user has named.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Columns {
     pub text: Option<String>,
     pub id: Option<String>,
     /// `None` passes all through.
     pub keep: Option<Vec<String>>,
+}
+
+impl Columns {
+    /// Empty names in `keep` are left out, so that `--keep-columns ""` keeps none.
+    pub fn new(text: Option<String>, id: Option<String>, keep: Option<Vec<String>>) -> Self {
+        let keep = keep.map(|names| names.into_iter().filter(|name| !name.is_empty()).collect());
+        Self { text, id, keep }
+    }
 }
 
 /// An exact match, or else one in another letter case.
@@ -158,7 +167,14 @@ impl Roles {
     }
 
     /// `first` is the position of the batch's first row in its file.
-    pub fn apply(&self, raw: RawBatch, file: &InputFile, first: u64, output: &[Field]) -> Result<DocumentBatch> {
+    pub fn apply(
+        &self,
+        raw: RawBatch,
+        file: &InputFile,
+        first: u64,
+        output: &[Field],
+        limits: Limits,
+    ) -> Result<DocumentBatch> {
         let RawBatch { columns, mut errors, notes } = raw;
         let failed = |error| Error::invalid(file.path.display(), error, "correct the column's type");
         let column = |index: Option<usize>, to: &DataType| match index {
@@ -185,7 +201,6 @@ impl Roles {
             }
             Ok((words, sentences))
         };
-        let limits = Limits::current();
         let check = |row: usize| {
             let null = || RowError::new("null text", Fault::new("the text is null", "give the row a text"));
             let text = string_at(&texts, row).ok_or_else(null)?;

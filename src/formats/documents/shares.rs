@@ -32,8 +32,8 @@ impl Shares {
         (0..count).map(move |share| {
             let target = (u128::from(total) * u128::from(share) / u128::from(count)) as u64;
             while let Some(weight) = self.weights.get(block).filter(|&weight| before + weight / 2 < target) {
-                block = block + 1;
-                before = before + weight;
+                block += 1;
+                before += weight;
             }
             self.rows.min((block as u64) << self.doublings)
         })

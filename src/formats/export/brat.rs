@@ -5,10 +5,13 @@ use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 
 use super::Writer;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::base::progress::Tally;
-use crate::io::storage::atomic::{Draft, check_replaceable};
-use crate::io::storage::{SUCCESS, SUCCESS_TEXT, extension, is_finished_folder, store};
+use crate::io::storage::atomic::Draft;
+use crate::io::storage::markers::{SUCCESS, SUCCESS_TEXT, is_finished_folder};
+use crate::io::storage::overwrite::check_replaceable;
+use crate::io::storage::{extension, store};
 use crate::io::table::seen_ids::SeenIds;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
@@ -75,16 +78,16 @@ fn annotations(row: &EntitySet) -> String {
 
 impl BratFolder {
     /// An earlier export may hold corrections by now, so it goes only if told to.
-    pub fn create(output: &Path, overwrite: bool) -> Result<Self> {
-        let is_ours = is_finished_folder(output)?;
+    pub fn create(output: &Path, overwrite: bool, context: &Context) -> Result<Self> {
+        let is_ours = is_finished_folder(output, context)?;
         let is_brats =
             |name: &str| ["txt", "ann", "conf"].contains(&&*extension(name.as_ref())) || name.starts_with('.');
-        check_replaceable(output, |name| is_ours && (name == SUCCESS || is_brats(name)))?;
-        if !overwrite && !store::names(output)?.is_empty() {
+        check_replaceable(output, |name| is_ours && (name == SUCCESS || is_brats(name)), context)?;
+        if !overwrite && !store::names(output, context)?.is_empty() {
             let problem = "the folder holds an earlier export, which may have been corrected since";
             return Err(Error::invalid(output.display(), problem, "give -o another name, or add --overwrite"));
         }
-        let draft = Draft::new(output)?;
+        let draft = Draft::new(output, context)?;
         std::fs::create_dir(draft.path()).at(output)?;
         Ok(Self {
             output: output.to_owned(),

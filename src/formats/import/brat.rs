@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::Reader;
 use super::offsets::{Evidence, RawMention, RawRow, Usual};
+use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result, quoted};
 use crate::io::storage::{self, InputFile};
 use crate::io::syntax::text::{self, TextFile};
@@ -42,13 +43,13 @@ pub fn recognises(files: &[InputFile]) -> bool {
 }
 
 /// `listed` are the texts of this stem among the input's files.
-fn text_path(annotations: &InputFile, listed: &[&InputFile]) -> Result<PathBuf> {
+fn text_path(annotations: &InputFile, listed: &[&InputFile], context: &Context) -> Result<PathBuf> {
     let name = format!("{}.txt", stem(annotations));
     let beside = annotations.path.with_file_name(&name);
     if let Some(file) = listed.iter().find(|file| file.path.parent() == annotations.path.parent()) {
         return Ok(file.path.clone());
     }
-    if storage::store::exists(&beside)? {
+    if storage::store::exists(&beside, context)? {
         return Ok(beside);
     }
     let siblings = annotations.path.with_file_name("..").read_dir().into_iter().flatten().flatten();
@@ -90,12 +91,13 @@ pub fn read(input: &Path, files: &[InputFile], reader: &mut Reader) -> Result<()
         }
     }
     annotations.iter().try_for_each(|file| {
-        read_document(file, &text_path(file, texts.get(stem(file)).map_or(&[], Vec::as_slice))?, reader)
+        read_document(file, &text_path(file, texts.get(stem(file)).map_or(&[], Vec::as_slice), reader.context)?, reader)
     })
 }
 
 fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> Result<()> {
-    let file = TextFile::open(&annotations.path, reader.notes)?;
+    let encoding = reader.settings.text.encoding;
+    let file = TextFile::open(annotations, encoding, reader.notes, reader.context)?.undamaged()?;
     let mut mentions = Vec::new();
     for line in file.lines()? {
         let (number, line) = line?;
@@ -108,7 +110,7 @@ fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> R
         })?);
     }
     let id = stem(annotations).to_owned();
-    let text = text::read(text, reader.notes)?;
+    let text = text::read(text, encoding, reader.notes, reader.context)?;
     let row = EntitySet { doc_id: Some(id.clone()), id, text, ..EntitySet::default() };
     let raw = RawRow { row, mentions, ..RawRow::default() };
     // Each document may have been through another editor.

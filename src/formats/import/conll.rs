@@ -9,9 +9,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::cells::{separators, split_cells};
 use super::tag_columns::Look;
 use super::tags::{Scheme, Tag, TagReader};
-use super::token_csv::split_cells;
 use super::tokens::{Tokens, are_characters};
 use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
@@ -19,7 +19,7 @@ use crate::ner::mention::EntitySet;
 
 pub(super) const FORMAT: Format = Format {
     name: "conll",
-    recognises: |corpus| Layout::of(corpus.head_lines().take(LAYOUT_LINES), &[]).is_some(),
+    recognises: |corpus| Layout::of(corpus.head_lines().take(LAYOUT_LINES), &[], corpus.delimiter).is_some(),
     read,
 };
 
@@ -67,7 +67,7 @@ pub fn repeats(values: &[impl PartialEq]) -> bool {
 }
 
 impl Layout {
-    fn of<'a>(lines: impl Iterator<Item = &'a str> + Clone, wanted: &[String]) -> Option<Self> {
+    fn of<'a>(lines: impl Iterator<Item = &'a str> + Clone, wanted: &[String], delimiter: Option<u8>) -> Option<Self> {
         let has_blank_lines = lines
             .clone()
             .skip_while(|it| it.trim().is_empty())
@@ -79,8 +79,9 @@ impl Layout {
         let lines = if plain.is_empty() { hashed } else { plain };
         let is_usual =
             |&separator: &char| lines.iter().filter(|it| it.trim_end().contains(separator)).count() * 2 > lines.len();
-        let separators = SEPARATORS.into_iter().filter(|separator| *separator == ' ' || is_usual(separator));
-        separators.into_iter().find_map(|separator| Self::separated_by(separator, &lines, has_blank_lines, wanted))
+        let mut candidates =
+            separators(delimiter, SEPARATORS).into_iter().filter(|separator| *separator == ' ' || is_usual(separator));
+        candidates.find_map(|separator| Self::separated_by(separator, &lines, has_blank_lines, wanted))
     }
 
     /// Goes by the majority, so that a broken line is later reported as that line.
@@ -196,8 +197,8 @@ impl Sentence {
 fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     let mut lines = corpus.text()?.lines()?;
     let head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
-    let layout =
-        Layout::of(head.iter().map(|(_, line)| line.as_str()), &reader.settings.tag_columns).ok_or_else(|| {
+    let layout = Layout::of(head.iter().map(|(_, line)| line.as_str()), &reader.settings.tag_columns, corpus.delimiter)
+        .ok_or_else(|| {
             let (number, line) = head.iter().find(|(_, line)| !line.trim().is_empty()).cloned().unwrap_or_default();
             let problem = format!("no column of tags is in lines such as {}", quoted(&line));
             let remedy = "write a token and its tag (O, B-PER, …) on each line; --tag-columns counts from 1";

@@ -2,14 +2,17 @@
 
 use super::format_names;
 use super::records::{self, Record};
+use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
 use crate::formats::documents::is_binary_table;
 use crate::io::storage::InputFile;
 use crate::io::syntax::json::looks_like_json;
+use crate::io::syntax::options::TextOptions;
 use crate::io::syntax::text::TextFile;
 use crate::io::table::part::Part;
-use crate::io::table::read::{Stream, is_part};
+use crate::io::table::read::is_part;
+use crate::io::table::stream::Stream;
 
 const SAMPLE_RECORDS: usize = 50;
 
@@ -25,19 +28,27 @@ pub struct CorpusFile {
     pub head: String,
     /// The first records of JSON, Parquet or Arrow.
     pub sample: Vec<Record>,
+    /// As the user gave it.
+    pub delimiter: Option<u8>,
 }
 
 impl CorpusFile {
-    pub fn open(file: &InputFile, notes: &mut Tally) -> Result<Self> {
-        let (content, head) = if is_part(file) || is_binary_table(file)? {
-            (Content::Table(Part::open(&file.path)?), None)
+    pub fn open(file: &InputFile, options: TextOptions, notes: &mut Tally, context: &Context) -> Result<Self> {
+        let (content, head) = if is_part(file) || is_binary_table(file, context)? {
+            (Content::Table(Part::open(file, context)?), None)
         } else {
-            let text = TextFile::open_damaged(&file.path, notes)?;
+            let text = TextFile::open(file, options.encoding, notes, context)?;
             let head = Some(text.head()?).filter(|head| !looks_like_json(head));
             (Content::Text(text), head)
         };
         let has_records = head.is_none();
-        let mut corpus = Self { file: file.clone(), content, head: head.unwrap_or_default(), sample: Vec::new() };
+        let mut corpus = Self {
+            file: file.clone(),
+            content,
+            head: head.unwrap_or_default(),
+            sample: Vec::new(),
+            delimiter: options.delimiter,
+        };
         if has_records {
             corpus.sample = corpus.records()?.take(SAMPLE_RECORDS).flatten().collect();
         }

@@ -2,6 +2,7 @@
 
 mod bioc;
 mod brat;
+mod cells;
 mod conll;
 mod corpus_file;
 mod dygie;
@@ -19,11 +20,11 @@ mod tokens;
 mod w2ner;
 mod webanno;
 
-use std::path::Path;
-
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
-use crate::io::storage::{self, InputFile};
+use crate::io::storage::{self, Input, InputFile};
+use crate::io::syntax::options::TextOptions;
 use crate::ner::mention::EntitySet;
 use corpus_file::CorpusFile;
 pub use offsets::Unit;
@@ -70,10 +71,12 @@ pub struct Settings {
     pub inclusive_end: Option<bool>,
     /// Of WebAnno: `LAYER` or `LAYER:FEATURE`.
     pub layer: Option<String>,
+    pub text: TextOptions,
 }
 
 pub struct Reader<'a> {
     pub settings: &'a Settings,
+    pub context: &'a Context,
     pub notes: &'a mut Tally,
     /// Takes each row as it is read; mentions may be in any order, and repeated.
     pub sink: &'a mut dyn FnMut(EntitySet, &mut Tally) -> Result<()>,
@@ -94,7 +97,7 @@ impl Reader<'_> {
     /// Whether the file held a corpus. One that the user named must.
     fn read_file(&mut self, file: &InputFile) -> Result<bool> {
         let mut notes = Tally::default();
-        let corpus = match CorpusFile::open(file, &mut notes) {
+        let corpus = match CorpusFile::open(file, self.settings.text, &mut notes, self.context) {
             Err(Error::Invalid { .. }) if !file.is_named() && !crate::io::table::read::is_part(file) => {
                 return Ok(false);
             }
@@ -113,8 +116,9 @@ impl Reader<'_> {
     }
 
     /// Reads a file, or every corpus file below a folder.
-    pub fn read(&mut self, input: &Path) -> Result<()> {
-        let files = storage::list(input)?;
+    pub fn read(&mut self, input: &Input) -> Result<()> {
+        let files = storage::list(input, self.context)?;
+        let input = input.place();
         if self.settings.format.as_ref().map_or_else(|| brat::recognises(&files), |format| format == BRAT) {
             return brat::read(input, &files, self);
         }

@@ -9,7 +9,6 @@
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
-use crate::base::limits::Limits;
 
 pub(super) const FORMAT: Format = Format {
     name: "pubtator",
@@ -47,7 +46,9 @@ fn mention(line: &str, id: &str, place: String) -> Result<Option<RawMention>, Fa
 }
 
 fn documents(corpus: &CorpusFile) -> Result<impl Iterator<Item = Result<RawRow>>> {
-    let mut lines = corpus.text()?.lines()?;
+    let file = corpus.text()?;
+    let limits = file.limits();
+    let mut lines = file.lines()?;
     let mut open = None::<RawRow>;
     let mut next = move || -> Result<Option<RawRow>, Error> {
         for line in lines.by_ref() {
@@ -57,7 +58,7 @@ fn documents(corpus: &CorpusFile) -> Result<impl Iterator<Item = Result<RawRow>>
                 _ if line.trim().is_empty() => {}
                 (Some((id, kind, text)), Some(raw)) if id == raw.row.id && !kind.eq_ignore_ascii_case("t") => {
                     raw.row.text.extend([" ", text].into_iter().filter(|_| !text.is_empty()));
-                    Limits::current().check_document(raw.row.text.len() as u64).map_err(|fault| fault.at(place))?;
+                    limits.check_document(raw.row.text.len() as u64).map_err(|fault| fault.at(place))?;
                 }
                 (Some((id, _, text)), _) => {
                     let mut raw = RawRow { place, ..RawRow::default() };

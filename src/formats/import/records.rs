@@ -10,7 +10,7 @@ use crate::io::syntax::json::{self, Object};
 use crate::io::syntax::text::TextFile;
 use crate::io::table::part::Part;
 use crate::io::table::print::json_lines;
-use crate::io::table::read::Stream;
+use crate::io::table::stream::Stream;
 
 const ID_KEYS: [&str; 6] = ["id", "sent_id", "sentence_id", "doc_key", "uid", "guid"];
 const DOCUMENT_KEYS: [&str; 4] = ["doc_id", "document_id", "doc_key", "document"];
@@ -118,7 +118,7 @@ pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
 }
 
 pub fn of_table(part: &Part, name: &str) -> Result<Stream<Record>> {
-    let path = part.path.display().to_string();
+    let path = part.path().display().to_string();
     let name = name.to_owned();
     let objects = part.read(0, &|_, _| true)?.flat_map(|batch| match batch.and_then(|batch| json_lines(&batch)) {
         Err(error) => vec![Err(error)],

@@ -8,6 +8,7 @@
 
 use std::borrow::Cow;
 
+use super::cells::{separators, split_cells};
 use super::conll::{DOCUMENT_START, LAYOUT_LINES, Sentence, repeats};
 use super::tag_columns::{Look, choose, name_rank, plain_name};
 use super::tags::{Tag, TagReader, is_outside};
@@ -17,7 +18,7 @@ use crate::base::error::{Error, Fault, Result, quoted};
 
 pub(super) const FORMAT: Format = Format {
     name: "csv",
-    recognises: |corpus| corpus.head_lines().take(HEADER_LINES).any(|it| Header::of(it).is_some()),
+    recognises: |corpus| corpus.head_lines().take(HEADER_LINES).any(|it| Header::of(it, corpus.delimiter).is_some()),
     read,
 };
 
@@ -41,37 +42,6 @@ const SENTENCE_NAMES: [&str; 10] = [
 ];
 const DOCUMENT_NAMES: [&str; 4] = ["docid", "documentid", "document", "doc"];
 
-/// The cell that a quote opens and what follows it, unless the quote is just a token.
-fn quoted_cell(text: &str, separator: char) -> Option<(String, &str)> {
-    let mut cell = String::new();
-    let mut rest = text.trim_start_matches(' ').strip_prefix('"')?;
-    loop {
-        let (inside, after) = rest.split_once('"')?;
-        cell.push_str(inside);
-        match (after.strip_prefix('"'), after.trim_start_matches(' ')) {
-            (Some(more), _) => rest = more,
-            (None, after) => return (after.is_empty() || after.starts_with(separator)).then_some((cell, after)),
-        }
-        cell.push('"');
-    }
-}
-
-/// One line's cells, without empty ones at its end. A CSV parser would take a lone `"`, which many
-/// such files leave unquoted, for the start of a cell that swallows the next lines.
-pub fn split_cells(mut line: &str, separator: char) -> Vec<Cow<'_, str>> {
-    let mut cells: Vec<Cow<str>> = Vec::new();
-    loop {
-        let (plain, after) = line.split_at(line.find(separator).unwrap_or(line.len()));
-        let (cell, after) =
-            quoted_cell(line, separator).map_or((plain.trim().into(), after), |(it, after)| (it.into(), after));
-        cells.push(cell);
-        let Some(rest) = after.strip_prefix(separator) else { break };
-        line = rest;
-    }
-    while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-    cells
-}
-
 struct Header {
     separator: char,
     names: Vec<String>,
@@ -79,8 +49,8 @@ struct Header {
 }
 
 impl Header {
-    fn of(line: &str) -> Option<Self> {
-        [',', ';', '\t', '|', ' '].into_iter().find_map(|separator| {
+    fn of(line: &str, delimiter: Option<u8>) -> Option<Self> {
+        separators(delimiter, [',', ';', '\t', '|', ' ']).into_iter().find_map(|separator| {
             let names: Vec<String> = split_cells(line, separator).into_iter().map(Cow::into_owned).collect();
             let header = Self { separator, names, token: 0 };
             let is_prose = line.starts_with('#') && line.contains('=') || (separator == ' ' && header.names.len() > 4);
@@ -171,7 +141,8 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     let mut lines = corpus.text()?.lines()?;
     let path = corpus.file.path.display();
     let mut head: Vec<(usize, String)> = lines.by_ref().take(LAYOUT_LINES).collect::<Result<_>>()?;
-    let found = head.iter().enumerate().find_map(|(index, (_, line))| Some((index, Header::of(line)?)));
+    let found =
+        head.iter().enumerate().find_map(|(index, (_, line))| Some((index, Header::of(line, corpus.delimiter)?)));
     let remedy = "start with a header such as sentence,word,tag";
     let (index, header) = found.ok_or_else(|| Error::invalid(&path, "no row names a word and a tag", remedy))?;
     if head[..index].iter().any(|(_, line)| line.contains(char::is_alphanumeric)) {

@@ -10,6 +10,7 @@ use super::records::{Record, names};
 use super::tag_columns::{Look, choose, name_rank};
 use super::tags::{Scheme, TagReader};
 use super::{CorpusFile, Format, Reader};
+use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::io::storage::store;
 use crate::ner::mention::EntitySet;
@@ -46,10 +47,10 @@ fn names_below(feature: &Value) -> Option<Vec<String>> {
 }
 
 /// From the table's own metadata, or the file that `datasets` saves beside it.
-fn stored_names(corpus: &CorpusFile, key: &str) -> Result<Vec<String>> {
+fn stored_names(corpus: &CorpusFile, key: &str, context: &Context) -> Result<Vec<String>> {
     let json = match corpus.metadata("huggingface") {
         Some(json) => Some(json.clone().into_bytes()),
-        None => store::read(&corpus.file.path.with_file_name("dataset_info.json"))?,
+        None => store::read(&corpus.file.path.with_file_name("dataset_info.json"), context)?,
     };
     let info: Value = json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
     Ok([&info["info"], &info].into_iter().find_map(|info| names_below(&info["features"][key])).unwrap_or_default())
@@ -67,7 +68,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         // The first mention may come long after the sample.
         let scheme = Scheme::of(corpus.records()?.map_while(Result::ok).filter_map(|it| tags_of(&it, key)).flatten());
         let given = Some(reader.settings.tag_names.clone()).filter(|names| !names.is_empty());
-        let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(corpus, key), Ok)?);
+        let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(corpus, key, reader.context), Ok)?);
         columns.push((key, tag_reader.map_err(|fault| fault.at(format!("the tag names of {path}")))?));
     }
     for record in corpus.records()? {

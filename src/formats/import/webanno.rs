@@ -13,7 +13,6 @@ use std::collections::BTreeMap;
 use super::tokens::Tokens;
 use super::{BLANK_MENTION, CorpusFile, Format, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
-use crate::base::limits::Limits;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 
@@ -245,7 +244,9 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
                 let column = chosen.take().map_or_else(|| choose(&layers, reader.settings.layer.as_deref()), Ok);
                 let column = chosen.insert(column.map_err(|fault| fault.at(corpus.file.path.display()))?);
                 bytes += line.len() as u64;
-                let added = Limits::current()
+                let added = reader
+                    .context
+                    .limits
                     .check_document(bytes / 8)
                     .and_then(|()| document.add_token(number, &line, column));
                 added.map_err(|fault| fault.at(corpus.place(number)))?;

@@ -1,4 +1,4 @@
-//! The library's public face. Everything here is a promise to other crates.
+//! The public Rust API. Other crates rely on everything here, so it may only grow.
 
 mod annotation;
 mod error;
@@ -7,37 +7,38 @@ mod options;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 
-use crate::base::limits::Limits;
-use crate::base::progress::Silent;
+use crate::base::context::Context;
 use crate::formats::documents::Columns;
+pub use crate::inference::device::{Device, Precision};
 use crate::inference::scheduler::{self, Document};
 use crate::io::storage::memory::Batches;
 use crate::method::sequence::decode::Prefix;
 use crate::stages::extract::{InMemory, in_memory};
 pub use annotation::{Annotation, Entity, Span};
 pub use error::{Error, ErrorKind};
-pub use options::{Device, ExtractorOptions, Precision};
+pub use options::ExtractorOptions;
 
 /// A model, loaded once, that finds the mentions in texts. Threads may share it.
 pub struct Extractor {
     engine: scheduler::Extractor,
     columns: Columns,
+    context: Context,
 }
 
 impl Extractor {
     /// Loads the model, and ONNX Runtime if this process has not done so yet.
     pub fn new(options: &ExtractorOptions) -> Result<Self, Error> {
         let columns = Columns { text: options.text_column.clone(), id: options.id_column.clone(), keep: None };
-        Ok(Self {
-            engine: scheduler::Extractor::load(&options.settings().map_err(Error)?, &Silent).map_err(Error)?,
-            columns,
-        })
+        let settings = options.settings().map_err(Error)?;
+        let context = options.context().map_err(Error)?;
+        let engine = scheduler::Extractor::load(&settings, &context).map_err(Error)?;
+        Ok(Self { engine, columns, context })
     }
 
     /// An annotation for each text, in order. Many texts at once are far faster than one by one.
     pub fn extract_texts(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Annotation>, Error> {
         let documents = texts.iter().map(|text| {
-            let refusal = Limits::current().check_document(text.as_ref().len() as u64).err();
+            let refusal = self.context.limits.check_document(text.as_ref().len() as u64).err();
             let text = if refusal.is_none() { text.as_ref() } else { "" };
             let document = Document { text: text.to_owned(), sentences: None, bytes: 0, prefix: Prefix::None };
             Ok(((text, refusal), document))
@@ -47,7 +48,7 @@ impl Extractor {
             annotations.extend(finished.map(|((text, refusal), found)| Annotation::new(text, found, refusal)));
             Ok(())
         };
-        self.engine.run(documents, sink, &Silent).map_err(Error)?;
+        self.engine.run(documents, sink, &self.context).map_err(Error)?;
         Ok(annotations)
     }
 
@@ -55,8 +56,8 @@ impl Extractor {
     /// passed through. A row with no id gets `table#N`, where N counts from 1 in this batch.
     pub fn extract(&self, documents: &RecordBatch) -> Result<RecordBatch, Error> {
         let table = Batches { schema: documents.schema(), batches: [documents.clone()].into() };
-        let how = InMemory { columns: self.columns.clone(), strict: false, name: "table", rows_before: 0 };
-        let Batches { schema, batches } = in_memory(&self.engine, table, &how, &Silent).map_err(Error)?;
+        let how = InMemory { columns: self.columns.clone(), strict: false, rows_before: 0 };
+        let Batches { schema, batches } = in_memory(&self.engine, table, &how, &self.context).map_err(Error)?;
         concat_batches(&schema, batches.iter()).map_err(|error| Error(error.into()))
     }
 }

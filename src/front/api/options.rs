@@ -2,41 +2,12 @@
 
 use std::num::NonZeroUsize;
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::inference::device;
+use crate::base::limits::{LARGEST_SIZE, size_text};
+use crate::inference::device::{Device, Precision};
 use crate::inference::model_files::STARTER;
 use crate::inference::scheduler::Settings;
-use crate::inference::t5::gpu::Api;
-
-/// Where the model runs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// A real GPU if one is usable, else the CPU.
-    #[default]
-    Auto,
-    /// The processor.
-    Cpu,
-    /// An NVIDIA GPU.
-    Cuda,
-    /// Any GPU, through Vulkan, Metal or Direct3D.
-    WebGpu,
-}
-
-/// The arithmetic of the matrix products.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Precision {
-    /// int8 on the CPU, fp16 on CUDA, fp32 on WebGPU.
-    #[default]
-    Auto,
-    /// On any device.
-    Fp32,
-    /// On a GPU only.
-    Fp16,
-    /// On the CPU only.
-    Int8,
-}
 
 /// The flags of `gner-pipe extract`. Start from `default()`, and set the fields that you need.
 #[derive(Debug, Clone, Default)]
@@ -46,18 +17,20 @@ pub struct ExtractorOptions {
     pub model: Option<String>,
     /// Where the model runs.
     pub device: Device,
-    /// The arithmetic of the matrix products.
+    /// The number format of the matrix multiplications.
     pub precision: Precision,
     /// Leaves out mentions with a lower score, from 0 to below 1. By default, the model's own.
     pub min_score: Option<f64>,
     /// For each call. By default, all cores.
     pub threads: Option<NonZeroUsize>,
-    /// The source pieces that a thread or GPU decodes at once.
+    /// The subword tokens that a thread or GPU decodes at once.
     pub batch_tokens: Option<NonZeroUsize>,
     /// By default, the column called `text`, `content`, `body` or the like.
     pub text_column: Option<String>,
     /// By default, the column called `id`.
     pub id_column: Option<String>,
+    /// The most bytes in one text, up to 1 GiB. A larger text gets an error. By default, 32 MiB.
+    pub max_document_size: Option<u64>,
     /// Forbids all downloads, as `GNER_PIPE_OFFLINE=1` does too.
     pub offline: bool,
 }
@@ -69,28 +42,22 @@ impl ExtractorOptions {
         }
         Ok(Settings {
             model: self.model.clone().unwrap_or(STARTER.into()),
-            device: match self.device {
-                Device::Auto => device::Device::Auto,
-                Device::Cpu => device::Device::Cpu,
-                Device::Cuda => device::Device::Gpu(Api::Cuda),
-                Device::WebGpu => device::Device::Gpu(Api::WebGpu),
-            },
-            precision: match self.precision {
-                Precision::Auto => None,
-                Precision::Fp32 => Some(device::Precision::Fp32),
-                Precision::Fp16 => Some(device::Precision::Fp16),
-                Precision::Int8 => Some(device::Precision::Int8),
-            },
+            device: self.device,
+            precision: self.precision,
             min_score: self.min_score,
             threads: self.threads.map(usize::from),
             batch_pieces: self.batch_tokens.map(usize::from),
-            offline: self.offline || is_offline_by_environment(),
         })
     }
-}
 
-/// With the words for "no" that the command line takes.
-fn is_offline_by_environment() -> bool {
-    let value = std::env::var("GNER_PIPE_OFFLINE").unwrap_or_default().to_lowercase();
-    !["", "0", "n", "no", "f", "false", "off"].contains(&value.as_str())
+    pub(super) fn context(&self) -> Result<Context> {
+        let mut context = Context::silent().or_offline(self.offline);
+        let bytes = self.max_document_size.unwrap_or(context.limits.document_bytes);
+        if !(1..=LARGEST_SIZE).contains(&bytes) {
+            let remedy = format!("give a size from 1 byte to {}", size_text(LARGEST_SIZE));
+            return Err(Error::invalid("max_document_size", format!("it is {bytes}"), remedy));
+        }
+        context.limits.document_bytes = bytes;
+        Ok(context)
+    }
 }

@@ -1,45 +1,15 @@
-//! The commands for annotated corpora: `convert`, `inspect` and `export`.
+//! The flags of `convert`, `inspect` and `export`.
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValue, PossibleValuesParser};
-use clap::{Args, ValueEnum};
+use clap::Args;
 
-use super::findings;
-use super::tables::{count, counted};
-use super::terminal::Terminal;
-use crate::base::error::Result;
-use crate::formats::export::Format;
-use crate::formats::import::{Settings, Unit, format_names};
+use super::text::TextFlags;
+use crate::formats::import::Settings;
+use crate::front::choices::{End, ExportFormat, OffsetUnit, corpus_format};
+use crate::io::storage::Input;
+use crate::io::table::output::Output;
 use crate::stages::{convert, export, inspect};
-
-/// The names of tools and dialects that one of the formats reads.
-const ALIASES: [(&str, &[&str]); 3] = [
-    ("spans", &["prodigy", "doccano", "spacy", "gliner", "jsonl"]),
-    ("tokens", &["hf", "huggingface"]),
-    ("conll", &["iob", "iob2", "bioes"]),
-];
-
-fn format_values() -> PossibleValuesParser {
-    let aliases = |name| ALIASES.iter().filter(move |(format, _)| *format == name).flat_map(|(_, aliases)| *aliases);
-    format_names().map(|name| PossibleValue::new(name).aliases(aliases(name))).collect::<Vec<_>>().into()
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum UnitName {
-    #[value(alias = "chars", alias = "characters")]
-    CodePoints,
-    #[value(alias = "utf-16")]
-    Utf16,
-    Bytes,
-    Tokens,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum End {
-    Exclusive,
-    Inclusive,
-}
 
 #[derive(Args)]
 pub struct Convert {
@@ -50,7 +20,7 @@ pub struct Convert {
     #[arg(long, short)]
     output: PathBuf,
     /// The format, if not the one detected
-    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = format_values())]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = corpus_format())]
     from: Option<String>,
     /// The names of tags or labels that are numbers, in order from 0
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
@@ -60,7 +30,7 @@ pub struct Convert {
     tag_columns: Vec<String>,
     /// What offsets count [default: what the file shows]
     #[arg(long, value_name = "UNIT")]
-    offsets: Option<UnitName>,
+    offsets: Option<OffsetUnit>,
     /// Whether a span's end is its last position, or the one after [default: what the file shows]
     #[arg(long)]
     end: Option<End>,
@@ -73,36 +43,28 @@ pub struct Convert {
     /// Keep only rows whose id or doc_id is a line of this file
     #[arg(long, value_name = "FILE")]
     ids: Option<PathBuf>,
+    #[command(flatten)]
+    text_files: TextFlags,
 }
 
-pub fn convert(flags: Convert, terminal: &Terminal) -> Result<String> {
-    let format = flags.from.map(|name| name.to_lowercase()).map(|name| {
-        ALIASES.iter().find(|(_, aliases)| aliases.contains(&&*name)).map_or(name, |(format, _)| format.to_string())
-    });
-    let unit = flags.offsets.map(|unit| match unit {
-        UnitName::CodePoints => Unit::CodePoints,
-        UnitName::Utf16 => Unit::Utf16,
-        UnitName::Bytes => Unit::Bytes,
-        UnitName::Tokens => Unit::Tokens,
-    });
-    let inclusive_end = flags.end.map(|end| end == End::Inclusive);
-    let options = convert::Options {
-        inputs: flags.input,
-        output: flags.output,
-        settings: Settings {
-            format,
-            tag_names: flags.tag_names,
-            tag_columns: flags.tag_columns,
-            unit,
-            inclusive_end,
-            layer: flags.layer,
-        },
-        keep_labels: flags.keep_labels,
-        ids: flags.ids,
-    };
-    let convert::Summary { rows, mentions, discontinuous } = convert::run(&options, terminal)?;
-    let broken = if discontinuous > 0 { format!(" ({} discontinuous)", count(discontinuous)) } else { String::new() };
-    Ok(format!("{} with {}{broken} → {}", counted(rows, "row"), counted(mentions, "mention"), options.output.display()))
+impl Convert {
+    pub fn options(self) -> convert::Options {
+        convert::Options {
+            inputs: self.input.into_iter().map(Input::Path).collect(),
+            output: Output::Path(self.output),
+            settings: Settings {
+                format: self.from,
+                tag_names: self.tag_names,
+                tag_columns: self.tag_columns,
+                unit: self.offsets.map(Into::into),
+                inclusive_end: self.end.map(|end| end == End::Inclusive),
+                layer: self.layer,
+                text: self.text_files.options(),
+            },
+            keep_labels: self.keep_labels,
+            ids: self.ids,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -118,40 +80,13 @@ pub struct Inspect {
     against: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
-pub fn inspect(flags: Inspect, offline: bool, terminal: &Terminal) -> Result<()> {
-    let options = inspect::Options { input: flags.input, against: flags.against, tokenizer: flags.tokenizer, offline };
-    let found = inspect::run(&options, terminal)?;
-    terminal.end_task();
-    terminal.print(&if flags.json { findings::as_json(&found) } else { findings::as_tables(&found, terminal.width()) })
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Target {
-    /// CoNLL with IOB2 tags
-    #[value(alias = "iob2", alias = "conll-iob2")]
-    Conll,
-    /// CoNLL with BIOES tags
-    #[value(alias = "conll-bioes")]
-    Bioes,
-    /// A folder of .txt and .ann files
-    Brat,
-    /// JSON Lines with "spans", as Prodigy has them
-    #[value(alias = "prodigy", alias = "spans")]
-    Jsonl,
-    /// JSON Lines for Doc.from_json
-    Spacy,
-    /// JSON Lines with "label"
-    Doccano,
-    /// Tasks with predictions
-    #[value(alias = "labelstudio")]
-    LabelStudio,
-    /// JSON with the tokens of each mention
-    W2ner,
-    /// A row for each mention
-    Csv,
+impl Inspect {
+    pub fn options(self) -> inspect::Options {
+        inspect::Options { input: self.input.into(), against: self.against.map(Input::Path), tokenizer: self.tokenizer }
+    }
 }
 
 #[derive(Args)]
@@ -161,7 +96,7 @@ pub struct Export {
     input: PathBuf,
     /// The format
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    to: Target,
+    to: ExportFormat,
     /// A file, or for brat a folder
     #[arg(long, short, default_value = "-")]
     output: PathBuf,
@@ -176,21 +111,14 @@ pub struct Export {
     overwrite: bool,
 }
 
-pub fn export(flags: Export, mut terminal: &Terminal) -> Result<String> {
-    let Export { input, to, output, flatten, comments, overwrite } = flags;
-    let format = match to {
-        Target::Conll => Format::Conll { bioes: false, comments },
-        Target::Bioes => Format::Conll { bioes: true, comments },
-        Target::Brat => Format::Brat,
-        Target::Jsonl => Format::Spans,
-        Target::Spacy => Format::Spacy,
-        Target::Doccano => Format::Doccano,
-        Target::LabelStudio => Format::LabelStudio,
-        Target::W2ner => Format::W2ner,
-        Target::Csv => Format::Csv,
-    };
-    let options = export::Options { input, output, format, flatten, overwrite };
-    let progress = terminal;
-    let export::Summary { rows, mentions } = export::run(&options, &mut terminal, progress)?;
-    Ok(format!("{} with {} → {}", counted(rows, "row"), counted(mentions, "mention"), options.output.display()))
+impl Export {
+    pub fn options(self) -> export::Options {
+        export::Options {
+            input: self.input.into(),
+            output: self.output,
+            format: self.to.with_comments(self.comments),
+            flatten: self.flatten,
+            overwrite: self.overwrite,
+        }
+    }
 }

@@ -3,17 +3,15 @@
 use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
 
 use super::corpora::{Convert, Export, Inspect};
-use super::extraction::Extract;
+use super::extraction::{Extract, Robustness};
 use super::predictions::{Compare, Evaluate, Report, Sql};
-use super::robustness::Robustness;
-use super::values::{assignment, positive, probability, size, window_length};
+use super::training::{Augment, Tokenize, Train};
 use crate::base::limits::Limits;
-use crate::inference::model_files::DEFAULT_BASE;
-use crate::method::spec::DEFAULT_SOURCE_PIECES;
+use crate::front::values;
 
 /// Finds flat, nested and discontinuous named entities, and builds the data that trains its models.
 #[derive(Parser)]
@@ -34,20 +32,21 @@ pub struct Cli {
 #[derive(Args)]
 pub struct LimitFlags {
     /// The largest text of one row [default: 32MiB]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size(1 << 30), help_heading = "Limits", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = values::input_size, help_heading = "Limits", hide_short_help = true)]
     max_document_size: Option<u64>,
     /// The longest line, or record of JSON or CSV [default: 64MiB]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size(1 << 30), help_heading = "Limits", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = values::input_size, help_heading = "Limits", hide_short_help = true)]
     max_line_size: Option<u64>,
     /// How deep JSON or XML may nest [default: 32]
-    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u32).range(1..=120), help_heading = "Limits", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "N", value_parser = values::nesting(), help_heading = "Limits", hide_short_help = true)]
     max_nesting: Option<u32>,
     /// How many times its size a compressed file may give, past 256 MiB [default: 500]
-    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = "Limits", hide_short_help = true)]
+    #[arg(long, global = true, value_name = "N", value_parser = values::expansion(), help_heading = "Limits", hide_short_help = true)]
     max_expansion: Option<u64>,
 }
 
 impl LimitFlags {
+    /// The limits that these flags set, and `others` for the rest.
     pub fn over(&self, others: Limits) -> Limits {
         Limits {
             document_bytes: self.max_document_size.unwrap_or(others.document_bytes),
@@ -99,143 +98,12 @@ pub enum Command {
     Completions { shell: Shell },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Augmentation {
-    /// A mention after a random word (§3.1)
-    Intra,
-    /// A sentence's mentions in a new order (§3.2)
-    Inter,
-    /// The originals alone
-    #[value(alias = "original")]
-    None,
-}
-
-#[derive(Args)]
-pub struct Augment {
-    /// Entity sets
-    pub input: PathBuf,
-    /// A .parquet file, or a folder for parts [default: INPUT.augmented.parquet]
-    #[arg(long, short)]
-    pub output: Option<PathBuf>,
-    /// The samples to add to the originals
-    #[arg(long, value_delimiter = ',', default_value = "intra,inter")]
-    pub kinds: Vec<Augmentation>,
-    /// Decides every random choice
-    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
-    pub seed: i64,
-    /// Your own query, in place of pipelines/intra.sql and inter.sql; may be repeated
-    #[arg(long, value_name = "FILE")]
-    pub sql: Vec<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum IntraForm {
-    /// The mention's words alone, as the paper prints them
-    Bare,
-    /// The words and label between the mention's markers
-    Marked,
-}
-
-#[derive(Args)]
-pub struct Tokenize {
-    /// Samples or entity sets
-    pub input: PathBuf,
-    /// The folder for the shards
-    #[arg(long, short, value_name = "DIR")]
-    pub output: PathBuf,
-    /// A folder, a Hugging Face name or `starter`; one of our models also gives its markers and word rule
-    #[arg(long, default_value = DEFAULT_BASE)]
-    pub tokenizer: String,
-    /// How an intra sample's target is written
-    #[arg(long, default_value = "bare")]
-    pub intra_form: IntraForm,
-    /// Put <extra_id_50> in front of inter samples
-    #[arg(long)]
-    pub mark_inter: bool,
-    /// Show the model repeated words as we_1, we_2, as the paper does
-    #[arg(long)]
-    pub number_repeats: bool,
-    /// Longer sentences are read in overlapping windows
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_SOURCE_PIECES, value_parser = window_length())]
-    pub max_source_pieces: usize,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum StorageName {
-    Float,
-    /// int8 with a scale per row: a quarter of the size
-    Int8,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum TrainingPrecision {
-    Fp32,
-    Bf16,
-    /// bf16 where the processor has instructions for it, else fp32
-    Auto,
-}
-
-#[derive(Args)]
-pub struct Train {
-    /// A folder that `tokenize` wrote
-    #[arg(value_name = "SHARDS")]
-    pub input: PathBuf,
-    /// The folder for the model
-    #[arg(long, short, value_name = "MODEL")]
-    pub output: PathBuf,
-    /// The model to start from: a folder, a Hugging Face name or `starter`
-    #[arg(long, default_value = DEFAULT_BASE)]
-    pub base: String,
-    /// Entity sets that choose the best epoch; without them the last is kept
-    #[arg(long, value_name = "TABLE")]
-    pub dev: Option<PathBuf>,
-    /// Passes over the shards
-    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
-    pub epochs: u32,
-    /// The peak of the linear schedule
-    #[arg(long, default_value_t = 3e-4, value_parser = positive, value_name = "RATE")]
-    pub learning_rate: f64,
-    /// Sentences per step, each with all its samples
-    #[arg(long, default_value_t = 16, value_parser = value_parser!(u32).range(1..), value_name = "N")]
-    pub batch_size: u32,
-    /// Worth setting to 0.1 for runs of many epochs
-    #[arg(long, default_value_t = 0.0, value_parser = probability, value_name = "P")]
-    pub dropout: f64,
-    /// Keep only this many of the base's decoder layers, for a smaller and faster model
-    #[arg(long, value_parser = value_parser!(u32).range(1..), value_name = "N")]
-    pub decoder_layers: Option<u32>,
-    /// The numbers that matrices are multiplied in; the weights are always kept in fp32
-    #[arg(long, default_value = "fp32")]
-    pub precision: TrainingPrecision,
-    /// How the weights are stored
-    #[arg(long, default_value = "float")]
-    pub storage: StorageName,
-    /// Have `extract` leave out this model's mentions with a lower score
-    #[arg(long, default_value_t = 0.0, value_parser = probability, value_name = "P")]
-    pub min_score: f64,
-    /// Have `extract` give this model windows of this length [default: the shards']
-    #[arg(long, value_name = "N", value_parser = window_length())]
-    pub max_source_pieces: Option<usize>,
-    /// Decides the order of batches, and dropout
-    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
-    pub seed: i64,
-    /// [default: all cores]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
-    pub threads: Option<u16>,
-    /// How often the state for resuming is saved
-    #[arg(long, default_value_t = 120.0, value_parser = positive, value_name = "SECONDS")]
-    pub checkpoint_seconds: f64,
-    /// Discard an unfinished run instead of resuming it
-    #[arg(long)]
-    pub restart: bool,
-}
-
 #[derive(Args)]
 pub struct Run {
     /// A TOML file, such as pipelines/quickstart.toml
     pub pipeline: PathBuf,
     /// Give a parameter its value; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = values::assignment)]
     pub set: Vec<(String, String)>,
     /// Run the stages that are up to date too
     #[arg(long)]

@@ -1,36 +1,39 @@
-//! The command line: the only code that prints.
+//! The command line.
 
-mod arguments;
-mod changes;
-mod commands;
 mod corpora;
-#[cfg(feature = "python")]
-pub mod embedded;
+pub(super) mod execute;
 mod extraction;
-mod findings;
-mod highlight;
+pub(super) mod flags;
+pub(super) mod pipeline;
 mod predictions;
-mod prompt;
-mod robustness;
-mod run;
-mod scores;
-mod tables;
-mod terminal;
-mod values;
+mod text;
+mod training;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use clap::Parser;
 
-use crate::base::cancellation;
+use super::commands::Commands;
+use super::display::terminal::Terminal;
+use crate::base::cancellation::Cancellation;
 use crate::base::error::Error;
-use crate::base::limits::Limits;
 use crate::io::storage::atomic::discard_drafts_and_exit;
-use arguments::Cli;
-use terminal::Terminal;
+use flags::Cli;
 
 const INTERRUPTED: u8 = 130;
+
+/// A process has one handler for Ctrl-C, so its command lines share one cancellation.
+static CTRL_C: LazyLock<Cancellation> = LazyLock::new(|| {
+    // Without the handler an interrupt still leaves no partial output, only a scratch folder.
+    let _ = ctrlc::set_handler(|| {
+        if !CTRL_C.interrupt() {
+            discard_drafts_and_exit(INTERRUPTED.into())
+        }
+    });
+    Cancellation::default()
+});
 
 /// Runs `gner-pipe` with these arguments, the program's name first, and returns its exit status:
 /// 0 done, 1 failed, 2 wrong usage. It takes over the process's handling of interrupts.
@@ -46,15 +49,10 @@ pub fn exit_status(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return usage.exit_code() as u8;
         }
     };
-    // Without the handler an interrupt still leaves no partial output, only a scratch folder.
-    let _ = ctrlc::set_handler(|| {
-        if !cancellation::request() {
-            discard_drafts_and_exit(INTERRUPTED.into())
-        }
-    });
-    cli.limits.over(Limits::DEFAULT).apply();
-    let terminal = Terminal::new(cli.quiet);
-    let outcome = terminal.watch(|| commands::execute(cli.command, cli.offline, &terminal));
+    let mut commands = Commands::new(Terminal::new(cli.quiet));
+    commands.context.cancellation = CTRL_C.clone();
+    let terminal = &commands.terminal;
+    let outcome = terminal.watch(|| execute::execute(cli, &commands));
     terminal.end_task();
     match outcome {
         Ok(()) => 0,

@@ -1,23 +1,15 @@
-//! The commands that look into predictions: `evaluate`, `compare`, `report` and `sql`.
+//! The flags of the commands that look into predictions: `evaluate`, `compare`, `report` and `sql`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::Args;
 
-use super::prompt::Prompt;
-use super::tables::{count, counted};
-use super::terminal::Terminal;
-use super::values::{assignment, size};
-use super::{changes, scores};
-use crate::base::error::{Error, Result};
-use crate::io::storage::store::is_standard;
+use super::text::TextFlags;
+use crate::front::choices::ResultFormat;
+use crate::front::values;
+use crate::io::storage::Input;
+use crate::io::table::output::Output;
 use crate::stages::{compare, evaluate, report, sql};
-
-/// A table that goes to standard output leaves no room there for the figures.
-pub fn show(figures: impl FnOnce() -> String, output: Option<&Path>, terminal: &Terminal) -> Result<()> {
-    terminal.end_task();
-    if output.is_some_and(is_standard) { Ok(()) } else { terminal.print(&figures()) }
-}
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -35,18 +27,21 @@ pub struct Evaluate {
     errors: Option<PathBuf>,
     /// Decides the bootstrap's resamples
     #[arg(long, default_value_t = 0)]
-    seed: u64,
+    pub seed: u64,
     /// Print JSON, with scores from 0 to 1
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
-pub fn evaluate(flags: Evaluate, terminal: &Terminal) -> Result<()> {
-    let Evaluate { input, gold, train, errors, seed, json } = flags;
-    let options = evaluate::Options { predictions: input, gold, train, output: errors };
-    let found = evaluate::run(&options, terminal)?;
-    let figures = || if json { format!("{:#}\n", found.to_json(seed)) } else { scores::as_tables(&found, seed) };
-    show(figures, options.output.as_deref(), terminal)
+impl Evaluate {
+    pub fn options(self) -> evaluate::Options {
+        evaluate::Options {
+            predictions: self.input.into(),
+            gold: self.gold.into(),
+            train: self.train.map(Input::Path),
+            output: self.errors,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -63,18 +58,21 @@ pub struct Compare {
     changes: Option<PathBuf>,
     /// Decides the bootstrap's resamples
     #[arg(long, default_value_t = 0)]
-    seed: u64,
+    pub seed: u64,
     /// Print JSON, with scores from 0 to 1
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
-pub fn compare(flags: Compare, terminal: &Terminal) -> Result<()> {
-    let Compare { before, after, gold, changes, seed, json } = flags;
-    let options = compare::Options { before, after, gold, output: changes };
-    let found = compare::run(&options, terminal)?;
-    let figures = || if json { changes::as_json(&found, seed) } else { changes::as_tables(&found, seed) };
-    show(figures, options.output.as_deref(), terminal)
+impl Compare {
+    pub fn options(self) -> compare::Options {
+        compare::Options {
+            before: self.before.into(),
+            after: self.after.into(),
+            gold: self.gold.map(Input::Path),
+            output: self.changes,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -89,34 +87,31 @@ pub struct Report {
     #[arg(long, short, value_name = "FILE.html")]
     output: PathBuf,
     /// The most rows to draw; the figures cover all
-    #[arg(long, default_value_t = 2000, value_name = "N", value_parser = value_parser!(u32).range(..=100_000))]
-    examples: u32,
+    #[arg(long, default_value_t = report::DEFAULT_EXAMPLES, value_name = "N", value_parser = values::examples())]
+    examples: usize,
     /// Decides the sample of rows, and the bootstrap's resamples
     #[arg(long, default_value_t = 0)]
     seed: u64,
 }
 
-pub fn report(flags: Report, mut terminal: &Terminal) -> Result<String> {
-    let Report { input, gold, output, examples, seed } = flags;
-    let options = report::Options { input, gold, output, examples: examples as usize, seed };
-    let progress = terminal;
-    let report::Summary { rows, examples } = report::run(&options, &mut terminal, progress)?;
-    Ok(format!("{}, {} of them drawn → {}", counted(rows, "row"), count(examples), options.output.display()))
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ResultFormat {
-    Table,
-    Csv,
-    Jsonl,
+impl Report {
+    pub fn options(self) -> report::Options {
+        report::Options {
+            input: self.input.into(),
+            gold: self.gold.map(Input::Path),
+            output: self.output,
+            examples: self.examples,
+            seed: self.seed,
+        }
+    }
 }
 
 #[derive(Args)]
 pub struct Sql {
     /// DataFusion's SQL [default: a prompt, or the statements on standard input]
-    query: Option<String>,
+    pub query: Option<String>,
     /// Parquet, Arrow, CSV or JSON Lines: a file, folder, pattern, s3:// URL or -; may be repeated
-    #[arg(long, short, value_name = "NAME=PATH", value_parser = assignment)]
+    #[arg(long, short, value_name = "NAME=PATH", value_parser = values::assignment)]
     table: Vec<(String, String)>,
     /// [default: table, or what the output's name implies]
     #[arg(long)]
@@ -125,28 +120,23 @@ pub struct Sql {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Past this, such as 2GB, sorts and groups spill to temporary files [default: none]
-    #[arg(long, value_name = "SIZE", value_parser = size(1 << 50))]
+    #[arg(long, value_name = "SIZE", value_parser = values::memory_size)]
     memory_limit: Option<u64>,
+    #[command(flatten)]
+    text_files: TextFlags,
 }
 
-pub fn sql(flags: Sql, terminal: &Terminal) -> Result<()> {
-    let tables: Vec<(String, PathBuf)> = flags.table.into_iter().map(|(name, path)| (name, path.into())).collect();
-    if flags.query.is_none() && tables.iter().any(|(_, path)| is_standard(path)) {
-        return Err(Error::invalid("-", "standard input cannot be both a table and the query", "give the query"));
+impl Sql {
+    pub fn destination(&self) -> sql::Destination {
+        let output = self.output.clone().map(Output::Path);
+        sql::Destination { format: self.format.map(Into::into), output, terminal_width: None }
     }
-    let format = flags.format.map(|format| match format {
-        ResultFormat::Table => sql::Format::Table,
-        ResultFormat::Csv => sql::Format::Csv,
-        ResultFormat::Jsonl => sql::Format::JsonLines,
-    });
-    let destination = sql::Destination { format, output: flags.output, terminal_width: None };
-    let mut prompt =
-        Prompt { session: sql::Session::open(&tables, flags.memory_limit, terminal)?, destination, terminal };
-    match flags.query {
-        Some(query) if query.trim().is_empty() => {
-            Err(Error::invalid("SQL", "the query is empty", "leave it out for a prompt"))
+
+    pub fn options(self) -> sql::Options {
+        sql::Options {
+            tables: self.table.into_iter().map(|(name, path)| (name, path.into())).collect(),
+            text: self.text_files.options(),
+            memory_limit: self.memory_limit,
         }
-        Some(query) => prompt.statements(&query).map(drop),
-        None => prompt.run(),
     }
 }

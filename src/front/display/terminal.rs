@@ -11,10 +11,10 @@ use console::style;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::base::error::{AtPath, Result};
-use crate::base::progress::{Progress, take_notices};
+use crate::base::progress::Progress;
 use crate::io::table::print::{is_control, printable};
 
-/// Quick work shows nothing, and then no bar is in the way of its result.
+/// Work that ends sooner shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 const SETTLED: Duration = Duration::from_secs(20);
@@ -25,7 +25,7 @@ struct Task {
     name: String,
     unit: String,
     status: String,
-    /// Finished by an earlier run, and so no part of the rate.
+    /// Units that an earlier run finished. The rate leaves them out.
     inherited: u64,
     done: u64,
     total: Option<u64>,
@@ -79,6 +79,8 @@ pub enum Message {
     Note(String),
     Warning(String),
     Output(Vec<u8>),
+    /// The work has ended.
+    Finished,
 }
 
 pub struct Terminal {
@@ -86,11 +88,14 @@ pub struct Terminal {
     quiet: bool,
     interactive: bool,
     task: Mutex<Option<Task>>,
+    /// Several threads may meet one problem, such as a store's outage, and it is shown once.
+    last_warning: Mutex<String>,
 }
 
 impl Terminal {
     pub fn new(quiet: bool) -> Self {
-        Self { host: None, quiet, interactive: io::stderr().is_terminal(), task: Mutex::new(None) }
+        let interactive = io::stderr().is_terminal();
+        Self { host: None, quiet, interactive, task: Mutex::default(), last_warning: Mutex::default() }
     }
 
     #[cfg(feature = "python")]
@@ -117,13 +122,12 @@ impl Terminal {
         self.task.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Reports by the clock while `work` runs, so that even a step that counts nothing shows life.
+    /// Reports by the clock while `work` runs, so that a step with nothing to count still shows that it is running.
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
         thread::scope(|scope| {
             let (_running, finished) = mpsc::channel::<()>();
             scope.spawn(move || {
                 while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    self.show_notices();
                     self.report();
                 }
             });
@@ -131,10 +135,10 @@ impl Terminal {
         })
     }
 
-    fn show_notices(&self) {
-        let mut notices = take_notices();
-        notices.dedup();
-        notices.iter().for_each(|text| self.warn(text));
+    /// Returns whether the warning before this one was the same.
+    fn remember_warning(&self, text: &str) -> bool {
+        let mut last = self.last_warning.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut *last, text.to_owned()) == text
     }
 
     fn report(&self) {
@@ -162,7 +166,7 @@ impl Terminal {
     }
 
     pub fn end_task(&self) {
-        self.show_notices();
+        self.remember_warning("");
         if let Some(bar) = self.task().take().and_then(|task| task.bar) {
             bar.finish_and_clear();
         }
@@ -193,7 +197,7 @@ impl Terminal {
         self.host.is_none() && io::stdout().is_terminal()
     }
 
-    /// For text with our own colours in it, all the rest of which is printable already.
+    /// Keeps colour codes, so the caller must have escaped the control characters of users' text.
     pub fn print_styled(&self, text: &str) -> Result<()> {
         self.write_output(text.as_bytes()).at(Path::new("standard output"))
     }
@@ -203,7 +207,7 @@ impl Terminal {
     }
 }
 
-/// As JSON escapes them, so that JSON stays what it was.
+/// Uses JSON's escapes, so that printed JSON keeps its meaning.
 fn without_controls(bytes: &[u8]) -> Vec<u8> {
     let mut shown = String::new();
     for c in String::from_utf8_lossy(bytes).chars() {
@@ -215,7 +219,7 @@ fn without_controls(bytes: &[u8]) -> Vec<u8> {
     shown.into_bytes()
 }
 
-/// Standard output, kept clear of the bar. On a terminal, no document can act through it.
+/// Standard output, kept clear of the bar. Control characters are escaped on a terminal, which would obey them.
 impl Write for &Terminal {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let shown = self.shows_output().then(|| without_controls(bytes));
@@ -262,6 +266,9 @@ impl Progress for Terminal {
     }
 
     fn warn(&self, text: &str) {
+        if self.remember_warning(text) {
+            return;
+        }
         match &self.host {
             Some(host) => drop(host.send(Message::Warning(printable(text)))),
             None => self.say(style("warning: ").yellow().bold().for_stderr(), text),

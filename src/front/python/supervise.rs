@@ -1,30 +1,30 @@
-//! Runs work off Python's thread, which meanwhile passes on its messages and watches for Ctrl-C.
+//! Runs a call's work on another thread, while Python's thread logs its messages and watches for Ctrl-C.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
-use crate::base::cancellation;
-use crate::base::error::{self, Result};
-use crate::front::cli::embedded::{Message, Terminal};
-
-pyo3::import_exception!(gner_pipe._errors, Error);
-pyo3::import_exception!(gner_pipe._errors, InputError);
-pyo3::import_exception!(gner_pipe._errors, FileError);
+use super::errors::exception;
+use super::keywords::Keywords;
+use super::options;
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::front::commands::Commands;
+use crate::front::display::terminal::{Message, Terminal};
 
 const TICK: Duration = Duration::from_millis(50);
 /// As much as a main thread has, since query planning recurses deeply.
 const STACK_BYTES: usize = 8 << 20;
 
-pub fn exception(error: error::Error) -> PyErr {
-    let message = error.to_string();
-    match error {
-        error::Error::Invalid { .. } => InputError::new_err(message),
-        error::Error::Io { .. } => FileError::new_err(message),
-        error::Error::Engine { .. } | error::Error::Interrupted => Error::new_err(message),
-    }
+/// What `set_limits` last set. A call copies it when it starts.
+static DEFAULT_LIMITS: Mutex<Limits> = Mutex::new(Limits::DEFAULT);
+
+pub fn set_default_limits(limits: Limits) {
+    *DEFAULT_LIMITS.lock().unwrap_or_else(PoisonError::into_inner) = limits;
 }
 
 fn log(level: &str, text: String) -> PyResult<()> {
@@ -44,7 +44,7 @@ fn attend(messages: &Receiver<Message>) -> PyResult<Vec<u8>> {
             Ok(Message::Note(text)) => log("info", text)?,
             Ok(Message::Warning(text)) => log("warning", text)?,
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return Ok(printed),
+            Ok(Message::Finished) | Err(RecvTimeoutError::Disconnected) => return Ok(printed),
         }
         if checked.elapsed() >= TICK {
             Python::attach(|py| py.check_signals())?;
@@ -53,25 +53,39 @@ fn attend(messages: &Receiver<Message>) -> PyResult<Vec<u8>> {
     }
 }
 
-/// The GIL is free until the work has ended. After Ctrl-C that is soon, and leaves no partial output.
-pub fn supervised<T: Send>(py: Python, work: impl FnOnce(&Terminal) -> Result<T> + Send) -> PyResult<(T, Vec<u8>)> {
-    let supervise = || {
-        let (sender, messages) = mpsc::channel();
+/// Returns the work's result and what it printed. The GIL is free until the work has ended.
+/// Ctrl-C stops this call alone, and leaves no partial output.
+pub fn supervised<T: Send>(
+    given: &Keywords,
+    work: impl FnOnce(&Commands) -> Result<T> + Send,
+) -> PyResult<(T, Vec<u8>)> {
+    let (sender, messages) = mpsc::channel();
+    let mut commands = Commands::new(Terminal::for_host(sender.clone()));
+    let default_limits = *DEFAULT_LIMITS.lock().unwrap_or_else(PoisonError::into_inner);
+    commands.context.limits = options::limits(given, default_limits)?;
+    commands.context.offline |= given.switch("offline")?;
+    let cancellation = commands.context.cancellation.clone();
+
+    let run = move || {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| commands.terminal.watch(|| work(&commands))));
+        // The channel does not close by itself, since the result may keep the context.
+        let _ = sender.send(Message::Finished);
+        outcome
+    };
+    given.given.py().detach(move || {
         thread::scope(|scope| {
-            let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                let terminal = Terminal::for_host(sender);
-                let outcome = terminal.watch(|| work(&terminal));
-                terminal.end_task();
-                outcome
-            })?;
+            let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run)?;
             let printed = attend(&messages);
-            let joined = if printed.is_ok() { worker.join() } else { cancellation::cancel_during(|| worker.join()) };
-            let outcome = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            // Such as how many rows of a job are saved. The exception that is on its way says more than a new one.
-            let _ = printed.is_err().then(|| attend(&messages));
+            if printed.is_err() {
+                cancellation.cancel();
+            }
+            let outcome = worker.join().flatten().unwrap_or_else(|panic| panic::resume_unwind(panic));
+            if printed.is_err() {
+                // Its last messages say how many rows are saved. A second exception would hide the first.
+                let _ = attend(&messages);
+            }
             let printed = printed?;
             Ok((outcome.map_err(exception)?, printed))
         })
-    };
-    py.detach(supervise)
+    })
 }

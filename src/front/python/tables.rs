@@ -6,7 +6,7 @@ use arrow::ffi_stream::RecordBatchStreamReader;
 use arrow_pyarrow::{FromPyArrow, IntoPyArrow, Table};
 use pyo3::prelude::*;
 
-use super::supervise::{InputError, exception};
+use super::errors::{InputError, exception};
 use crate::io::storage::memory::Batches;
 
 /// Nothing is checked here: the Python side has had pyarrow validate the table.

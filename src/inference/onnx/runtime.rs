@@ -9,8 +9,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use ort::environment::Environment;
 use sha2::{Digest, Sha256};
 
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::Progress;
 use crate::io::python_environment;
 use crate::io::storage::atomic::{self, Draft};
 use crate::io::storage::cache_folder;
@@ -67,7 +67,7 @@ pub fn chosen_library() -> Option<PathBuf> {
     env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
-fn find(offline: bool, progress: &dyn Progress) -> Result<Runtime> {
+fn find(context: &Context) -> Result<Runtime> {
     if let Some(chosen) = chosen_library() {
         let missing =
             |_| Error::invalid("ORT_DYLIB_PATH", format!("{chosen:?} does not exist"), "correct it, or unset it");
@@ -76,27 +76,27 @@ fn find(offline: bool, progress: &dyn Progress) -> Result<Runtime> {
     for library in candidates() {
         match start(library) {
             Ok(runtime) => return Ok(runtime),
-            Err(error) => progress.warn(&error.to_string()),
+            Err(error) => context.progress.warn(&error.to_string()),
         }
     }
-    if offline {
+    if context.offline {
         return Err(Error::invalid("ONNX Runtime", "not found, and downloads are forbidden", REMEDY));
     }
-    start(fetch(progress)?)
+    start(fetch(context)?)
 }
 
 /// A process can load the library only once.
-pub fn load(offline: bool, progress: &dyn Progress) -> Result<&'static Runtime> {
+pub fn load(context: &Context) -> Result<&'static Runtime> {
     static LOADED: OnceLock<Runtime> = OnceLock::new();
     static LOADING: Mutex<()> = Mutex::new(());
     let _alone = LOADING.lock().unwrap_or_else(PoisonError::into_inner);
     match LOADED.get() {
         Some(runtime) => Ok(runtime),
-        None => find(offline, progress).map(|runtime| LOADED.get_or_init(|| runtime)),
+        None => find(context).map(|runtime| LOADED.get_or_init(|| runtime)),
     }
 }
 
-fn fetch(progress: &dyn Progress) -> Result<PathBuf> {
+fn fetch(context: &Context) -> Result<PathBuf> {
     let refuse = |problem: String| Error::invalid("ONNX Runtime", problem, REMEDY);
     let [.., platform, hash] = WHEELS
         .into_iter()
@@ -107,12 +107,12 @@ fn fetch(progress: &dyn Progress) -> Result<PathBuf> {
         .find(|python| python_environment::evaluate(python, "import pip").is_some());
     let pip = pip.ok_or_else(|| refuse("not found, and there is no Python with pip to fetch it".into()))?;
     let cache = cache()?;
-    progress.note(&format!(
+    context.progress.note(&format!(
         "fetching ONNX Runtime {PINNED_VERSION} with pip into {} (once; --offline forbids it)",
         cache.display()
     ));
 
-    let download = Draft::new(&cache.join("wheel"))?;
+    let download = Draft::new(&cache.join("wheel"), context)?;
     let output = Command::new(&pip)
         .env("PYTHONSAFEPATH", "1")
         .args(["-m", "pip", "download", "--quiet", "--no-input", "--no-deps", "--only-binary=:all:"])
@@ -133,10 +133,10 @@ fn fetch(progress: &dyn Progress) -> Result<PathBuf> {
     let wheel = wheel.ok_or_else(|| {
         refuse(format!("pip could not fetch it ({})", said.trim().lines().last().unwrap_or_default()))
     })?;
-    unpack(&wheel.path(), hash, &cache)
+    unpack(&wheel.path(), hash, &cache, context)
 }
 
-fn unpack(wheel: &Path, pinned: &str, into: &Path) -> Result<PathBuf> {
+fn unpack(wheel: &Path, pinned: &str, into: &Path, context: &Context) -> Result<PathBuf> {
     let refuse = |problem: String| Error::invalid(wheel.file_name().unwrap_or_default().display(), problem, REMEDY);
     let hash: String = Sha256::digest(fs::read(wheel).at(wheel)?).iter().map(|byte| format!("{byte:02x}")).collect();
     if hash != pinned {
@@ -148,7 +148,7 @@ fn unpack(wheel: &Path, pinned: &str, into: &Path) -> Result<PathBuf> {
     let name = name.ok_or_else(|| refuse("it holds no library".into()))?.to_owned();
     let mut entry = archive.by_name(&format!("onnxruntime/capi/{name}")).map_err(|error| refuse(error.to_string()))?;
     let library = into.join(name);
-    atomic::write_with(&library, |file| std::io::copy(&mut entry, file).at(&library))?;
+    atomic::write_with(&library, context, |file| std::io::copy(&mut entry, file).at(&library))?;
     Ok(library)
 }
 
@@ -161,7 +161,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let wheel = folder.path().join("onnxruntime.whl");
         fs::write(&wheel, b"abc").unwrap();
-        let message = unpack(&wheel, WHEELS[0][3], folder.path()).unwrap_err().to_string();
+        let message = unpack(&wheel, WHEELS[0][3], folder.path(), &Context::silent()).unwrap_err().to_string();
         assert!(message.contains("its SHA-256 is ba7816bf8f01cfea") && message.contains(WHEELS[0][3]), "{message}");
         assert_eq!(library_in(folder.path()), None);
     }

@@ -15,7 +15,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
 use super::device::{Device, Precision};
 use super::model::{Model, Network};
-use crate::base::cancellation;
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
 use crate::method::sequence::decode::{Decoding, Found, Prefix};
@@ -54,14 +54,12 @@ pub struct Annotation {
 pub struct Settings {
     pub model: String,
     pub device: Device,
-    /// `None` for the device's own.
-    pub precision: Option<Precision>,
+    pub precision: Precision,
     /// In place of the model's own.
     pub min_score: Option<f64>,
     /// `None` for all cores.
     pub threads: Option<usize>,
     pub batch_pieces: Option<usize>,
-    pub offline: bool,
 }
 
 pub struct Extractor {
@@ -96,14 +94,14 @@ struct Pending<T> {
 }
 
 impl Extractor {
-    pub fn load(settings: &Settings, progress: &dyn Progress) -> Result<Self> {
-        let &Settings { device, precision, min_score, threads, batch_pieces, offline, .. } = settings;
+    pub fn load(settings: &Settings, context: &Context) -> Result<Self> {
+        let &Settings { device, precision, min_score, threads, batch_pieces, .. } = settings;
         let threads = threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
         // The global pool's threads do not exist in a process that a host has forked.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|error| Error::engine("threads", error))?;
-        let mut model = pool.install(|| Model::load(&settings.model, device, precision, offline, progress))?;
-        progress.note(&format!("running on {}", model.placement));
+        let mut model = pool.install(|| Model::load(&settings.model, device, precision, context))?;
+        context.progress.note(&format!("running on {}", model.placement));
         model.codec.spec.min_score = min_score.unwrap_or(model.codec.spec.min_score);
         Ok(Self { model, threads, batch_pieces, pace: None })
     }
@@ -114,7 +112,7 @@ impl Extractor {
         &self,
         documents: impl Iterator<Item = Result<(T, Document)>> + Send,
         sink: impl FnMut(Option<(T, Annotation)>) -> Result<()>,
-        progress: &dyn Progress,
+        context: &Context,
     ) -> Result<()> {
         let (workers, capacity) = match self.model.network {
             Network::Cpu(_) => (self.threads, self.threads * QUEUED_WINDOWS_PER_THREAD),
@@ -123,9 +121,9 @@ impl Extractor {
         let (submit, queue) = bounded(capacity);
         let (announce, pending) = bounded(capacity * OPEN_DOCUMENTS_PER_QUEUED_WINDOW);
         thread::scope(|scope| {
-            let start = |queue| scope.spawn(move || self.work(&queue, progress));
+            let start = |queue| scope.spawn(move || self.work(&queue, &*context.progress));
             let workers: Vec<_> = std::iter::repeat_n(queue, workers).map(start).collect();
-            let feeder = scope.spawn(move || self.feed(documents, &submit, &announce));
+            let feeder = scope.spawn(move || self.feed(documents, &submit, &announce, context));
             let collected = self.collect(pending, sink);
             // A thread's own error says more than the gap that it left.
             for thread in workers.into_iter().chain([feeder]) {
@@ -153,6 +151,7 @@ impl Extractor {
         documents: impl Iterator<Item = Result<(T, Document)>>,
         submit: &Sender<QueuedWindow<'a>>,
         announce: &Sender<Option<Pending<T>>>,
+        context: &Context,
     ) -> Result<()> {
         for document in documents {
             let (tag, Document { text, sentences, bytes, prefix }) = document?;
@@ -165,7 +164,7 @@ impl Extractor {
                 .flat_map(|&span| Decoding::after_prefix(&self.model.codec, text.slice(span), span.start, &prefix))
             {
                 // A long document is announced only at its end, so nobody else could stop it.
-                cancellation::check()?;
+                context.cancellation.check()?;
                 let window = QueuedWindow { decoding, index: windows, reply: reply.clone() };
                 // A prefix may leave the model no choice.
                 if window.decoding.is_finished() {

@@ -7,8 +7,8 @@ use half::{bf16, f16};
 use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::progress::Progress;
 use crate::inference::model_files::{Bytes, CONFIG, ModelFiles, WEIGHTS};
 
 const REMEDY: &str = "give a whole T5, T5 v1.1 or Flan-T5 checkpoint";
@@ -153,15 +153,15 @@ impl Matrix<'_> {
 }
 
 impl Checkpoint {
-    pub fn open(files: &ModelFiles, progress: &dyn Progress) -> Result<Self> {
-        let config: Config = serde_json::from_slice(&files.read(CONFIG, progress)?).map_err(|error| {
+    pub fn open(files: &ModelFiles, context: &Context) -> Result<Self> {
+        let config: Config = serde_json::from_slice(&files.read(CONFIG, context)?).map_err(|error| {
             Error::invalid(files.place(CONFIG), format!("not a readable configuration ({error})"), REMEDY)
         })?;
         if let Some(problem) = config.problem() {
             return Err(Error::invalid(files.place(CONFIG), problem, REMEDY));
         }
         let place = files.place(WEIGHTS);
-        let data = files.read(WEIGHTS, progress)?;
+        let data = files.read(WEIGHTS, context)?;
         let (header, metadata) = SafeTensors::read_metadata(&data)
             .map_err(|error| Error::invalid(&place, format!("not readable as safetensors ({error})"), REMEDY))?;
         // The header follows its own 8-byte length.

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use super::checkpoint::Checkpoint;
 use super::cpu::{self, Arithmetic, Kernel};
 use super::gpu::{self, Api, Lockstep};
+use crate::base::context::Context;
 use crate::inference::model_files::ModelFiles;
 use crate::inference::onnx::runtime;
 use crate::io::python_environment::TrainingPython;
 use crate::method::vocabulary::Piece;
-use crate::testing::Silent;
 
 #[derive(Deserialize)]
 struct Case {
@@ -25,7 +25,7 @@ struct Case {
 type Pairs = Vec<(f32, f32)>;
 
 fn open(folder: &Path) -> (Checkpoint, Vec<Piece>, Vec<Case>) {
-    let checkpoint = Checkpoint::open(&ModelFiles::Folder(folder.into()), &Silent).unwrap();
+    let checkpoint = Checkpoint::open(&ModelFiles::Folder(folder.into()), &Context::silent()).unwrap();
     let vocabulary = (0..checkpoint.config.vocab_size as Piece).collect();
     (checkpoint, vocabulary, serde_json::from_slice(&std::fs::read(folder.join("cases.json")).unwrap()).unwrap())
 }
@@ -34,7 +34,7 @@ fn open(folder: &Path) -> (Checkpoint, Vec<Piece>, Vec<Case>) {
 /// when done.
 fn on_cpu(folder: &Path, arithmetic: Arithmetic) -> Pairs {
     let (checkpoint, vocabulary, cases) = open(folder);
-    let network = cpu::Network::new(checkpoint, arithmetic, runtime::load(false, &Silent).unwrap(), None).unwrap();
+    let network = cpu::Network::new(checkpoint, arithmetic, runtime::load(&Context::silent()).unwrap(), None).unwrap();
     let mut runner = network.runner().unwrap();
     let mut waiting = cases.chunks(2);
     let mut active = Vec::<(&Case, usize)>::new();
@@ -62,7 +62,7 @@ fn on_cpu(folder: &Path, arithmetic: Arithmetic) -> Pairs {
 
 fn in_lockstep(folder: &Path, api: Option<Api>, half: bool) -> Pairs {
     let (checkpoint, vocabulary, mut cases) = open(folder);
-    let runtime = runtime::load(false, &Silent).unwrap();
+    let runtime = runtime::load(&Context::silent()).unwrap();
     api.map(|api| api.find(runtime).unwrap());
     let mut network = gpu::Network::new(&checkpoint, api, half, runtime).unwrap();
     network.start(&cases.iter().map(|case| case.source.clone()).collect::<Vec<_>>()).unwrap();

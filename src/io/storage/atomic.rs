@@ -7,10 +7,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
+use super::compression;
+use super::markers::{SUCCESS, UPLOADING};
 use super::s3::Location;
-use super::{JOB, SUCCESS, UPLOADING, compression, extension, store};
+use super::store::{self, extension};
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
+/// For the handler of Ctrl-C, which belongs to the process and not to one call.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -36,15 +40,16 @@ pub fn discard_drafts_and_exit(status: i32) -> ! {
 pub struct Draft {
     scratch: TempDir,
     destination: PathBuf,
+    context: Context,
 }
 
 impl Draft {
-    pub fn new(destination: &Path) -> Result<Self> {
+    pub fn new(destination: &Path, context: &Context) -> Result<Self> {
         store::refuse_other_urls(destination)?;
-        if let Some(location) = Location::of(destination)? {
+        if let Some(location) = Location::of(destination, context)? {
             // A wrong address shows now, and not after the work.
             location.names()?;
-            return Self::inside(&std::env::temp_dir(), destination.to_owned());
+            return Self::inside(&std::env::temp_dir(), destination.to_owned(), context);
         }
         // Through a link, it is the target that the user means.
         let destination = destination.canonicalize().or_else(|_| std::path::absolute(destination)).at(destination)?;
@@ -53,13 +58,13 @@ impl Draft {
         }
         let parent = destination.parent().unwrap_or(&destination).to_owned();
         fs::create_dir_all(&parent).at(&parent)?;
-        Self::inside(&parent, destination)
+        Self::inside(&parent, destination, context)
     }
 
-    fn inside(parent: &Path, destination: PathBuf) -> Result<Self> {
+    fn inside(parent: &Path, destination: PathBuf, context: &Context) -> Result<Self> {
         let scratch = tempfile::Builder::new().prefix("_gner-pipe-").suffix(".tmp").tempdir_in(parent).at(parent)?;
         unfinished().push(scratch.path().to_owned());
-        Ok(Self { scratch, destination })
+        Ok(Self { scratch, destination, context: context.clone() })
     }
 
     /// Where to create the file or folder.
@@ -70,7 +75,7 @@ impl Draft {
     /// A draft folder replaces a folder at the destination: check first that it may.
     pub fn publish(self) -> Result<()> {
         if store::is_remote(&self.destination) {
-            return upload(&self.path(), &self.destination);
+            return upload(&self.path(), &self.destination, &self.context);
         }
         let _not_interrupted = unfinished();
         if self.path().is_dir() && self.destination.is_dir() {
@@ -80,18 +85,20 @@ impl Draft {
     }
 }
 
-fn upload(local: &Path, destination: &Path) -> Result<()> {
+fn upload(local: &Path, destination: &Path, context: &Context) -> Result<()> {
     if local.is_file() {
-        return Location::of(destination)?.map_or(Ok(()), |location| location.upload(local));
+        return Location::of(destination, context)?.map_or(Ok(()), |location| location.upload(local));
     }
-    store::put(&destination.join(UPLOADING), b"")?;
-    let mut old = store::names(destination)?;
-    let mut new = store::names(local)?;
+    store::put(&destination.join(UPLOADING), b"", context)?;
+    let mut old = store::names(destination, context)?;
+    let mut new = store::names(local, context)?;
     old.sort_by_key(|name| name != SUCCESS);
     new.sort_by_key(|name| name == SUCCESS);
-    old.iter().filter(|&name| name != UPLOADING).try_for_each(|name| store::remove(&destination.join(name)))?;
-    new.iter().try_for_each(|name| upload(&local.join(name), &destination.join(name)))?;
-    store::remove(&destination.join(UPLOADING))
+    old.iter()
+        .filter(|&name| name != UPLOADING)
+        .try_for_each(|name| store::remove(&destination.join(name), context))?;
+    new.iter().try_for_each(|name| upload(&local.join(name), &destination.join(name), context))?;
+    store::remove(&destination.join(UPLOADING), context)
 }
 
 impl Drop for Draft {
@@ -100,7 +107,7 @@ impl Drop for Draft {
     }
 }
 
-pub fn write_with<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+pub fn write_with<T>(path: &Path, context: &Context, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
     if compression::EXTENSIONS.contains(&&*extension(path)) {
         return Err(Error::invalid(
             path.display(),
@@ -108,7 +115,7 @@ pub fn write_with<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) ->
             "print it, and pipe it to gzip or zstd",
         ));
     }
-    let draft = Draft::new(path)?;
+    let draft = Draft::new(path, context)?;
     let mut file = File::create(draft.path()).at(path)?;
     let value = write(&mut file)?;
     file.sync_all().at(path)?;
@@ -117,45 +124,6 @@ pub fn write_with<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) ->
     Ok(value)
 }
 
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_with(path, |file| file.write_all(bytes).at(path))
-}
-
-/// The one spelling of a path, if it exists.
-pub fn real_path(path: &Path) -> Option<PathBuf> {
-    if store::is_remote(path) {
-        Some(path.to_owned())
-    } else {
-        path.canonicalize().ok().filter(|_| !store::is_standard(path))
-    }
-}
-
-/// Also where the input is found in a folder or by a pattern. Only a job's own folder may lie
-/// inside an input, which then passes over it.
-pub fn refuse_replacing_input(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
-    let Some(output_itself) = real_path(output) else { return Ok(()) };
-    let is_replaced = |path: &Path| real_path(path).is_some_and(|path| path.starts_with(&output_itself));
-    let is_job = store::exists(&output.join(JOB))?;
-    for input in inputs.iter().map(AsRef::as_ref) {
-        let may_hold_it = !is_job
-            && !store::is_pipe(input)
-            && real_path(input)
-                .is_none_or(|it| output_itself.starts_with(&it) || it.to_string_lossy().contains(['*', '?', '[']));
-        let listed = if may_hold_it { super::list::list(input).unwrap_or_default() } else { Vec::new() };
-        if is_replaced(input) || listed.iter().any(|file| is_replaced(&file.path)) {
-            let remedy = "give -o another name, or if this is an earlier result, delete it first";
-            return Err(Error::invalid(output.display(), "the output would replace an input", remedy));
-        }
-    }
-    Ok(())
-}
-
-/// Refuses `folder` unless it is absent or holds nothing but names that `is_ours` accepts.
-pub fn check_replaceable(folder: &Path, is_ours: impl Fn(&str) -> bool) -> Result<()> {
-    store::names(folder)?.iter().find(|name| !is_ours(name)).map_or(Ok(()), |name| Err(not_ours(folder, name)))
-}
-
-pub fn not_ours(folder: &Path, name: &str) -> Error {
-    let problem = format!("the folder holds {name:?}, which this command did not write");
-    Error::invalid(folder.display(), problem, "give -o a new or empty folder")
+pub fn write(path: &Path, bytes: &[u8], context: &Context) -> Result<()> {
+    write_with(path, context, |file| file.write_all(bytes).at(path))
 }

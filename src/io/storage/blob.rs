@@ -28,7 +28,7 @@ impl ReadAt for Vec<u8> {
 /// A clone has a position of its own.
 #[derive(Clone)]
 pub struct Blob {
-    source: Arc<dyn ReadAt>,
+    bytes: Arc<dyn ReadAt>,
     pub size: u64,
     position: u64,
 }
@@ -50,13 +50,17 @@ pub fn temporary_file() -> Result<File> {
 }
 
 impl Blob {
-    pub fn new(source: impl ReadAt + 'static, size: u64) -> Self {
-        Self { source: Arc::new(source), size, position: 0 }
+    pub fn new(bytes: Arc<dyn ReadAt>, size: u64) -> Self {
+        Self { bytes, size, position: 0 }
     }
 
     pub fn of_file(file: File) -> io::Result<Self> {
-        let size = file.metadata()?.len();
-        Ok(Self::new(Mutex::new(file), size))
+        Self::of_shared_file(Arc::new(Mutex::new(file)))
+    }
+
+    pub fn of_shared_file(file: Arc<Mutex<File>>) -> io::Result<Self> {
+        let size = file.lock().unwrap_or_else(PoisonError::into_inner).metadata()?.len();
+        Ok(Self::new(file, size))
     }
 
     pub fn starting_at(&self, position: u64) -> Self {
@@ -71,10 +75,17 @@ impl Blob {
     }
 }
 
+impl From<Vec<u8>> for Blob {
+    fn from(bytes: Vec<u8>) -> Self {
+        let size = bytes.len() as u64;
+        Self::new(Arc::new(bytes), size)
+    }
+}
+
 impl Read for Blob {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let wanted = self.size.saturating_sub(self.position).min(into.len() as u64) as usize;
-        let count = if wanted == 0 { 0 } else { self.source.read_at(self.position, &mut into[..wanted])? };
+        let count = if wanted == 0 { 0 } else { self.bytes.read_at(self.position, &mut into[..wanted])? };
         if count == 0 && wanted > 0 {
             return Err(io::Error::other("the file shrank while it was read; run again once it is whole"));
         }

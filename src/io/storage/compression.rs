@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use super::blob::Blob;
+use super::blob::{Blob, temporary_place};
 use super::store;
 use crate::base::error::{AtPath, Error, Fault, Result};
 use crate::base::limits::Limits;
@@ -43,37 +43,39 @@ impl Read for Expanding {
     }
 }
 
-fn decoder(blob: &Blob, path: &Path) -> Result<Option<Bytes>> {
+fn decoder(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Bytes>> {
     let head = blob.bytes_at(0, 8).at(path)?;
-    let source = blob.starting_at(0);
+    let compressed = blob.starting_at(0);
     if let Some((_, format)) = OTHERS.iter().find(|(magic, _)| head.starts_with(magic)) {
         let remedy = "unpack it, or save it as CSV; gzip and zstd are read as they are";
         return Err(Error::invalid(path.display(), format!("this is {format} file"), remedy));
     }
     let (decoder, format): (Bytes, _) = match head[..] {
-        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::new(source))), "gzip"),
+        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::new(compressed))), "gzip"),
         // Parallel zstd starts with a frame that is to be skipped.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
-            (Box::new(zstd::Decoder::new(source).at(path)?), "zstd")
+            (Box::new(zstd::Decoder::new(compressed).at(path)?), "zstd")
         }
         _ => return Ok(None),
     };
-    Ok(Some(Box::new(Expanding { decoder, format, compressed: blob.size, expanded: 0, limits: Limits::current() })))
+    Ok(Some(Box::new(Expanding { decoder, format, compressed: blob.size, expanded: 0, limits })))
 }
 
 /// The file's content, from its start.
-pub fn stream(blob: &Blob, path: &Path) -> Result<Bytes> {
-    Ok(decoder(blob, path)?.unwrap_or_else(|| Box::new(blob.starting_at(0))))
+pub fn stream(blob: &Blob, path: &Path, limits: Limits) -> Result<Bytes> {
+    Ok(decoder(blob, path, limits)?.unwrap_or_else(|| Box::new(blob.starting_at(0))))
 }
 
 /// The first bytes of the file's content.
-pub fn head(blob: &Blob, path: &Path, length: u64) -> Result<Vec<u8>> {
+pub fn head(blob: &Blob, path: &Path, length: u64, limits: Limits) -> Result<Vec<u8>> {
     let mut head = Vec::new();
-    stream(blob, path)?.take(length).read_to_end(&mut head).at(path)?;
+    stream(blob, path, limits)?.take(length).read_to_end(&mut head).at(path)?;
     Ok(head)
 }
 
 /// The content in a temporary file, for readers that seek. `None` if the file is not compressed.
-pub fn expanded(blob: &Blob, path: &Path) -> Result<Option<Blob>> {
-    decoder(blob, path)?.map(|content| store::spool(content, path)).transpose()
+pub fn expanded(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Blob>> {
+    decoder(blob, path, limits)?
+        .map(|content| Blob::of_file(store::spool(content, path)?).at(&temporary_place()))
+        .transpose()
 }

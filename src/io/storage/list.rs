@@ -1,99 +1,27 @@
 //! What an input stands for: a file, the files below a folder, or those that a pattern matches.
 
 use std::collections::BTreeSet;
-use std::fs::Metadata;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
 
-use super::atomic::real_path;
-use super::s3::{Entry, Location};
-use super::{JOB, RAY_JOB, SUCCESS, UPLOADING, compression, extension, memory, store};
+use super::input::{Input, InputFile, Origin, name_below};
+use super::markers::warn_if_unfinished;
+use super::s3::Location;
+use super::store::{self, extension, real_path};
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::notice;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
-    Named,
-    Matched,
-    InFolder,
-}
-
-#[derive(Debug, Clone)]
-pub struct InputFile {
-    pub path: PathBuf,
-    /// The path below the folder that the user gave, or the file's name. Ids are made from it.
-    pub name: String,
-    pub origin: Origin,
-    pub size: u64,
-    /// The time of the last change, or an object's ETag.
-    pub stamp: String,
-}
-
-fn stamp(metadata: &Metadata) -> String {
-    let since = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    since.unwrap_or_default().as_nanos().to_string()
-}
-
-fn name_below(path: &Path, base: &Path) -> String {
-    let below = path.strip_prefix(base).unwrap_or(path);
-    below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-}
 
 /// Spark and pyarrow pass over these too.
 fn is_hidden(name: &str) -> bool {
     name.split('/').any(|part| part.starts_with(['.', '_']))
 }
 
-impl InputFile {
-    /// With no `metadata`, the file cannot be read, and its reader will say why.
-    fn local(path: PathBuf, base: &Path, origin: Origin, metadata: Option<Metadata>) -> Self {
-        let (size, stamp) = metadata.map(|metadata| (metadata.len(), stamp(&metadata))).unwrap_or_default();
-        Self { name: name_below(&path, base), path, origin, size, stamp }
-    }
-
-    fn remote(Entry { path, size, tag }: Entry, base: &Path, origin: Origin) -> Self {
-        Self { name: name_below(&path, base), path, origin, size, stamp: tag }
-    }
-
-    /// For content that lies in no folder.
-    pub fn unlisted(path: &Path, name: &str, size: u64) -> Self {
-        Self { path: path.to_owned(), name: name.to_owned(), origin: Origin::Named, size, stamp: String::new() }
-    }
-
-    /// Whether the user named this very file.
-    pub fn is_named(&self) -> bool {
-        self.origin == Origin::Named
-    }
-
-    /// The name as it would be without `.gz` or `.zst`, so that compressing a file changes no id.
-    pub fn plain_name(&self) -> &str {
-        let is_compressed = |(_, last): &(&str, &str)| compression::EXTENSIONS.contains(&&*last.to_lowercase());
-        self.name.rsplit_once('.').filter(is_compressed).map_or(&self.name, |(plain, _)| plain)
-    }
-
-    pub fn extension(&self) -> String {
-        extension(Path::new(self.plain_name()))
-    }
-
-    /// An object in S3 is checked as it is read.
-    pub fn check_unchanged(&self) -> Result<()> {
-        if self.stamp.is_empty() || store::is_remote(&self.path) {
-            return Ok(());
-        }
-        let now = self.path.metadata().at(&self.path)?;
-        if (now.len(), &stamp(&now)) == (self.size, &self.stamp) {
-            return Ok(());
-        }
-        Err(Error::invalid(self.path.display(), "the file changed during the run", "run again once it is at rest"))
-    }
-}
-
-fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>) -> Result<()> {
+fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>, context: &Context) -> Result<()> {
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
     let mut passed_over = Vec::new();
     let is_visible = |entry: &walkdir::DirEntry| {
@@ -114,7 +42,7 @@ fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>) -> Result<()> {
         files.push(InputFile::local(path, base, Origin::InFolder, metadata));
     }
     if let Some(first) = passed_over.first() {
-        notice(format!(
+        context.progress.warn(&format!(
             "files passed over because their names start with _: {} (such as {})",
             passed_over.len(),
             first.display()
@@ -134,7 +62,7 @@ fn bad_pattern(input: &Path, error: glob::PatternError) -> Error {
     Error::invalid(input.display(), format!("no such file, and not a pattern ({})", error.msg), "check the path")
 }
 
-fn list_local(input: &Path) -> Result<Vec<InputFile>> {
+fn list_local(input: &Path, context: &Context) -> Result<Vec<InputFile>> {
     let mut files = Vec::new();
     if let Some((base, pattern)) = split_pattern(input).filter(|_| !input.exists()) {
         let base = base.strip_prefix(".").unwrap_or(base);
@@ -142,14 +70,14 @@ fn list_local(input: &Path) -> Result<Vec<InputFile>> {
             let path = path.map_err(io::Error::from).at(input)?;
             match path.metadata().ok() {
                 _ if is_hidden(&name_below(&path, base)) && !is_hidden(pattern) => {}
-                Some(metadata) if metadata.is_dir() => walk(&path, base, &mut files)?,
+                Some(metadata) if metadata.is_dir() => walk(&path, base, &mut files, context)?,
                 metadata => files.push(InputFile::local(path, base, Origin::Matched, metadata)),
             }
         }
         return in_order(input, files);
     }
     match input.metadata().at(input)? {
-        metadata if metadata.is_dir() => walk(input, input, &mut files)?,
+        metadata if metadata.is_dir() => walk(input, input, &mut files, context)?,
         metadata if metadata.is_file() => {
             let base = input.parent().unwrap_or(input);
             files.push(InputFile::local(input.to_owned(), base, Origin::Named, Some(metadata)));
@@ -169,7 +97,7 @@ fn in_order(input: &Path, mut files: Vec<InputFile>) -> Result<Vec<InputFile>> {
     Some(files).filter(|files| !files.is_empty()).ok_or(io::ErrorKind::NotFound.into()).at(input)
 }
 
-fn list_remote(input: &Path, location: &Location) -> Result<Vec<InputFile>> {
+fn list_remote(input: &Path, location: &Location, context: &Context) -> Result<Vec<InputFile>> {
     let below = location.below()?;
     if below.is_empty()
         && let Some(entry) = location.find()?
@@ -180,7 +108,7 @@ fn list_remote(input: &Path, location: &Location) -> Result<Vec<InputFile>> {
     if let Some((base, pattern)) = split_pattern(input).filter(|_| files.is_empty()) {
         let pattern = Pattern::new(pattern).map_err(|error| bad_pattern(input, error))?;
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        for entry in Location::of(base)?.map(|base| base.below()).transpose()?.unwrap_or_default() {
+        for entry in Location::of(base, context)?.map(|base| base.below()).transpose()?.unwrap_or_default() {
             let file = InputFile::remote(entry, base, Origin::Matched);
             let depth = Path::new(&file.name).ancestors().position(|path| pattern.matches_path_with(path, options));
             let origin = depth.map(|depth| if depth == 0 { Origin::Matched } else { Origin::InFolder });
@@ -191,36 +119,34 @@ fn list_remote(input: &Path, location: &Location) -> Result<Vec<InputFile>> {
     in_order(input, files)
 }
 
-fn warn_if_unfinished(folder: &Path) -> Result<()> {
-    let has = |name| store::exists(&folder.join(name));
-    if (has(JOB)? || has(RAY_JOB)? || has(UPLOADING)?) && !has(SUCCESS)? {
-        let remedy = "the command that wrote it finishes it";
-        notice(format!("{} is unfinished, so rows are missing from it; {remedy}", folder.display()));
-    }
-    Ok(())
-}
-
 /// In the order of their names.
-pub fn list(input: &Path) -> Result<Vec<InputFile>> {
-    list_except(input, None)
+pub fn list(input: &Input, context: &Context) -> Result<Vec<InputFile>> {
+    list_except(input, None, context)
 }
 
 /// Without what lies at or below `excluded`, which is a `real_path`.
-pub fn list_except(input: &Path, excluded: Option<&Path>) -> Result<Vec<InputFile>> {
+pub fn list_except(input: &Input, excluded: Option<&Path>, context: &Context) -> Result<Vec<InputFile>> {
+    let input = match input {
+        Input::Memory(file) => return Ok(vec![file.clone()]),
+        Input::Path(path) => path.as_path(),
+    };
     store::refuse_other_urls(input)?;
-    if let Some((name, table)) = memory::name(input).zip(memory::get(input)) {
-        return Ok(vec![InputFile::unlisted(input, &name, table.bytes())]);
-    }
     if store::is_pipe(input) {
         let name = input.file_name().filter(|_| !store::is_standard(input)).unwrap_or("stdin".as_ref());
-        return Ok(vec![InputFile::unlisted(input, &name.to_string_lossy(), store::open(input)?.size)]);
+        return Ok(vec![InputFile::unlisted(input, &name.to_string_lossy(), store::open(input, context)?.size)]);
     }
-    let mut files = Location::of(input)?.map_or_else(|| list_local(input), |location| list_remote(input, &location))?;
+    let mut files = match Location::of(input, context)? {
+        Some(location) => list_remote(input, &location, context)?,
+        None => list_local(input, context)?,
+    };
     if let Some(excluded) = excluded {
         files.retain(|file| !real_path(&file.path).is_some_and(|path| path.starts_with(excluded)));
     }
     let parts = files.iter().filter(|file| !file.is_named() && file.extension() == "parquet");
     let folders: BTreeSet<&Path> = parts.filter_map(|file| file.path.parent()).collect();
-    folders.into_iter().chain(files.is_empty().then_some(input)).try_for_each(warn_if_unfinished)?;
+    folders
+        .into_iter()
+        .chain(files.is_empty().then_some(input))
+        .try_for_each(|folder| warn_if_unfinished(folder, context))?;
     Ok(files)
 }

@@ -1,5 +1,6 @@
 //! `s3://` paths behind a blocking interface that waits out a store's absence.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use backon::{BlockingRetryable, ExponentialBuilder};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
@@ -15,9 +17,8 @@ use object_store::{Error as StoreError, GetOptions, ObjectMeta, ObjectStore, Obj
 use tokio::runtime::Runtime;
 
 use super::blob::{Blob, ReadAt};
-use crate::base::cancellation;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Fault, Result};
-use crate::base::progress::notice;
 
 const BLOCK_BYTES: u64 = 2 << 20;
 /// Parquet reads all its columns side by side, each from a block of its own.
@@ -26,13 +27,14 @@ const UPLOAD_BYTES: u64 = 16 << 20;
 const MOST_UPLOAD_PARTS: u64 = 10_000;
 const PATIENCE_VARIABLE: &str = "GNER_PIPE_S3_PATIENCE";
 const PATIENCE_SECONDS: u64 = 600;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 struct Bucket {
     name: String,
     store: AmazonS3,
     runtime: Runtime,
-    /// Until it has, a failure is more likely a wrong setting than an outage.
+    /// Before the first reply, a failure is more likely a wrong setting than an outage.
     has_answered: AtomicBool,
 }
 
@@ -74,48 +76,6 @@ impl Bucket {
             has_answered: AtomicBool::new(false),
         })
     }
-
-    /// Repeats `request` through an outage. `is_answer` picks the errors that are none.
-    fn ask<T>(
-        &self,
-        is_answer: fn(&StoreError) -> bool,
-        request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>,
-    ) -> io::Result<Option<T>> {
-        let patience = std::env::var(PATIENCE_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
-        let patience = patience.unwrap_or(PATIENCE_SECONDS);
-        let started = Instant::now();
-        let mut is_away = false;
-        loop {
-            let error = match self.runtime.block_on(request(&self.store)) {
-                Err(error) if !is_answer(&error) => error,
-                answer => {
-                    self.has_answered.store(true, Relaxed);
-                    if is_away {
-                        notice(format!("s3://{} answers again", self.name));
-                    }
-                    return Ok(answer.ok());
-                }
-            };
-            // A store that is starting up can deny all knowledge of its users and buckets.
-            let may_pass = is_away || matches!(error, StoreError::Generic { .. });
-            if !(may_pass && self.has_answered.load(Relaxed)) {
-                return Err(explain(&error).into());
-            }
-            if started.elapsed().as_secs() >= patience || cancellation::is_requested() {
-                let problem = format!("the store has not answered for {} s ({error})", started.elapsed().as_secs());
-                let remedy = format!("run again when it is back; {PATIENCE_VARIABLE} sets the seconds to wait");
-                return Err(io::Error::new(io::ErrorKind::HostUnreachable, Fault::new(problem, remedy).to_string()));
-            }
-            if !std::mem::replace(&mut is_away, true) {
-                notice(format!("s3://{} does not answer; trying again for up to {patience} s", self.name));
-            }
-            std::thread::sleep((started.elapsed() / 4).clamp(Duration::from_millis(200), LONGEST_PAUSE));
-        }
-    }
-
-    fn require<T>(&self, request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>) -> io::Result<T> {
-        Ok(self.ask(|_| false, request)?.expect("no error counts as an answer"))
-    }
 }
 
 fn explain(error: &StoreError) -> Fault {
@@ -136,6 +96,8 @@ fn is_absent(error: &StoreError) -> bool {
 pub struct Entry {
     pub path: PathBuf,
     pub size: u64,
+    /// Since 1970.
+    pub modified: Duration,
     /// Changes with the content.
     pub tag: String,
 }
@@ -145,11 +107,13 @@ pub struct Location {
     bucket: Arc<Bucket>,
     key: object_store::path::Path,
     path: PathBuf,
+    context: Context,
 }
 
 impl Location {
     /// `None` for a path that is not in S3.
-    pub fn of(path: &Path) -> Result<Option<Self>> {
+    pub fn of(path: &Path, context: &Context) -> Result<Option<Self>> {
+        // A pool of connections, which outlive a call.
         static BUCKETS: Mutex<BTreeMap<String, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
         let text = path.to_string_lossy();
         let Some(rest) = text.strip_prefix("s3://") else { return Ok(None) };
@@ -160,19 +124,78 @@ impl Location {
         if !buckets.contains_key(name) {
             buckets.insert(name.to_owned(), Arc::new(Bucket::connect(name).map_err(|fault| fault.at(&text))?));
         }
-        Ok(Some(Self { bucket: buckets[name].clone(), key, path: path.to_owned() }))
+        Ok(Some(Self { bucket: buckets[name].clone(), key, path: path.to_owned(), context: context.clone() }))
+    }
+
+    /// Sends a request, and waits out an outage. An error that `is_expected`, such as "not found", gives `None`.
+    ///
+    /// object_store's own retries cover brief failures. They cannot be cancelled or announced, and give
+    /// up when a restarting store denies access, so a longer wait is added here.
+    fn send<T>(
+        &self,
+        is_expected: fn(&StoreError) -> bool,
+        request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>,
+    ) -> io::Result<Option<T>> {
+        let Bucket { name, store, runtime, has_answered } = &*self.bucket;
+        let Context { progress, cancellation, .. } = &self.context;
+        let patience = std::env::var(PATIENCE_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
+        let patience = patience.unwrap_or(PATIENCE_SECONDS);
+        let started = Instant::now();
+        let is_waiting = Cell::new(false);
+        let is_outage = |error: &StoreError| {
+            has_answered.load(Relaxed) && (is_waiting.get() || matches!(error, StoreError::Generic { .. }))
+        };
+        let attempt = || match runtime.block_on(request(store)) {
+            Err(error) if is_expected(&error) => Ok(None),
+            reply => reply.map(Some),
+        };
+        let pauses = ExponentialBuilder::new().with_min_delay(SHORTEST_PAUSE).with_max_delay(LONGEST_PAUSE);
+        let reply = attempt
+            .retry(pauses.with_factor(1.25).without_max_times())
+            .when(|error| is_outage(error) && started.elapsed().as_secs() < patience && !cancellation.is_requested())
+            .notify(|_, _| {
+                if !is_waiting.replace(true) {
+                    progress.warn(&format!("s3://{name} does not answer; trying again for up to {patience} s"));
+                }
+            })
+            .call();
+        match reply {
+            Ok(reply) => {
+                has_answered.store(true, Relaxed);
+                if is_waiting.get() {
+                    progress.warn(&format!("s3://{name} answers again"));
+                }
+                Ok(reply)
+            }
+            Err(error) if is_outage(&error) => {
+                let problem = format!("the store has not answered for {} s ({error})", started.elapsed().as_secs());
+                let remedy = format!("run again when it is back; {PATIENCE_VARIABLE} sets the seconds to wait");
+                Err(io::Error::new(io::ErrorKind::HostUnreachable, Fault::new(problem, remedy).to_string()))
+            }
+            Err(error) => Err(explain(&error).into()),
+        }
+    }
+
+    fn require<T>(&self, request: impl AsyncFn(&AmazonS3) -> Result<T, StoreError>) -> io::Result<T> {
+        Ok(self.send(|_| false, request)?.expect("no error is expected"))
     }
 
     fn entry(&self, object: ObjectMeta) -> Entry {
         let tag = object.e_tag.map_or_else(|| object.last_modified.to_string(), |tag| tag.replace('"', ""));
-        Entry { path: format!("s3://{}/{}", self.bucket.name, object.location).into(), size: object.size, tag }
+        let modified = Duration::from_secs(object.last_modified.timestamp().try_into().unwrap_or(0));
+        Entry {
+            modified,
+            path: format!("s3://{}/{}", self.bucket.name, object.location).into(),
+            size: object.size,
+            tag,
+        }
     }
 
     fn head(&self) -> Result<Option<ObjectMeta>> {
         if self.key.is_root() {
             return Ok(None);
         }
-        self.bucket.ask(is_absent, async |store| store.head(&self.key).await).at(&self.path)
+        self.send(is_absent, async |store| store.head(&self.key).await).at(&self.path)
     }
 
     pub fn find(&self) -> Result<Option<Entry>> {
@@ -181,12 +204,12 @@ impl Location {
 
     /// Every object below this prefix, in no particular order.
     pub fn below(&self) -> Result<Vec<Entry>> {
-        let listed = self.bucket.require(async |store| store.list(Some(&self.key)).try_collect::<Vec<_>>().await);
+        let listed = self.require(async |store| store.list(Some(&self.key)).try_collect::<Vec<_>>().await);
         Ok(listed.at(&self.path)?.into_iter().map(|object| self.entry(object)).collect())
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
-        let listed = self.bucket.require(async |store| store.list_with_delimiter(Some(&self.key)).await);
+        let listed = self.require(async |store| store.list_with_delimiter(Some(&self.key)).await);
         let listed = listed.at(&self.path)?;
         let keys = listed.objects.iter().map(|object| &object.location).chain(&listed.common_prefixes);
         // Consoles make a folder by storing an empty object of its own name.
@@ -196,7 +219,7 @@ impl Location {
     pub fn open(self) -> Result<Option<Blob>> {
         let object = self.head()?;
         Ok(object.map(|ObjectMeta { size, e_tag, .. }| {
-            Blob::new(Object { location: self, size, e_tag, blocks: Mutex::default() }, size)
+            Blob::new(Arc::new(Object { location: self, size, e_tag, blocks: Mutex::default() }), size)
         }))
     }
 
@@ -206,7 +229,7 @@ impl Location {
         let mode = if replace { PutMode::Overwrite } else { PutMode::Create };
         let exists = |error: &StoreError| matches!(error, StoreError::AlreadyExists { .. });
         let put = async |store: &AmazonS3| store.put_opts(&self.key, bytes.clone().into(), mode.clone().into()).await;
-        Ok(self.bucket.ask(exists, put).at(&self.path)?.is_some())
+        Ok(self.send(exists, put).at(&self.path)?.is_some())
     }
 
     pub fn upload(&self, local: &Path) -> Result<()> {
@@ -229,11 +252,11 @@ impl Location {
             }
             upload.complete().await
         };
-        self.bucket.require(in_parts).map(drop).at(&self.path)
+        self.require(in_parts).map(drop).at(&self.path)
     }
 
     pub fn remove(&self) -> Result<()> {
-        self.bucket.ask(is_absent, async |store| store.delete(&self.key).await).map(drop).at(&self.path)
+        self.send(is_absent, async |store| store.delete(&self.key).await).map(drop).at(&self.path)
     }
 }
 
@@ -255,7 +278,7 @@ impl ReadAt for Object {
             let options = GetOptions::new().with_range(Some(range)).with_if_match(self.e_tag.clone());
             store.get_opts(&self.location.key, options).await?.bytes().await
         };
-        let block = cached.map_or_else(|| self.location.bucket.require(fetch), |(_, block)| Ok(block))?;
+        let block = cached.map_or_else(|| self.location.require(fetch), |(_, block)| Ok(block))?;
         if blocks.len() == CACHED_BLOCKS {
             blocks.pop_front();
         }

@@ -1,18 +1,27 @@
-//! Files by their path: on a disk, in S3, in memory, or arriving through a pipe.
+//! Files by their path: on a disk, in S3, or arriving through a pipe.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::blob::{Blob, temporary_file, temporary_place};
-use super::memory;
 use super::s3::Location;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
 /// Starts the name of a file that `put` has not finished; the final name follows.
 pub const UNFINISHED_PREFIX: &str = "_tmp-";
+
+/// In lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The canonical form of a path, if it exists.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    if is_remote(path) { Some(path.to_owned()) } else { path.canonicalize().ok().filter(|_| !is_standard(path)) }
+}
 
 pub fn is_remote(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().starts_with(b"s3://")
@@ -43,29 +52,28 @@ pub fn refuse_other_urls(path: &Path) -> Result<()> {
 }
 
 /// Copies a stream into a temporary file, since every reader makes more than one pass.
-pub fn spool(mut stream: impl Read, path: &Path) -> Result<Blob> {
+pub fn spool(mut stream: impl Read, path: &Path) -> Result<File> {
     let mut file = temporary_file()?;
     let mut buffer = vec![0; 1 << 16];
     while let count @ 1.. = stream.read(&mut buffer).at(path)? {
         file.write_all(&buffer[..count]).at(&temporary_place())?;
     }
-    Blob::of_file(file).at(&temporary_place())
+    Ok(file)
 }
 
-fn open_pipe(path: &Path) -> Result<Blob> {
-    static SPOOLED: Mutex<BTreeMap<PathBuf, Blob>> = Mutex::new(BTreeMap::new());
-    let mut spooled = SPOOLED.lock().unwrap_or_else(PoisonError::into_inner);
+fn open_pipe(path: &Path, context: &Context) -> Result<Blob> {
+    let mut spooled = context.pipes.lock().unwrap_or_else(PoisonError::into_inner);
     if !spooled.contains_key(path) {
-        let blob = match is_standard(path) {
+        let copy = match is_standard(path) {
             true if io::stdin().is_terminal() => {
                 return Err(Error::invalid("-", "standard input is a terminal", "pipe the input in, or name a file"));
             }
             true => spool(io::stdin().lock(), path)?,
             false => spool(File::open(path).at(path)?, path)?,
         };
-        spooled.insert(path.to_owned(), blob);
+        spooled.insert(path.to_owned(), Arc::new(Mutex::new(copy)));
     }
-    Ok(spooled[path].clone())
+    Blob::of_shared_file(spooled[path].clone()).at(&temporary_place())
 }
 
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -75,35 +83,30 @@ fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-fn find(path: &Path) -> Result<Option<Blob>> {
-    if let Some(table) = memory::get(path) {
-        let bytes = table.to_arrow_stream()?;
-        let size = bytes.len() as u64;
-        return Ok(Some(Blob::new(bytes, size)));
-    }
-    match Location::of(path)? {
+fn find(path: &Path, context: &Context) -> Result<Option<Blob>> {
+    match Location::of(path, context)? {
         Some(location) => location.open(),
-        None if is_pipe(path) => open_pipe(path).map(Some),
+        None if is_pipe(path) => open_pipe(path, context).map(Some),
         None => unless_absent(File::open(path).and_then(Blob::of_file)).at(path),
     }
 }
 
-pub fn open(path: &Path) -> Result<Blob> {
-    find(path)?.ok_or(io::ErrorKind::NotFound.into()).at(path)
+pub fn open(path: &Path, context: &Context) -> Result<Blob> {
+    find(path, context)?.ok_or(io::ErrorKind::NotFound.into()).at(path)
 }
 
-pub fn exists(path: &Path) -> Result<bool> {
-    Location::of(path)?.map_or_else(|| Ok(path.exists()), |location| Ok(location.find()?.is_some()))
+pub fn exists(path: &Path, context: &Context) -> Result<bool> {
+    Location::of(path, context)?.map_or_else(|| Ok(path.exists()), |location| Ok(location.find()?.is_some()))
 }
 
 /// `None` if there is no such file.
-pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    find(path)?.map(|blob| blob.bytes_at(0, blob.size).at(path)).transpose()
+pub fn read(path: &Path, context: &Context) -> Result<Option<Vec<u8>>> {
+    find(path, context)?.map(|blob| blob.bytes_at(0, blob.size).at(path)).transpose()
 }
 
 /// What a folder holds, sorted; nothing if there is no such folder.
-pub fn names(folder: &Path) -> Result<Vec<String>> {
-    let mut names = match Location::of(folder)? {
+pub fn names(folder: &Path, context: &Context) -> Result<Vec<String>> {
+    let mut names = match Location::of(folder, context)? {
         Some(location) => location.names()?,
         None if folder.is_file() => {
             let problem = "this is a file, but the output is a folder";
@@ -119,8 +122,8 @@ pub fn names(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-pub fn remove(path: &Path) -> Result<()> {
-    match Location::of(path)? {
+pub fn remove(path: &Path, context: &Context) -> Result<()> {
+    match Location::of(path, context)? {
         Some(location) => location.remove(),
         None => unless_absent(fs::remove_file(path)).map(drop).at(path),
     }
@@ -143,20 +146,20 @@ fn put_local(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {
     Ok(true)
 }
 
-fn put_if(path: &Path, bytes: &[u8], replace: bool) -> Result<bool> {
-    match Location::of(path)? {
+fn put_if(path: &Path, bytes: &[u8], replace: bool, context: &Context) -> Result<bool> {
+    match Location::of(path, context)? {
         Some(location) => location.put(bytes, replace),
         None => put_local(path, bytes, replace).at(path),
     }
 }
 
 /// Writes a file in a folder that exists, whole or not at all.
-pub fn put(path: &Path, bytes: &[u8]) -> Result<()> {
-    put_if(path, bytes, true).map(drop)
+pub fn put(path: &Path, bytes: &[u8], context: &Context) -> Result<()> {
+    put_if(path, bytes, true, context).map(drop)
 }
 
-/// As `put`, but `false` if the path already holds other bytes. The same bytes may well be our
-/// own, from a request whose answer was lost.
-pub fn create(path: &Path, bytes: &[u8]) -> Result<bool> {
-    Ok(put_if(path, bytes, false)? || read(path)?.is_some_and(|found| found == bytes))
+/// As `put`, but never replaces a file, and returns `false` if the path holds other bytes. Equal bytes
+/// count as success, since they may be from our own request, whose reply was lost.
+pub fn create(path: &Path, bytes: &[u8], context: &Context) -> Result<bool> {
+    Ok(put_if(path, bytes, false, context)? || read(path, context)?.is_some_and(|found| found == bytes))
 }

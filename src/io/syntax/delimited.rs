@@ -15,6 +15,20 @@ const HEADER_ROWS: usize = 10;
 const END_MARK: &str = "\u{1}end of file\u{1}";
 
 #[derive(Clone, Copy)]
+pub enum Delimiter {
+    /// The user has named it.
+    Given(u8),
+    /// It is preferred, but the header may show another.
+    Likely(u8),
+}
+
+impl Delimiter {
+    pub fn given_or(given: Option<u8>, likely: u8) -> Self {
+        given.map_or(Self::Likely(likely), Self::Given)
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Dialect {
     pub delimiter: u8,
     quoting: bool,
@@ -41,11 +55,15 @@ impl Dialect {
 
     /// By the first and widest row that `is_header` accepts. A title above it must be narrower, or
     /// a cell that says "review" would make a header of its row.
-    pub fn of_head(head: &str, usual_delimiter: u8, is_header: impl Fn(&[&str]) -> bool) -> Self {
+    pub fn of_head(head: &str, delimiter: Delimiter, is_header: impl Fn(&[&str]) -> bool) -> Self {
         let crlf = head.split('\n').next().is_some_and(|line| line.ends_with('\r'));
-        let usual = Dialect { delimiter: usual_delimiter, quoting: true, crlf, skipped: 0, is_recognised: false };
+        let delimiters = match delimiter {
+            Delimiter::Given(given) => vec![given],
+            Delimiter::Likely(likely) => vec![likely, b',', b';', b'\t', b'|'],
+        };
+        let usual = Dialect { delimiter: delimiters[0], quoting: true, crlf, skipped: 0, is_recognised: false };
         let mut candidates = Vec::new();
-        for delimiter in [usual.delimiter, b',', b';', b'\t', b'|'] {
+        for delimiter in delimiters {
             let dialect = Dialect { delimiter, ..usual };
             let mut widest_above = 0;
             let rows = dialect.parser(head.as_bytes()).into_records().take(HEADER_ROWS).map_while(Result::ok);
@@ -68,8 +86,8 @@ impl Dialect {
         candidates.into_iter().min_by_key(|&(rank, _)| rank).map_or(usual, |(_, dialect)| dialect)
     }
 
-    pub fn detect(file: &TextFile, usual_delimiter: u8, is_header: impl Fn(&[&str]) -> bool) -> Result<Self> {
-        let dialect = Self::of_head(&file.head()?, usual_delimiter, is_header);
+    pub fn detect(file: &TextFile, delimiter: Delimiter, is_header: impl Fn(&[&str]) -> bool) -> Result<Self> {
+        let dialect = Self::of_head(&file.head()?, delimiter, is_header);
         Ok(Self { quoting: is_quoted(file, dialect.delimiter)?, ..dialect })
     }
 
@@ -82,7 +100,7 @@ impl Dialect {
     pub fn rows(self, file: &TextFile) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
         let file = file.clone();
         let reader = file.reader()?.chain(io::Cursor::new(format!("\n{END_MARK}")));
-        let mut parser = self.parser(Metered::new(reader));
+        let mut parser = self.parser(Metered::new(reader, file.limits()));
         let mut next = move || {
             let line = self.line_at(parser.position());
             let mut record = ByteRecord::new();
@@ -120,7 +138,7 @@ fn is_quoted(file: &TextFile, delimiter: u8) -> Result<bool> {
     let mut is_special = false;
     let mut quotes_were_needed = false;
     let mut stray = None;
-    while let buffer @ [_, ..] = reader.fill_buf().at(&file.path)? {
+    while let buffer @ [_, ..] = reader.fill_buf().at(file.path())? {
         for &byte in buffer {
             let ends_field = byte == delimiter || byte == b'\n' || byte == b'\r';
             at = match (at, byte) {

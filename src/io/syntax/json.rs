@@ -4,8 +4,8 @@ use std::io::{self, BufRead};
 
 use serde_json::{Map, Value};
 
-use super::lines::{Line, Lines};
-use super::text::{TextFile, TextReader, not_utf8};
+use super::lines::{Line, Lines, TextReader};
+use super::text::{TextFile, not_utf8};
 use crate::base::error::{AtPath, Fault, Result, quoted};
 use crate::base::limits::Limits;
 
@@ -127,18 +127,20 @@ fn is_line_per_record(head: &str) -> bool {
 pub struct Record {
     pub line: usize,
     pub bytes: Result<Vec<u8>, Fault>,
+    limits: Limits,
 }
 
 pub fn records(file: &TextFile) -> Result<impl Iterator<Item = Result<Record>> + Send + use<>> {
     let reader = file.reader()?;
-    let path = file.path.clone();
+    let path = file.path().to_owned();
+    let limits = file.limits();
     let cut: Box<dyn Iterator<Item = io::Result<Line>> + Send> = match is_line_per_record(&file.head()?) {
-        true => Box::new(Lines::new(reader)),
-        false => Box::new(Values { reader, limits: Limits::current(), line: 1, in_array: false, has_failed: false }),
+        true => Box::new(Lines::new(reader, limits)),
+        false => Box::new(Values { reader, limits, line: 1, in_array: false, has_failed: false }),
     };
     let is_blank = |bytes: &[u8]| bytes.iter().all(|byte| byte.is_ascii_whitespace() || *byte == 0x1a);
     let cut = cut.filter(move |record| !matches!(record, Ok((_, Ok(bytes))) if is_blank(bytes)));
-    Ok(cut.map(move |record| record.at(&path).map(|(line, bytes)| Record { line, bytes })))
+    Ok(cut.map(move |record| record.at(&path).map(|(line, bytes)| Record { line, bytes, limits })))
 }
 
 #[derive(Default)]
@@ -157,7 +159,7 @@ impl Record {
             Ok(bytes) => bytes,
             Err(fault) => return failed("line too long", fault.clone()),
         };
-        let limits = Limits::current();
+        let limits = self.limits;
         let mut brackets = Brackets::default();
         if memchr::memchr2_iter(b'{', b'[', bytes).count() > limits.nesting as usize {
             let depths = bytes.iter().map(|&byte| {

@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead};
 
-use super::text::TextReader;
 use crate::base::error::Fault;
 use crate::base::limits::Limits;
+
+pub type TextReader = Box<dyn BufRead + Send>;
 
 /// Its number, from 1, and its bytes, unless they are too many.
 pub type Line = (usize, Result<Vec<u8>, Fault>);
@@ -20,8 +21,8 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(reader: TextReader) -> Self {
-        Self { reader, limits: Limits::current(), number: 0, blank: 0, is_inside_line: false }
+    pub fn new(reader: TextReader, limits: Limits) -> Self {
+        Self { reader, limits, number: 0, blank: 0, is_inside_line: false }
     }
 
     fn take(&mut self, byte: u8) -> io::Result<bool> {
@@ -91,7 +92,7 @@ mod tests {
     fn every_line_end_counts_once_and_a_long_line_spares_the_next() {
         for capacity in 1..8 {
             let text = &b"a\r\nb\r\r\n\nfar too long\rc\r\rd"[..];
-            let mut lines = Lines::new(Box::new(io::BufReader::with_capacity(capacity, text)));
+            let mut lines = Lines::new(Box::new(io::BufReader::with_capacity(capacity, text)), Limits::DEFAULT);
             lines.limits.line_bytes = 3;
             let found: Vec<_> = lines.map(|line| line.unwrap().1.unwrap_or(b"!".into())).collect();
             assert_eq!(found.join(&b'|'), b"a|b||!|c||d");

@@ -14,8 +14,8 @@ pub struct Metered<R> {
 }
 
 impl<R> Metered<R> {
-    pub fn new(reader: R) -> Self {
-        Self { reader, since_record: 0, limits: Limits::current() }
+    pub fn new(reader: R, limits: Limits) -> Self {
+        Self { reader, since_record: 0, limits }
     }
 
     pub fn start_record(&mut self) {

@@ -4,5 +4,6 @@ pub mod delimited;
 pub mod json;
 pub mod lines;
 pub mod metered;
+pub mod options;
 pub mod text;
 pub mod xml;

@@ -1,18 +1,20 @@
 //! Text files as UTF-8, whatever they were saved as.
 
-use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::io::{BufReader, Read};
+use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::lines::Lines;
-use crate::base::cancellation::Interruptible;
+use super::lines::{Lines, TextReader};
+use super::options::Charset;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Fault, Result};
 use crate::base::limits::Limits;
 use crate::base::progress::Tally;
+use crate::io::storage::InputFile;
 use crate::io::storage::blob::Blob;
-use crate::io::storage::{compression, store};
+use crate::io::storage::compression;
 
 const BUFFER_BYTES: usize = 1 << 16;
 const NOT_TEXT: [(&[u8], &str); 6] = [
@@ -24,8 +26,6 @@ const NOT_TEXT: [(&[u8], &str); 6] = [
     (b"\xff\xd8\xff", "a JPEG"),
 ];
 
-pub type TextReader = Box<dyn BufRead + Send>;
-
 pub fn not_utf8(byte: u8) -> Fault {
     let problem = format!("byte {byte:#04x} is not UTF-8, though the rest of the file is");
     Fault::new(problem, "repair that line, or save the file again as UTF-8")
@@ -34,8 +34,9 @@ pub fn not_utf8(byte: u8) -> Fault {
 /// A file whose encoding is known. It is not held open, so there may be any number.
 #[derive(Clone)]
 pub struct TextFile {
-    pub path: PathBuf,
-    /// In place of what is at `path`.
+    pub file: InputFile,
+    context: Context,
+    /// The bytes, if they have been read already.
     content: Option<Blob>,
     encoding: &'static Encoding,
     /// The first line and byte that are not UTF-8, in a file that otherwise is.
@@ -43,19 +44,22 @@ pub struct TextFile {
 }
 
 impl TextFile {
-    /// Refuses a file with damaged bytes.
-    pub fn open(path: &Path, notes: &mut Tally) -> Result<Self> {
-        Self::open_damaged(path, notes)?.undamaged()
+    /// Damaged bytes are passed on as they are, for readers that keep such a row with its error.
+    /// The others call `undamaged`. With no `encoding`, it is detected.
+    pub fn open(file: &InputFile, encoding: Option<Charset>, notes: &mut Tally, context: &Context) -> Result<Self> {
+        Self::new(file, None, context).with_encoding(encoding, notes)
     }
 
-    /// For readers that keep a damaged row with its error: they get its bytes as they are.
-    pub fn open_damaged(path: &Path, notes: &mut Tally) -> Result<Self> {
-        Self::detect(path, None, notes)
+    fn new(file: &InputFile, content: Option<Blob>, context: &Context) -> Self {
+        Self { file: file.clone(), context: context.clone(), content, encoding: UTF_8, damage: None }
     }
 
-    pub fn in_memory(path: &Path, bytes: Vec<u8>, notes: &mut Tally) -> Result<Self> {
-        let size = bytes.len() as u64;
-        Self::detect(path, Some(Blob::new(bytes, size)), notes)?.undamaged()
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.context.limits
     }
 
     pub fn undamaged(self) -> Result<Self> {
@@ -63,9 +67,9 @@ impl TextFile {
         Ok(self)
     }
 
-    fn detect(path: &Path, content: Option<Blob>, notes: &mut Tally) -> Result<Self> {
-        let mut file = Self { path: path.to_owned(), content, encoding: UTF_8, damage: None };
-        let mut bytes = file.bytes()?;
+    fn with_encoding(self, given: Option<Charset>, notes: &mut Tally) -> Result<Self> {
+        let path = self.path();
+        let mut bytes = self.bytes()?;
         let mut head = Vec::new();
         bytes.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut head).at(path)?;
         if let Some((_, format)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
@@ -77,25 +81,39 @@ impl TextFile {
         if head.starts_with(b"\xff\xfe\0\0") || head.starts_with(b"\0\0\xfe\xff") {
             return Err(Error::invalid(path.display(), "the file is in UTF-32", "save it as UTF-8"));
         }
-        if let Some(encoding) = utf16(&head) {
-            file.encoding = encoding;
-            return Ok(file);
+        // A byte-order mark is no guess, so it is not overruled.
+        let given = given.map(|Charset(encoding)| Encoding::for_bom(&head).map_or(encoding, |(marked, _)| marked));
+        match given.or_else(|| utf16(&head)) {
+            Some(encoding) if [UTF_16LE, UTF_16BE].contains(&encoding) => return Ok(Self { encoding, ..self }),
+            Some(encoding) if encoding != UTF_8 => return Self { encoding, ..self }.wholly_decodable(),
+            _ => {}
         }
         let census = Census::of(head, bytes).at(path)?;
-        if census.invalid > census.accented {
-            notes.count("files read as Windows-1252 because they are not UTF-8", path.display());
-            file.encoding = WINDOWS_1252;
-        } else {
-            file.damage = census.first_invalid;
+        if given.is_none() && census.invalid > census.accented {
+            notes.count("files read as Windows-1252 because they are not UTF-8 (see --encoding)", path.display());
+            return Ok(Self { encoding: WINDOWS_1252, ..self });
         }
-        Ok(file)
+        Ok(Self { damage: census.first_invalid, ..self })
+    }
+
+    /// The decoder writes U+FFFD for bytes that its encoding lacks, which would lose them in silence.
+    fn wholly_decodable(self) -> Result<Self> {
+        let mut line = 1;
+        let mut recent = [0; 3];
+        for byte in BufReader::new(self.reader()?).bytes() {
+            recent = [recent[1], recent[2], byte.at(self.path())?];
+            line += usize::from(recent[2] == b'\n');
+            if recent == "\u{fffd}".as_bytes() {
+                let problem = format!("the line has bytes that are not {}", self.encoding.name());
+                return Err(Error::invalid(self.place(line), problem, "check --encoding, or repair that line"));
+            }
+        }
+        Ok(self)
     }
 
     fn bytes(&self) -> Result<compression::Bytes> {
-        match &self.content {
-            Some(content) => compression::stream(content, &self.path),
-            None => Ok(Box::new(Interruptible(compression::stream(&store::open(&self.path)?, &self.path)?))),
-        }
+        let stored = self.content.clone().map_or_else(|| self.file.open(&self.context), Ok)?;
+        Ok(Box::new(self.context.cancellation.watch(compression::stream(&stored, self.path(), self.limits())?)))
     }
 
     /// The text, without a byte-order mark and with its line ends untouched.
@@ -108,40 +126,48 @@ impl TextFile {
     /// Enough of the text to tell its format by. It may end inside a line.
     pub fn head(&self) -> Result<String> {
         let mut head = Vec::new();
-        self.reader()?.take(BUFFER_BYTES as u64).read_to_end(&mut head).at(&self.path)?;
+        self.reader()?.take(BUFFER_BYTES as u64).read_to_end(&mut head).at(self.path())?;
         Ok(String::from_utf8_lossy(&head).into_owned())
     }
 
     /// Lines with their numbers, from 1.
     pub fn lines(&self) -> Result<impl Iterator<Item = Result<(usize, String)>> + Send + use<>> {
         let file = self.clone();
-        Ok(Lines::new(self.reader()?).map(move |line| {
-            let (number, bytes) = line.at(&file.path)?;
+        Ok(Lines::new(self.reader()?, self.limits()).map(move |line| {
+            let (number, bytes) = line.at(file.path())?;
             let bytes = bytes.map_err(|fault| fault.at(file.place(number)))?;
             Ok((number, String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())))
         }))
     }
 
     pub fn place(&self, line: usize) -> String {
-        format!("{}:{line}", self.path.display())
+        format!("{}:{line}", self.path().display())
     }
 }
 
 /// The content of a file that is one document, or why it is too large to be.
-pub fn read_bytes(path: &Path) -> Result<Result<Vec<u8>, Fault>> {
-    let limits = Limits::current();
-    let bytes = compression::head(&store::open(path)?, path, limits.document_bytes + 1)?;
+pub fn read_bytes(path: &Path, context: &Context) -> Result<Result<Vec<u8>, Fault>> {
+    let limits = context.limits;
+    let bytes = compression::head(&InputFile::at(path).open(context)?, path, limits.document_bytes + 1, limits)?;
     Ok(limits.check_document(bytes.len() as u64).map(|()| bytes))
 }
 
-pub fn decode(path: &Path, bytes: Vec<u8>, notes: &mut Tally) -> Result<String> {
+pub fn decode(
+    path: &Path,
+    bytes: Vec<u8>,
+    encoding: Option<Charset>,
+    notes: &mut Tally,
+    context: &Context,
+) -> Result<String> {
+    let file = TextFile::new(&InputFile::at(path), Some(bytes.into()), context).with_encoding(encoding, notes)?;
     let mut text = String::new();
-    TextFile::in_memory(path, bytes, notes)?.reader()?.read_to_string(&mut text).at(path)?;
+    file.undamaged()?.reader()?.read_to_string(&mut text).at(path)?;
     Ok(text)
 }
 
-pub fn read(path: &Path, notes: &mut Tally) -> Result<String> {
-    decode(path, read_bytes(path)?.map_err(|fault| fault.at(path.display()))?, notes)
+pub fn read(path: &Path, encoding: Option<Charset>, notes: &mut Tally, context: &Context) -> Result<String> {
+    let bytes = read_bytes(path, context)?.map_err(|fault| fault.at(path.display()))?;
+    decode(path, bytes, encoding, notes, context)
 }
 
 fn utf16(head: &[u8]) -> Option<&'static Encoding> {
@@ -153,7 +179,7 @@ fn utf16(head: &[u8]) -> Option<&'static Encoding> {
     marked.or_else(|| [(1, UTF_16LE), (0, UTF_16BE)].into_iter().find(|&(first, _)| is_likely(first)).map(|it| it.1))
 }
 
-/// How much of a file speaks for UTF-8, and how much against.
+/// Counts valid and invalid non-ASCII characters, to tell damaged UTF-8 from another encoding.
 #[derive(Default)]
 struct Census {
     accented: usize,
@@ -198,7 +224,11 @@ mod tests {
     fn a_character_across_the_end_of_a_buffer_is_no_damage() {
         for padding in 0..4 {
             let text = format!("{}{}", "a".repeat(padding), "🙂".repeat(BUFFER_BYTES));
-            assert!(decode(Path::new("a"), text.clone().into_bytes(), &mut Tally::default()).unwrap() == text);
+            assert!(
+                decode(Path::new("a"), text.clone().into_bytes(), None, &mut Tally::default(), &Context::silent())
+                    .unwrap()
+                    == text
+            );
         }
     }
 }

@@ -6,10 +6,10 @@ use std::io::BufReader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 
+use super::lines::TextReader;
 use super::metered::{BUFFER_BYTES, Metered};
-use super::text::{TextFile, TextReader};
+use super::text::TextFile;
 use crate::base::error::{Error, Fault, Result};
-use crate::base::limits::Limits;
 
 #[derive(Default)]
 pub struct Element {
@@ -49,8 +49,10 @@ fn broken(error: impl std::fmt::Display) -> Fault {
 
 impl Elements {
     pub fn named(wanted: &'static str, file: TextFile) -> Result<Self> {
-        let mut parser =
-            quick_xml::Reader::from_reader(BufReader::with_capacity(BUFFER_BYTES, Metered::new(file.reader()?)));
+        let mut parser = quick_xml::Reader::from_reader(BufReader::with_capacity(
+            BUFFER_BYTES,
+            Metered::new(file.reader()?, file.limits()),
+        ));
         parser.config_mut().expand_empty_elements = true;
         Ok(Self { file, parser, wanted, open: Vec::new(), line: 1 })
     }
@@ -64,7 +66,7 @@ impl Elements {
             element.attributes.push((String::from_utf8_lossy(attribute.key.as_ref()).into_owned(), value));
         }
         self.open.push(element);
-        Limits::current().check_nesting(self.open.len() as u32)
+        self.file.limits().check_nesting(self.open.len() as u32)
     }
 
     fn read(&mut self) -> Result<Option<Element>, Fault> {

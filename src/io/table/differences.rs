@@ -8,6 +8,7 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use super::columns::{floats, integers, span_lists, strings};
 use super::schema;
 use super::write::TableWriter;
+use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::eval::alignment::{Outcome, Pair};
 use crate::ner::brackets::{CONTEXT_CHARS, context};
@@ -85,8 +86,8 @@ pub struct DifferenceWriter {
 }
 
 impl DifferenceWriter {
-    pub fn create(output: &Path, kind: Kind) -> Result<Self> {
-        Ok(Self { kind, writer: TableWriter::create(output, kind.schema()?)?, rows: Vec::new() })
+    pub fn create(output: &Path, kind: Kind, context: &Context) -> Result<Self> {
+        Ok(Self { kind, writer: TableWriter::create(output, kind.schema()?, context)?, rows: Vec::new() })
     }
 
     /// `gold` judges both sides.

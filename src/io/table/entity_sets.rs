@@ -8,9 +8,12 @@ use arrow::datatypes::DataType;
 
 use super::columns::{entity_list_at, entity_lists, span_list_at, span_lists, string_at, strings};
 use super::conform::column;
-use super::read::{Stream, Table, null_in, row_place};
+use super::read::{Table, null_in, row_place};
+use super::stream::Stream;
 use super::{samples, schema};
+use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
+use crate::io::storage::Input;
 use crate::ner::mention::{EntitySet, check_sentences, check_span, make_set};
 use crate::ner::text::CharText;
 
@@ -22,11 +25,11 @@ pub fn is_entity_sets(table: &Table) -> bool {
     REQUIRED.iter().all(|column| table.has(column)) && !samples::is_samples(table)
 }
 
-pub fn open(path: &Path) -> Result<Table> {
-    let table = Table::open(path)?;
+pub fn open(input: &Input, context: &Context) -> Result<Table> {
+    let table = Table::open(input, context)?;
     let remedy = "give a table that `convert` or `extract` wrote";
     if samples::is_samples(&table) {
-        return Err(Error::invalid(path.display(), "this is a table of samples, not of entity sets", remedy));
+        return Err(Error::invalid(table.path.display(), "this is a table of samples, not of entity sets", remedy));
     }
     table.require(&REQUIRED, "entity sets", remedy)?;
     Ok(table)
@@ -55,9 +58,9 @@ pub fn count_errors(table: &Table) -> Result<u64> {
 }
 
 /// The distinct texts of a table's mentions.
-pub fn mention_texts(path: &Path) -> Result<HashSet<String>> {
+pub fn mention_texts(table: &Table) -> Result<HashSet<String>> {
     let mut texts = HashSet::new();
-    for rows in read(&open(path)?) {
+    for rows in read(table) {
         for row in rows? {
             let text = CharText::new(&row.text);
             texts.extend(row.entities.iter().map(|mention| mention.text(&text)));

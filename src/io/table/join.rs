@@ -4,10 +4,12 @@ use std::collections::{HashMap, VecDeque};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::read::{Stream, Table, row_place};
+use super::read::{Table, row_place};
 use super::seen_ids::SeenIds;
 use super::spill::Spill;
+use super::stream::Stream;
 use super::{entity_sets, schema};
+use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::ner::mention::EntitySet;
 
@@ -42,7 +44,7 @@ impl<'a> Side<'a> {
     }
 
     /// `level` makes the split of a partition differ from the one that made it.
-    fn partitioned(self, count: u64, level: u32) -> Result<Vec<Table>> {
+    fn partitioned(self, count: u64, level: u32, context: &Context) -> Result<Vec<Table>> {
         let path = &self.table.path;
         let schema = schema::entity_sets([]);
         let mut spills: Vec<Spill> = (0..count).map(|_| Spill::new(&schema)).collect::<Result<_>>()?;
@@ -55,13 +57,14 @@ impl<'a> Side<'a> {
                 spill.write(&entity_sets::encode(&group)?)?;
             }
         }
-        spills.into_iter().map(|spill| spill.into_table(path)).collect()
+        spills.into_iter().map(|spill| spill.into_table(path, context)).collect()
     }
 }
 
 struct Join<'a, F> {
     tables: &'a [&'a Table],
     sink: F,
+    context: &'a Context,
     /// `None` if rows in step may repeat an id.
     ids: Option<SeenIds>,
 }
@@ -144,7 +147,8 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
         if count <= 2 || level == 3 || sides.iter().all(|side| side.rows.is_empty()) {
             return self.in_memory(sides);
         }
-        let split: Vec<_> = sides.into_iter().map(|side| side.partitioned(count, level)).collect::<Result<_>>()?;
+        let split: Vec<_> =
+            sides.into_iter().map(|side| side.partitioned(count, level, self.context)).collect::<Result<_>>()?;
         let partition = |index: usize| split.iter().map(|tables| &tables[index]).collect::<Vec<_>>();
         (0..count as usize).try_for_each(|index| self.run(&partition(index), level + 1))
     }
@@ -152,11 +156,11 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
 
 /// Gives `sink` the rows of each id, one from each table. Missing rows, repeated ids and differing
 /// text are refused. The order is the tables' own if they share one, and arbitrary if not.
-pub fn join(tables: &[&Table], sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
-    Join { tables, sink, ids: Some(SeenIds::default()) }.run(tables, 0)
+pub fn join(tables: &[&Table], context: &Context, sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
+    Join { tables, sink, context, ids: Some(SeenIds::default()) }.run(tables, 0)
 }
 
 /// As `join`, but tables in the same order may repeat an id, as two runs on one input do.
-pub fn join_runs(tables: &[&Table], sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
-    Join { tables, sink, ids: None }.run(tables, 0)
+pub fn join_runs(tables: &[&Table], context: &Context, sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
+    Join { tables, sink, context, ids: None }.run(tables, 0)
 }

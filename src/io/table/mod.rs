@@ -5,6 +5,7 @@ pub mod conform;
 pub mod differences;
 pub mod entity_sets;
 pub mod join;
+pub mod output;
 pub mod part;
 pub mod print;
 pub mod read;
@@ -13,6 +14,7 @@ pub mod schema;
 pub mod seen_ids;
 pub mod shards;
 pub mod spill;
+pub mod stream;
 pub mod widen;
 pub mod write;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use arrow::array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
@@ -15,12 +15,14 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::read::Stream;
 use super::schema::{FORMAT_VERSION, VERSION_KEY};
+use super::stream::Stream;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
+use crate::io::storage::InputFile;
 use crate::io::storage::blob::Blob;
-use crate::io::storage::memory::{self, Batches};
-use crate::io::storage::{compression, store};
+use crate::io::storage::compression;
+use crate::io::storage::memory::Batches;
 
 pub const PARQUET_EXTENSIONS: [&str; 3] = ["parquet", "parq", "pq"];
 pub const ARROW_EXTENSIONS: [&str; 4] = ["arrow", "arrows", "feather", "ipc"];
@@ -63,13 +65,12 @@ impl ChunkReader for Blob {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Part {
-    pub path: PathBuf,
-    /// In place of what is at `path`.
+    pub file: InputFile,
+    /// In place of the file's own bytes, such as those of a compressed file once it is expanded.
     content: Option<Blob>,
-    /// In place of any file.
-    held: Option<Batches>,
+    context: Context,
     container: Container,
     pub schema: SchemaRef,
     pub rows: u64,
@@ -89,38 +90,48 @@ fn batch_rows(bytes: u64, rows: u64) -> usize {
 }
 
 impl Part {
-    pub fn open(path: &Path) -> Result<Self> {
-        if let Some(table) = memory::get(path) {
-            return Self::of_batches(path, table);
+    pub fn open(file: &InputFile, context: &Context) -> Result<Self> {
+        let mut part = Self::unexamined(file, context);
+        if let Some(Batches { schema, batches }) = &file.table {
+            part.schema = schema.clone();
+            part.rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
+            return part.unless_too_new();
         }
-        let blob = store::open(path)?;
-        let content = compression::expanded(&blob, path)?;
-        Self::examine(path, content.clone().unwrap_or(blob), content)
+        let stored = file.open(context)?;
+        part.content = compression::expanded(&stored, &file.path, context.limits)?;
+        let blob = part.content.clone().unwrap_or(stored);
+        Self::examine(part, blob)
     }
 
-    pub fn of_content(path: &Path, content: Blob) -> Result<Self> {
-        Self::examine(path, content.clone(), Some(content))
+    /// `path` names the content in messages.
+    pub fn of_content(path: &Path, content: Blob, context: &Context) -> Result<Self> {
+        let part = Self { content: Some(content.clone()), ..Self::unexamined(&InputFile::at(path), context) };
+        Self::examine(part, content)
     }
 
-    pub fn of_batches(path: &Path, table: Batches) -> Result<Self> {
-        let schema = table.schema.clone();
-        let bytes = table.bytes();
-        let rows = table.batches.iter().map(|batch| batch.num_rows() as u64).sum();
-        let content = None;
-        let held = Some(table);
-        let container = Container::ArrowStream;
-        Self { path: path.to_owned(), content, held, container, schema, rows, bytes }.unless_too_new()
+    fn unexamined(file: &InputFile, context: &Context) -> Self {
+        Self {
+            file: file.clone(),
+            content: None,
+            context: context.clone(),
+            container: Container::ArrowStream,
+            schema: arrow::datatypes::Schema::empty().into(),
+            rows: 0,
+            bytes: file.size,
+        }
     }
 
-    fn examine(path: &Path, blob: Blob, content: Option<Blob>) -> Result<Self> {
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    fn examine(mut part: Self, blob: Blob) -> Result<Self> {
         if blob.size == 0 {
-            return Err(Error::invalid(path.display(), "it is empty", "check the step that made it"));
+            return Err(Error::invalid(part.path().display(), "it is empty", "check the step that made it"));
         }
-        let container = Container::of(&blob.bytes_at(0, 8).at(path)?).unwrap_or(Container::Parquet);
-        let schema = arrow::datatypes::Schema::empty().into();
-        let mut part =
-            Self { path: path.to_owned(), content, held: None, container, schema, rows: 0, bytes: blob.size };
-        if container == Container::Parquet {
+        part.container = Container::of(&blob.bytes_at(0, 8).at(part.path())?).unwrap_or(Container::Parquet);
+        part.bytes = blob.size;
+        if part.container == Container::Parquet {
             let reader = ParquetRecordBatchReaderBuilder::try_new(blob).map_err(|error| part.damaged(error))?;
             part.schema = reader.schema().clone();
             part.rows = reader.metadata().file_metadata().num_rows().max(0) as u64;
@@ -139,7 +150,7 @@ impl Part {
         match self.schema.metadata().get(VERSION_KEY) {
             Some(version) if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) => {
                 let problem = format!("format version {version} is newer than this release");
-                Err(Error::invalid(self.path.display(), problem, "upgrade gner-pipe"))
+                Err(Error::invalid(self.path().display(), problem, "upgrade gner-pipe"))
             }
             _ => Ok(self),
         }
@@ -147,7 +158,7 @@ impl Part {
 
     /// Whether other libraries can open it by its path.
     pub fn is_local_parquet(&self) -> bool {
-        self.container == Container::Parquet && self.content.is_none() && self.path.is_file()
+        self.container == Container::Parquet && self.content.is_none() && self.path().is_file()
     }
 
     fn damaged(&self, error: impl Display) -> Error {
@@ -155,7 +166,7 @@ impl Part {
             Container::Parquet => ("Parquet", "give a whole Parquet file; `gner-pipe convert` makes one from a corpus"),
             _ => ("Arrow", "check that the step that made it finished"),
         };
-        Error::invalid(self.path.display(), format!("not readable as {format} ({error})"), remedy)
+        Error::invalid(self.path().display(), format!("not readable as {format} ({error})"), remedy)
     }
 
     fn arrow_reader(&self, blob: Blob) -> Result<Box<dyn RecordBatchReader + Send>> {
@@ -163,7 +174,7 @@ impl Part {
             return Ok(Box::new(FileReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?));
         }
         // The library takes a stream whose writer died between two batches for a whole one.
-        if blob.bytes_at(blob.size.saturating_sub(8), 8).at(&self.path)? != END_OF_STREAM {
+        if blob.bytes_at(blob.size.saturating_sub(8), 8).at(self.path())? != END_OF_STREAM {
             return Err(self.damaged("the stream is cut short"));
         }
         let mut reader = StreamReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?;
@@ -177,12 +188,12 @@ impl Part {
         Ok(Box::new(RecordBatchIterator::new(batches, schema)))
     }
 
-    /// From row `skipped` on, at least the fields that `wanted` accepts, given their column's name
-    /// and their own.
+    /// Reads from row `skipped` on. `wanted` is given a column's name and a leaf field's, and picks what
+    /// is needed; more may be read.
     pub fn read(&self, mut skipped: u64, wanted: &dyn Fn(&str, &str) -> bool) -> Result<Stream<RecordBatch>> {
-        let blob = || self.content.clone().map_or_else(|| store::open(&self.path), Ok);
+        let blob = || self.content.clone().map_or_else(|| self.file.open(&self.context), Ok);
         let part = self.clone();
-        let batches: Box<dyn RecordBatchReader + Send> = match &self.held {
+        let batches: Box<dyn RecordBatchReader + Send> = match &self.file.table {
             Some(Batches { schema, batches }) => {
                 Box::new(RecordBatchIterator::new(Vec::from_iter(batches.iter().cloned().map(Ok)), schema.clone()))
             }

@@ -7,51 +7,43 @@ use arrow::datatypes::{Fields, Schema, SchemaRef};
 
 use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
 use super::schema::column_names;
+use super::stream::{Stream, chained};
 use super::widen::wider_fields;
-use crate::base::cancellation;
+use crate::base::cancellation::Cancellation;
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::io::storage::{self, InputFile, memory};
+use crate::io::storage::{self, Input, InputFile};
 
-pub type Stream<T> = Box<dyn Iterator<Item = Result<T>> + Send>;
-
-/// Joins streams end to end, opening each only when it is reached.
-pub fn chained<S: Send + 'static, T: Send + 'static>(
-    sources: Vec<S>,
-    mut open: impl FnMut(S) -> Result<Stream<T>> + Send + 'static,
-) -> Stream<T> {
-    let open = move |source| open(source).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
-    Box::new(sources.into_iter().flat_map(open).map(|item| cancellation::check().and(item)))
-}
-
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Table {
     pub path: PathBuf,
     pub parts: Vec<Part>,
     /// The first part's.
     pub schema: SchemaRef,
     pub rows: u64,
+    cancellation: Cancellation,
 }
 
 pub fn is_part(file: &InputFile) -> bool {
     PARQUET_EXTENSIONS.iter().chain(&ARROW_EXTENSIONS).any(|&extension| extension == file.extension())
-        || memory::is_held(&file.path)
+        || file.table.is_some()
 }
 
 impl Table {
-    pub fn open(path: &Path) -> Result<Self> {
-        let found = storage::list(path)?.into_iter().filter(|file| file.is_named() || is_part(file));
-        Self::of_parts(path, found.map(|file| Part::open(&file.path)))
+    pub fn open(input: &Input, context: &Context) -> Result<Self> {
+        let found = storage::list(input, context)?.into_iter().filter(|file| file.is_named() || is_part(file));
+        Self::of_parts(input.place(), found.map(|file| Part::open(&file, context)), context)
     }
 
-    pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>) -> Result<Self> {
+    pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>, context: &Context) -> Result<Self> {
         let mut parts: Vec<Part> = Vec::new();
         for part in opened {
-            let mut part = cancellation::check().and(part)?;
+            let mut part = context.cancellation.check().and(part)?;
             if let Some(first) = parts.first() {
                 let names = column_names(&part.schema);
                 if names != column_names(&first.schema) {
-                    let problem = format!("its columns ({names}) differ from those of {}", first.path.display());
-                    return Err(Error::invalid(part.path.display(), problem, "keep one table in a folder"));
+                    let problem = format!("its columns ({names}) differ from those of {}", first.path().display());
+                    return Err(Error::invalid(part.path().display(), problem, "keep one table in a folder"));
                 }
                 // A large job has a great many parts, which need no schema each.
                 if part.schema.fields() == first.schema.fields() {
@@ -64,18 +56,19 @@ impl Table {
         let first = parts.first().ok_or_else(|| Error::invalid(path.display(), "it has no .parquet files", remedy))?;
         let schema = first.schema.clone();
         let rows = parts.iter().map(|part| part.rows).sum();
-        Ok(Self { path: path.to_owned(), parts, schema, rows })
+        Ok(Self { path: path.to_owned(), parts, schema, rows, cancellation: context.cancellation.clone() })
     }
 
     /// Columns that hold every part's.
     pub fn common_schema(&self) -> Result<SchemaRef> {
-        let widen =
-            |fields, part: &Part| wider_fields(&fields, part.schema.fields()).map_err(|it| it.at(part.path.display()));
+        let widen = |fields, part: &Part| {
+            wider_fields(&fields, part.schema.fields()).map_err(|it| it.at(part.path().display()))
+        };
         Ok(Schema::new(self.parts.iter().try_fold(Fields::empty(), widen)?).into())
     }
 
-    pub fn part_paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.parts.iter().map(|part| &part.path)
+    pub fn files(&self) -> impl Iterator<Item = &InputFile> {
+        self.parts.iter().map(|part| &part.file)
     }
 
     pub fn has(&self, column: &str) -> bool {
@@ -97,7 +90,7 @@ impl Table {
 
     /// Reads at least the fields that `wanted` accepts, given their column's name and their own.
     pub fn leaves(&self, wanted: impl Fn(&str, &str) -> bool + Send + 'static) -> Stream<RecordBatch> {
-        chained(self.parts.clone(), move |part| part.read(0, &wanted))
+        chained(self.parts.clone(), move |part| part.read(0, &wanted), self.cancellation.clone())
     }
 
     /// Each batch with the position of its first row.

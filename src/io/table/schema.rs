@@ -71,6 +71,12 @@ pub fn predictions(passed: impl IntoIterator<Item = Field>) -> SchemaRef {
     )
 }
 
+/// The columns of a table of predictions that passed through from its input.
+pub fn passed_fields(schema: &Schema) -> Vec<Field> {
+    let ours = predictions([]).fields().len();
+    schema.fields().iter().skip(ours).map(|field| Field::clone(field)).collect()
+}
+
 fn sample_keys() -> [Field; 3] {
     [
         required("id", DataType::Utf8),

@@ -9,6 +9,7 @@ use super::columns::{integers, lists, strings};
 use super::part::Part;
 use super::read::Table;
 use super::{samples, schema};
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::method::sample::Sample;
 use crate::method::sequence::target::Example;
@@ -16,8 +17,8 @@ use crate::method::spec::Spec;
 
 pub const SPEC_FILE: &str = "_gner.json";
 
-pub fn open(folder: &Path) -> Result<(Table, Spec)> {
-    let table = Table::open(folder)?;
+pub fn open(folder: &Path, context: &Context) -> Result<(Table, Spec)> {
+    let table = Table::open(&folder.into(), context)?;
     let remedy = "give a folder that `gner-pipe tokenize` wrote";
     table.require(&["input_ids", "decoder_input_ids", "labels", "id", "sentence_index"], "shards", remedy)?;
     let path = folder.join(SPEC_FILE);

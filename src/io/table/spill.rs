@@ -11,6 +11,7 @@ use arrow::ipc::writer::StreamWriter;
 use super::part::Part;
 use super::read::Table;
 use super::write::arrow_cause;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 use crate::io::storage::blob::{Blob, temporary_file, temporary_place};
 
@@ -26,9 +27,9 @@ impl Spill {
     }
 
     /// `path` names the table in messages.
-    pub fn into_table(self, path: &Path) -> Result<Table> {
+    pub fn into_table(self, path: &Path, context: &Context) -> Result<Table> {
         let file = self.0.into_inner().map_err(arrow_cause).and_then(|buffered| Ok(buffered.into_inner()?));
         let content = file.and_then(Blob::of_file).at(&temporary_place())?;
-        Table::of_parts(path, [Part::of_content(path, content)].into_iter())
+        Table::of_parts(path, [Part::of_content(path, content, context)].into_iter(), context)
     }
 }

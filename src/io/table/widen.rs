@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, RecordBatch, StructArray, new_null_array};
-use arrow::datatypes::{DataType, Field, Fields, SchemaRef};
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, Fields, SchemaRef};
 use arrow::error::ArrowError;
 
 use super::conform::{cast, is_string};
@@ -20,6 +20,19 @@ pub fn wider(ours: &DataType, theirs: &DataType) -> Option<DataType> {
             DataType::List(Arc::new(optional(a.name(), wider(a.data_type(), b.data_type())?)))
         }
         (DataType::Struct(a), DataType::Struct(b)) => DataType::Struct(wider_fields(a, b).ok()?),
+        (DataType::List(a) | DataType::LargeList(a), DataType::List(b) | DataType::LargeList(b)) => {
+            DataType::LargeList(Arc::new(optional(a.name(), wider(a.data_type(), b.data_type())?)))
+        }
+        (DataType::Timestamp(a, zone), DataType::Timestamp(b, other_zone)) if zone == other_zone => {
+            DataType::Timestamp(*a.max(b), zone.clone())
+        }
+        (&DataType::Decimal128(a_digits, a_scale), &DataType::Decimal128(b_digits, b_scale)) => {
+            let scale = a_scale.max(b_scale);
+            let whole_digits = (i16::from(a_digits) - i16::from(a_scale)).max(i16::from(b_digits) - i16::from(b_scale));
+            let digits = u8::try_from(whole_digits + i16::from(scale)).ok();
+            DataType::Decimal128(digits.filter(|&digits| digits <= DECIMAL128_MAX_PRECISION)?, scale)
+        }
+        _ if ours.is_binary() && theirs.is_binary() => DataType::LargeBinary,
         _ if !is_plain(ours) || !is_plain(theirs) => return None,
         _ if ours.is_integer() && theirs.is_integer() => DataType::Int64,
         _ if ours.is_numeric() && theirs.is_numeric() => DataType::Float64,

@@ -1,4 +1,4 @@
-//! Writes a table whole or not at all: as one file, as a folder of parts, to standard output, or into memory.
+//! Writes a table whole or not at all: as one file, as a folder of parts, or to standard output.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -17,11 +17,12 @@ use parquet::file::properties::WriterProperties;
 
 use super::part::Container;
 use super::widen::with_schema;
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::notice;
-use crate::io::storage::atomic::{Draft, check_replaceable};
-use crate::io::storage::memory::{self, Batches};
-use crate::io::storage::{SUCCESS, SUCCESS_TEXT, UPLOADING, extension, is_finished_folder, store};
+use crate::io::storage::atomic::Draft;
+use crate::io::storage::markers::{SUCCESS, SUCCESS_TEXT, UPLOADING, is_finished_folder};
+use crate::io::storage::overwrite::check_replaceable;
+use crate::io::storage::{extension, store};
 
 const ROW_GROUP_ROWS: usize = 32_768;
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -33,7 +34,7 @@ fn container_of(output: &Path) -> Option<Container> {
         "parquet" => Some(Container::Parquet),
         "arrow" | "feather" => Some(Container::ArrowFile),
         "arrows" => Some(Container::ArrowStream),
-        _ => (store::is_standard(output) || memory::is_held(output)).then_some(Container::ArrowStream),
+        _ => store::is_standard(output).then_some(Container::ArrowStream),
     }
 }
 
@@ -42,10 +43,10 @@ pub fn is_single_file(output: &Path) -> bool {
 }
 
 /// Any other name is a folder's, which may surprise somebody who wrote `found.jsonl`.
-pub fn warn_if_named_like_a_file(folder: &Path) {
+pub fn warn_if_named_like_a_file(folder: &Path, context: &Context) {
     if ["jsonl", "json", "ndjson", "csv", "tsv", "txt", "gz", "zst", "xlsx"].contains(&&*extension(folder)) {
         let remedy = "for text, see `export`, `sql --format`, or `extract` with no -o";
-        notice(format!("{} will be a folder of Parquet parts; {remedy}", folder.display()));
+        context.progress.warn(&format!("{} will be a folder of Parquet parts; {remedy}", folder.display()));
     }
 }
 
@@ -184,15 +185,13 @@ pub struct TableWriter {
     /// With the file that it writes to, if any.
     part: Option<(Encoder, Option<File>)>,
     parts: usize,
-    /// `None` for standard output, and for memory.
+    /// `None` for standard output.
     draft: Option<Draft>,
-    /// The batches so far, if the table stays in memory.
-    kept: Option<Vec<RecordBatch>>,
 }
 
 impl TableWriter {
     /// An earlier table of ours at `output` is replaced when this one is finished.
-    pub fn create(output: &Path, schema: SchemaRef) -> Result<Self> {
+    pub fn create(output: &Path, schema: SchemaRef, context: &Context) -> Result<Self> {
         let refuse = |problem, remedy| Err(Error::invalid(output.display(), problem, remedy));
         let is_standard = store::is_standard(output);
         if is_standard && io::stdout().is_terminal() {
@@ -202,25 +201,20 @@ impl TableWriter {
             check_fits_parquet(&schema, output)?;
         }
         if !is_single_file(output) {
-            warn_if_named_like_a_file(output);
-            let ours = is_finished_folder(output)? || store::exists(&output.join(UPLOADING))?;
-            check_replaceable(output, |name| ours && is_table_file(name))?;
+            warn_if_named_like_a_file(output, context);
+            let ours = is_finished_folder(output, context)? || store::exists(&output.join(UPLOADING), context)?;
+            check_replaceable(output, |name| ours && is_table_file(name), context)?;
         } else if output.is_dir() && !is_standard {
             return refuse("this is a folder, but the output is one file", "give -o another name");
         }
-        let kept = memory::is_held(output).then(Vec::new);
-        let draft = (!is_standard && kept.is_none()).then(|| Draft::new(output)).transpose()?;
+        let draft = (!is_standard).then(|| Draft::new(output, context)).transpose()?;
         if let Some(draft) = draft.as_ref().filter(|_| !is_single_file(output)) {
             fs::create_dir(draft.path()).at(output)?;
         }
-        Ok(Self { output: output.to_owned(), schema, part: None, parts: 0, draft, kept })
+        Ok(Self { output: output.to_owned(), schema, part: None, parts: 0, draft })
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        if let Some(kept) = &mut self.kept {
-            kept.push(RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())?);
-            return Ok(());
-        }
         let part = self.part.take().map_or_else(|| self.open_part(), Ok).at(&self.output)?;
         let (encoder, _) = self.part.insert(part);
         encoder.write(batch).at(&self.output)?;
@@ -234,10 +228,6 @@ impl TableWriter {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        if let Some(kept) = self.kept {
-            memory::fill(&self.output, Batches { schema: self.schema, batches: kept.into() });
-            return Ok(());
-        }
         // A table with no rows still has its columns.
         if self.parts == 0 {
             self.part = Some(self.open_part().at(&self.output)?);

@@ -1,18 +1,17 @@
 //! Rows of documents through the extractor, and on to their output.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
 use super::job::Summary;
-use super::output::{Destination, Output};
-use crate::base::cancellation;
+use super::sink::{Destination, RowSink};
+use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::base::progress::Progress;
 use crate::formats::documents::{Columns, DocumentBatch, Documents};
 use crate::inference::scheduler::{Document, Extractor};
+use crate::io::storage::InputFile;
 use crate::io::storage::memory::Batches;
 use crate::io::table::columns::string_at;
 use crate::io::table::part::Part;
@@ -43,42 +42,41 @@ pub fn annotate(
     extractor: &Extractor,
     documents: &Documents,
     rows: &[Range<u64>],
-    mut output: Output,
-    progress: &dyn Progress,
+    mut output: RowSink,
+    context: &Context,
 ) -> Result<Summary> {
     let sink = |finished| {
         // First, so that no row is saved with an error that the interrupt itself gave it.
-        cancellation::check()?;
+        context.cancellation.check()?;
         if let Some((batch, annotation)) = finished {
             output.push(batch, annotation)?;
-            progress.advance(1);
+            context.progress.advance(1);
         }
         output.save_if_due()
     };
-    let outcome = extractor.run(documents.read(rows).flat_map(documents_of), sink, progress);
+    let outcome = extractor.run(documents.read(rows).flat_map(documents_of), sink, context);
     let saved = output.save();
-    output.notes.report(progress);
-    cancellation::check().and(outcome).and(saved).map(|()| output.summary)
+    output.notes.report(&*context.progress);
+    context.cancellation.check().and(outcome).and(saved).map(|()| output.summary)
 }
 
 /// How to read a table that a host program holds.
-pub struct InMemory<'a> {
+pub struct InMemory {
     pub columns: Columns,
     pub strict: bool,
-    /// A row with no id gets `NAME#N`, where N counts on from `rows_before`.
-    pub name: &'a str,
+    /// A row with no id gets `table#N`, where N counts on from `rows_before`.
     pub rows_before: u64,
 }
 
 /// The texts, and the columns that pass through, share their memory with `table`.
-pub fn in_memory(extractor: &Extractor, table: Batches, how: &InMemory, progress: &dyn Progress) -> Result<Batches> {
-    let part = Part::of_batches(Path::new("<table>"), table)?;
-    let documents = Documents::of_part(part, how.name, how.rows_before, &how.columns)?;
+pub fn in_memory(extractor: &Extractor, table: Batches, how: &InMemory, context: &Context) -> Result<Batches> {
+    let part = Part::open(&InputFile::in_memory("table", table), context)?;
+    let documents = Documents::of_part(part, how.rows_before, &how.columns, context)?;
     let schema = schema::predictions(documents.passed.iter().cloned());
     let mut batches = Vec::<RecordBatch>::new();
-    progress.begin("extract", "rows", 0, Some(documents.rows));
-    let output = Output::new(Destination::Kept(&mut batches), schema.clone(), how.strict);
+    context.progress.begin("extract", "rows", 0, Some(documents.rows));
+    let output = RowSink::new(Destination::Kept(&mut batches), schema.clone(), how.strict);
     let all = 0..documents.rows;
-    annotate(extractor, &documents, &[all], output, progress)?;
+    annotate(extractor, &documents, &[all], output, context)?;
     Ok(Batches { schema, batches: batches.into() })
 }

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
-use super::job::{Job, Summary};
+use super::job::{PartWriter, Summary};
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
 use crate::formats::documents::DocumentBatch;
 use crate::inference::scheduler::{Annotation, Pace};
 use crate::io::table::columns::{entity_lists, floats, span_lists, string_at, strings};
-use crate::io::table::write::TableWriter;
+use crate::io::table::output::OutputWriter;
 use crate::method::sequence::decode::STEP_LIMIT;
 
 /// How long a finished row may wait for the rest of its batch before it is printed.
@@ -22,12 +22,16 @@ pub type Print<'a> = dyn FnMut(&RecordBatch) -> Result<()> + 'a;
 
 pub enum Destination<'a> {
     Printed(&'a mut Print<'a>),
-    Table(&'a mut TableWriter),
+    Table(&'a mut OutputWriter),
     Kept(&'a mut Vec<RecordBatch>),
-    Job(&'a mut Job, Pace),
+    /// Saved at the pace given, and when the work stops for any reason.
+    Parts(&'a mut PartWriter, Option<Pace>),
+    /// Saved by the caller once every row is there, so that a repeat of the work makes the same part.
+    #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only a cluster repeats work"))]
+    WholePart(&'a mut PartWriter),
 }
 
-pub struct Output<'a> {
+pub struct RowSink<'a> {
     destination: Destination<'a>,
     schema: SchemaRef,
     strict: bool,
@@ -64,7 +68,7 @@ fn encode(schema: &SchemaRef, batch: &DocumentBatch, first: usize, annotations: 
     Ok(RecordBatch::try_new(schema.clone(), ours.into_iter().chain(batch.passed.iter().map(slice)).collect())?)
 }
 
-impl<'a> Output<'a> {
+impl<'a> RowSink<'a> {
     pub fn new(destination: Destination<'a>, schema: SchemaRef, strict: bool) -> Self {
         let summary = Summary::default();
         let notes = Tally::default();
@@ -110,7 +114,9 @@ impl<'a> Output<'a> {
             Destination::Printed(print) => print(&rows)?,
             Destination::Table(writer) => writer.write(&rows)?,
             Destination::Kept(batches) => batches.push(rows),
-            Destination::Job(job, _) => job.write(batch.position + first as u64, &rows, &summary)?,
+            Destination::Parts(writer, _) | Destination::WholePart(writer) => {
+                writer.write(batch.position + first as u64, &rows, &summary)?
+            }
         }
         self.summary.add(&summary);
         self.last_sent = Instant::now();
@@ -120,14 +126,14 @@ impl<'a> Output<'a> {
     pub fn save_if_due(&mut self) -> Result<()> {
         let is_due = match &self.destination {
             Destination::Printed(_) => self.last_sent.elapsed() >= PRINT_DELAY,
-            Destination::Table(_) | Destination::Kept(_) => false,
-            Destination::Job(job, pace) => job.unsaved_time() >= pace.interval(),
+            Destination::Table(_) | Destination::Kept(_) | Destination::WholePart(_) => false,
+            Destination::Parts(writer, pace) => pace.is_some_and(|pace| writer.unsaved_time() >= pace.interval()),
         };
         if is_due { self.save() } else { Ok(()) }
     }
 
     pub fn save(&mut self) -> Result<()> {
         self.send()?;
-        if let Destination::Job(job, _) = &mut self.destination { job.save() } else { Ok(()) }
+        if let Destination::Parts(writer, _) = &mut self.destination { writer.save() } else { Ok(()) }
     }
 }

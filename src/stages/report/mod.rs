@@ -6,16 +6,20 @@ mod sample;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
-use crate::base::progress::Progress;
+use crate::io::storage::Input;
+use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::storage::{atomic, store};
 use crate::io::table::entity_sets;
 use crate::io::table::join::join;
 use page::Report;
 
+pub const DEFAULT_EXAMPLES: usize = 2000;
+
 pub struct Options {
-    pub input: PathBuf,
-    pub gold: Option<PathBuf>,
+    pub input: Input,
+    pub gold: Option<Input>,
     /// `-` is standard output.
     pub output: PathBuf,
     /// The most rows that the page shows.
@@ -28,22 +32,19 @@ pub struct Summary {
     pub examples: u64,
 }
 
-pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -> Result<Summary> {
-    let table = entity_sets::open(&options.input)?;
-    let gold = options.gold.as_deref().map(entity_sets::open).transpose()?;
-    atomic::refuse_replacing_input(
-        &options.output,
-        &[&options.input].into_iter().chain(&options.gold).collect::<Vec<_>>(),
-    )?;
+pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Result<Summary> {
+    let table = entity_sets::open(&options.input, context)?;
+    let gold = options.gold.as_ref().map(|gold| entity_sets::open(gold, context)).transpose()?;
+    refuse_replacing_input(&options.output, [&options.input].into_iter().chain(&options.gold), context)?;
     let examples = table.rows.min(options.examples as u64);
     let mut report = Report::new(examples as usize, gold.is_some(), options.seed);
-    progress.begin("report", "rows", 0, Some(table.rows));
+    context.progress.begin("report", "rows", 0, Some(table.rows));
     let mut add = |row: &_, gold: Option<&_>| {
         report.add_row(row, gold);
-        progress.advance(1);
+        context.progress.advance(1);
     };
     match &gold {
-        Some(gold) => join(&[gold, &table], |rows| {
+        Some(gold) => join(&[gold, &table], context, |rows| {
             add(&rows[1], Some(&rows[0]));
             Ok(())
         })?,
@@ -53,10 +54,10 @@ pub fn run(options: &Options, stdout: &mut dyn Write, progress: &dyn Progress) -
     // The page is made to be passed on, so it names no folders.
     let name = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
     let page =
-        report.into_page(&name(&options.input), options.gold.as_deref().map(name), entity_sets::count_errors(&table)?);
+        report.into_page(&name(&table.path), gold.map(|gold| name(&gold.path)), entity_sets::count_errors(&table)?);
     match store::is_standard(&options.output) {
         true => stdout.write_all(page.as_bytes()).at(Path::new("standard output"))?,
-        false => atomic::write(&options.output, page.as_bytes())?,
+        false => atomic::write(&options.output, page.as_bytes(), context)?,
     }
     Ok(Summary { rows: table.rows, examples })
 }

@@ -11,6 +11,7 @@ use memmap2::Mmap;
 use prost::Message;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 use crate::inference::onnx::builder::Compiled;
 use crate::io::storage::atomic;
@@ -48,7 +49,7 @@ fn read(path: &Path) -> Option<Graphs> {
 
 fn write(path: &Path, graphs: &Graphs) -> Result<()> {
     let message = graphs.encode_to_vec();
-    atomic::write_with(path, |file| {
+    atomic::write_with(path, &Context::silent(), |file| {
         file.write_all(&xxh3_64(&message).to_le_bytes()).and_then(|()| file.write_all(&message)).at(path)
     })
 }

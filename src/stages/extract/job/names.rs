@@ -1,8 +1,8 @@
 //! The files of a job's folder. Most names hold the job's id, so that a job that replaces another
-//! can tell the old files from its own while its other shards are writing.
+//! can tell the old files from its own while its other processes are writing.
 
+use crate::io::storage::markers::{JOB, RAY_JOB, SUCCESS};
 use crate::io::storage::store::UNFINISHED_PREFIX;
-use crate::io::storage::{JOB, SUCCESS};
 use crate::io::table::write::is_table_file;
 
 pub const SUMMARY: &str = "_summary.json";
@@ -15,12 +15,12 @@ pub fn round(id: &str, round: usize) -> String {
     if round == 0 { JOB.to_owned() } else { format!("_job-{round}-{id}.json") }
 }
 
-pub fn shard_summary(id: &str, round: usize, shard: u32) -> String {
-    format!("_shard-{round}.{shard}-{id}.json")
+pub fn share_summary(id: &str, round: usize, share: u32) -> String {
+    format!("_shard-{round}.{share}-{id}.json")
 }
 
-pub fn lock(id: &str, shard: u32) -> String {
-    format!("_shard-{shard}-{id}.lock")
+pub fn lock(id: &str, share: u32) -> String {
+    format!("_shard-{share}-{id}.lock")
 }
 
 /// The number and the job's id in a name of one of the forms above.
@@ -36,6 +36,16 @@ pub fn first_row(id: &str, name: &str) -> Option<u64> {
     parse(name).filter(|&(_, owner)| owner == id && name.starts_with("part-"))?.0.parse().ok()
 }
 
+/// Where a part of a Ray job of format 1 starts.
+pub fn first_row_of_ray_part(name: &str) -> Option<u64> {
+    name.strip_prefix("part-")?.strip_suffix(".parquet").filter(|row| row.len() == 12)?.parse().ok()
+}
+
+fn is_of_ray_format_1(name: &str) -> bool {
+    let is_draft = name.strip_prefix(UNFINISHED_PREFIX).is_some_and(|rest| rest.len() == 32 && !rest.contains('.'));
+    name == RAY_JOB || first_row_of_ray_part(name).is_some() || is_draft
+}
+
 /// The name that a half-written file was to have.
 pub fn intended(name: &str) -> Option<&str> {
     Some(name.strip_prefix(UNFINISHED_PREFIX)?.rsplit_once('.')?.0)
@@ -43,11 +53,12 @@ pub fn intended(name: &str) -> Option<&str> {
 
 pub fn is_ours(name: &str) -> bool {
     let name = intended(name).unwrap_or(name);
-    parse(name).is_some() || is_table_file(name) || [JOB, SUMMARY].contains(&name)
+    parse(name).is_some() || is_table_file(name) || is_of_ray_format_1(name) || [JOB, SUMMARY].contains(&name)
 }
 
 /// Whether it is left over from the job or table that this one replaced.
 pub fn is_replaced(id: &str, name: &str) -> bool {
     let name = intended(name).unwrap_or(name);
-    parse(name).map_or(is_table_file(name) && name != SUCCESS, |(_, owner)| owner != id)
+    let is_older = (is_table_file(name) && name != SUCCESS) || is_of_ray_format_1(name);
+    parse(name).map_or(is_older, |(_, owner)| owner != id)
 }

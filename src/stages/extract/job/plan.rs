@@ -1,80 +1,22 @@
-//! Compares a command with the job that its folder holds, and writes nothing.
-//!
-//! A job has rounds: the first command's inputs, then those that each `--append` added.
+//! Compares a command with the job that its folder holds.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use arrow::datatypes::SchemaRef;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Shard, Summary, names, read_json};
+use super::parts::Target;
+use super::request::Request;
+use super::round::{FORMAT_VERSION, Round, json};
+use super::summary::Summary;
+use super::{names, ray_format_1};
+use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::progress::notice;
-use crate::io::storage::atomic::not_ours;
-use crate::io::storage::{JOB, SUCCESS, extension, is_finished_folder, store};
-use crate::io::table::part::PARQUET_EXTENSIONS;
-
-const FORMAT_VERSION: u32 = 1;
-const START_AGAIN: &str = "add --overwrite to start again";
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct InputRecord {
-    /// With `content`, what an input is known by, so that it may be moved or copied.
-    pub name: String,
-    pub content: String,
-    pub path: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Round {
-    pub format_version: u32,
-    pub id: String,
-    /// Each option that changes the result, by its flag.
-    pub settings: Map<String, Value>,
-    /// The number that the round's first row has in the names of parts.
-    pub first_row: u64,
-    /// Where each shard starts among the round's rows, then their count.
-    pub boundaries: Vec<u64>,
-    pub inputs: Vec<InputRecord>,
-}
-
-impl Round {
-    pub fn shards(&self) -> u32 {
-        self.boundaries.len().saturating_sub(1) as u32
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.boundaries.last().copied().unwrap_or(0)
-    }
-
-    /// Its summary, if every shard is done and still has all its parts.
-    pub fn finished(&self, number: usize, folder: &Path, listed: &[String]) -> Result<Option<Summary>> {
-        let shards = (0..self.shards()).map(|shard| names::shard_summary(&self.id, number, shard));
-        if !shards.clone().all(|name| listed.binary_search(&name).is_ok()) {
-            return Ok(None);
-        }
-        let mut total = Summary::default();
-        for name in shards {
-            total.add(&read_json(&folder.join(name))?.unwrap_or_default());
-        }
-        // An empty round has a part too.
-        let rows = self.first_row..self.first_row + self.rows().max(1);
-        let parts =
-            listed.iter().filter_map(|name| names::first_row(&self.id, name)).filter(|first| rows.contains(first));
-        Ok(Some(total).filter(|total| parts.count() as u64 == total.parts.max(1)))
-    }
-}
-
-pub struct Request {
-    pub folder: PathBuf,
-    pub settings: Map<String, Value>,
-    pub inputs: Vec<InputRecord>,
-    pub shard: Shard,
-    pub overwrite: bool,
-    pub append: bool,
-}
+use crate::io::storage::markers::{JOB, RAY_JOB, SUCCESS, SUCCESS_TEXT, is_finished_folder};
+use crate::io::storage::overwrite::not_ours;
+use crate::io::storage::{InputFile, extension, store};
+use crate::io::table::part::{PARQUET_EXTENSIONS, Part};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -98,11 +40,53 @@ pub struct Plan {
     pub has_more: bool,
 }
 
-/// Refuses a folder in which our parts would mix with somebody else's files.
-pub fn check_folder(folder: &Path) -> Result<Vec<String>> {
+impl Plan {
+    pub fn round(&self) -> &Round {
+        &self.rounds[self.number]
+    }
+
+    pub fn target(&self, folder: &Path) -> Target {
+        Target { folder: folder.to_owned(), id: self.round().id.clone(), first_row: self.round().first_row }
+    }
+
+    /// The columns that the parts have already, if there is more than one round.
+    pub fn schema(&self, Request { folder, context, .. }: &Request) -> Result<Option<SchemaRef>> {
+        let listed = if self.rounds.len() > 1 { store::names(folder, context)? } else { Vec::new() };
+        let first = listed.iter().find(|name| names::first_row(&self.round().id, name).is_some());
+        first.map(|name| Ok(Part::open(&InputFile::at(&folder.join(name)), context)?.schema)).transpose()
+    }
+
+    #[cfg(feature = "python")]
+    pub fn is_round_finished(&self, Request { folder, context, .. }: &Request) -> Result<bool> {
+        Ok(self.round().finished(self.number, folder, &store::names(folder, context)?, context)?.is_some())
+    }
+
+    /// Marks the folder as finished if every share is, and then gives the whole job's summary.
+    pub fn conclude(&self, Request { folder, context, .. }: &Request) -> Result<Option<Summary>> {
+        let listed = store::names(folder, context)?;
+        if self.action == Action::Nothing && !listed.iter().any(|name| name == JOB) {
+            return ray_format_1::summary(folder, &listed, context).map(Some);
+        }
+        let mut total = Summary::default();
+        for (number, round) in self.rounds.iter().enumerate() {
+            let Some(summary) = round.finished(number, folder, &listed, context)? else { return Ok(None) };
+            total.add(&summary);
+        }
+        // Another process may have begun the next round.
+        let next_round = names::round(&self.round().id, self.rounds.len());
+        if !listed.iter().any(|name| name == SUCCESS || *name == next_round) {
+            store::put(&folder.join(names::SUMMARY), &json(&total), context)?;
+            store::put(&folder.join(SUCCESS), SUCCESS_TEXT.as_bytes(), context)?;
+        }
+        Ok(Some(total))
+    }
+}
+
+/// Refuses a folder in which our parts would mix with somebody else's files. Returns its names.
+pub fn check_folder(folder: &Path, context: &Context) -> Result<Vec<String>> {
     store::refuse_other_urls(folder)?;
-    let listed = store::names(folder)?;
-    let is_ours = listed.iter().any(|name| name == JOB) || is_finished_folder(folder)?;
+    let listed = store::names(folder, context)?;
+    let is_ours = listed.iter().any(|name| name == JOB || name == RAY_JOB) || is_finished_folder(folder, context)?;
     let is_foreign = |name: &&String| match is_ours {
         true => !names::is_ours(name) && PARQUET_EXTENSIONS.contains(&&*extension(Path::new(name))),
         false => names::intended(name) != Some(JOB),
@@ -112,57 +96,86 @@ pub fn check_folder(folder: &Path) -> Result<Vec<String>> {
     Ok(listed)
 }
 
-fn read_rounds(folder: &Path) -> Result<Vec<Round>> {
-    let mut rounds: Vec<Round> = Vec::new();
-    loop {
-        let path = folder.join(names::round(rounds.first().map_or("", |first| &first.id), rounds.len()));
-        let Some(value) = read_json::<Value>(&path)? else { return Ok(rounds) };
-        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION.into()) {
-            let problem = format!("format version {version} is newer than this release");
-            return Err(Error::invalid(path.display(), problem, "upgrade gner-pipe"));
+/// Writes nothing.
+pub fn plan(request: &Request) -> Result<Plan> {
+    let listed = check_folder(&request.folder, &request.context)?;
+    let is_whole = listed.iter().any(|name| name == SUCCESS);
+    let everything = Vec::from_iter(0..request.inputs.len());
+    let rounds = match Round::read_all(&request.folder, &request.context) {
+        Err(Error::Invalid { .. }) if request.overwrite => {
+            return Ok(request.start(Action::Replace, "damaged", everything));
         }
-        let is_usable = |round: &Round| round.boundaries.len() >= 2 && round.boundaries.is_sorted();
-        let round = serde_json::from_value(value).ok().filter(is_usable);
-        rounds.push(round.ok_or_else(|| Error::invalid(path.display(), "it is damaged", START_AGAIN))?);
+        rounds => rounds?,
+    };
+    let replaced = rounds.first().map_or(String::new(), |first| first.id.clone());
+    let continued = if !rounds.is_empty() {
+        request.go_on(rounds, &listed)
+    } else if listed.iter().any(|name| name == RAY_JOB) {
+        request.go_on_from_ray_format_1(is_whole)
+    } else if is_whole {
+        request.refuse("the folder holds another table".into(), "give -o another name")
+    } else {
+        return Ok(request.start(Action::Start, "", everything));
+    };
+    // --overwrite spares this very job while it is unfinished, so that the command can be repeated. It also
+    // spares a finished one that has several shares, or the last process to start would undo the others' work.
+    let is_spared = |plan: &Plan| {
+        let is_same_job = plan.action == Action::Resume || (plan.action == Action::Start && !plan.has_more);
+        is_same_job && (!is_whole || request.shares.is_some_and(|count| count > 1))
+    };
+    if request.overwrite && !continued.as_ref().is_ok_and(is_spared) {
+        return Ok(request.start(Action::Replace, &replaced, everything));
     }
+    continued
 }
 
 impl Request {
-    fn refuse<T>(&self, problem: String, remedy: &str) -> Result<T> {
-        Err(Error::invalid(self.folder.display(), problem, format!("{remedy}, or {START_AGAIN}")))
-    }
-
     fn round(&self, id: String, first_row: u64, selected: &[usize]) -> Round {
-        let settings = self.settings.clone();
-        let inputs = selected.iter().map(|&it| self.inputs[it].clone()).collect();
-        Round { format_version: FORMAT_VERSION, id, settings, first_row, boundaries: Vec::new(), inputs }
+        Round {
+            format_version: FORMAT_VERSION,
+            id,
+            settings: self.settings.clone(),
+            first_row,
+            boundaries: Vec::new(),
+            inputs: selected.iter().map(|&place| self.inputs[place].clone()).collect(),
+            adopts_ray_parts: false,
+        }
     }
 
-    /// Every shard makes the same id, and one that differs from that of the job that is replaced.
-    fn start(&self, action: Action, replaced: &str) -> Plan {
+    /// Every process makes the same id, and one that differs from the id of the job that is replaced.
+    fn start(&self, action: Action, replaced: &str, selected: Vec<usize>) -> Plan {
         let inputs: Vec<_> = self.inputs.iter().map(|input| (&input.name, &input.content)).collect();
-        let described = serde_json::json!([replaced, self.settings, self.shard.count, inputs]).to_string();
+        let described = serde_json::json!([replaced, self.settings, self.shares.unwrap_or(1), inputs]).to_string();
         let id = xxh3_64(described.as_bytes()) as u32;
-        let selected = Vec::from_iter(0..inputs.len());
-        Plan {
-            action,
-            rounds: vec![self.round(format!("{id:08x}"), 0, &selected)],
-            number: 0,
-            selected,
-            has_more: false,
-        }
+        let rounds = vec![self.round(format!("{id:08x}"), 0, &selected)];
+        Plan { action, rounds, number: 0, has_more: selected.len() < inputs.len(), selected }
     }
 
-    fn check_settings(&self, earlier: &Round) -> Result<()> {
-        let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
-        for (flag, now) in &self.settings {
-            let before = earlier.settings.get(flag).unwrap_or(&Value::Null);
-            if before != now {
-                let problem = format!("the job here had {flag} {}, not {}", shown(before), shown(now));
-                return self.refuse(problem, "repeat its command");
-            }
+    fn refuse_new_input(&self, new: Option<usize>) -> Result<()> {
+        let Some(place) = new.filter(|_| !self.append) else { return Ok(()) };
+        let problem = format!("input {} is not one of the job here", self.inputs[place].name);
+        self.refuse(problem, "add --append to annotate the new files too")
+    }
+
+    fn refuse_other_shares<T>(&self, shares: u32) -> Result<T> {
+        let problem = format!("the unfinished job here has {shares} shard(s), not {}", self.shares.unwrap_or(1));
+        self.refuse(problem, &format!("give --shard I/{shares}"))
+    }
+
+    /// A finished one is left as it is, unless there is something to add to it.
+    fn go_on_from_ray_format_1(&self, is_whole: bool) -> Result<Plan> {
+        let selected = ray_format_1::locate_inputs(self)?;
+        let new = (0..self.inputs.len()).find(|place| selected.binary_search(place).is_err());
+        self.refuse_new_input(new)?;
+        if is_whole && new.is_none() {
+            return Ok(self.start(Action::Nothing, "", selected));
         }
-        Ok(())
+        if self.shares.is_some_and(|count| count > 1) {
+            return self.refuse_other_shares(1);
+        }
+        let mut plan = self.start(Action::Start, "", selected);
+        plan.rounds[0].adopts_ray_parts = true;
+        Ok(plan)
     }
 
     /// For each round, where its inputs are in the request; then the places of the new ones.
@@ -180,91 +193,67 @@ impl Request {
         (places, new)
     }
 
-    fn go_on(&self, mut rounds: Vec<Round>, listed: &[String]) -> Result<Plan> {
-        let finished = rounds
-            .iter()
-            .enumerate()
-            .map(|(number, round)| Ok(round.finished(number, &self.folder, listed)?.is_some()));
-        let finished: Vec<bool> = finished.collect::<Result<_>>()?;
-        let number = finished.iter().position(|is| !is).unwrap_or(rounds.len() - 1);
-        let last = &rounds[number];
-        let is_finished = finished[number];
-        self.check_settings(last)?;
-        let (places, mut new) = self.locate(&rounds);
-        // Given from another folder, a finished input has another name, but is not new.
-        let done =
-            rounds.iter().zip(&finished).filter(|(_, is)| **is && self.append).flat_map(|(round, _)| &round.inputs);
-        let done: HashSet<_> = done.map(|input| (&input.path, &input.content)).collect();
-        new.retain(|&place| !done.contains(&(&self.inputs[place].path, &self.inputs[place].content)));
-        let (new_paths, new_names): (HashSet<_>, HashSet<_>) =
-            new.iter().map(|&it| (&self.inputs[it].path, &self.inputs[it].name)).unzip();
-        for (index, (round, places)) in rounds.iter().zip(&places).enumerate() {
-            for (input, _) in round.inputs.iter().zip(places).filter(|(_, place)| place.is_none()) {
-                // What is finished may have been moved away, and standard input is new each time.
-                let may_be_absent = self.append && finished[index];
-                let is_changed = new_paths.contains(&input.path) && !(may_be_absent && input.path == "-");
-                if is_changed || (!may_be_absent && new_names.contains(&input.name)) {
-                    return self.refuse(format!("input {} has changed since the job began", input.name), "restore it");
-                }
-                if may_be_absent && input.path != "-" && new_names.contains(&input.name) {
-                    let risk = "if it is that one moved and changed, its old rows are now there twice";
-                    notice(format!("a new input has the name of the finished {}; {risk}", input.path));
-                }
-                if !may_be_absent {
-                    return self.refuse(format!("the job's input {} is missing", input.name), "give the same inputs");
-                }
+    /// Refuses a recorded input that is missing or has changed. `places` and `new` are from `locate`.
+    fn check_inputs(&self, round: &Round, is_finished: bool, places: &[Option<usize>], new: &[usize]) -> Result<()> {
+        let new_paths: HashSet<_> = new.iter().map(|&place| &self.inputs[place].path).collect();
+        let new_names: HashSet<_> = new.iter().map(|&place| &self.inputs[place].name).collect();
+        // What is finished may have been moved away, and standard input is new each time.
+        let may_be_absent = self.append && is_finished;
+        for (input, _) in round.inputs.iter().zip(places).filter(|(_, place)| place.is_none()) {
+            let is_changed = new_paths.contains(&input.path) && !(may_be_absent && input.path == "-");
+            if is_changed || (!may_be_absent && new_names.contains(&input.name)) {
+                return self.refuse(format!("input {} has changed since the job began", input.name), "restore it");
+            }
+            if !may_be_absent {
+                return self.refuse(format!("the job's input {} is missing", input.name), "give the same inputs");
+            }
+            if input.path != "-" && new_names.contains(&input.name) {
+                let risk = "if it is that one moved and changed, its old rows are now there twice";
+                self.context.progress.warn(&format!("a new input has the name of the finished {}; {risk}", input.path));
             }
         }
-        if let Some(&first) = new.first().filter(|_| !self.append) {
-            let problem = format!("input {} is not one of the job here", self.inputs[first].name);
-            return self.refuse(problem, "add --append to annotate the new files too");
+        Ok(())
+    }
+
+    fn go_on(&self, mut rounds: Vec<Round>, listed: &[String]) -> Result<Plan> {
+        let mut finished = Vec::new();
+        for (number, round) in rounds.iter().enumerate() {
+            finished.push(round.finished(number, &self.folder, listed, &self.context)?.is_some());
         }
-        if is_finished && !new.is_empty() {
-            let round = self.round(last.id.clone(), last.first_row + last.rows().max(1), &new);
+        let number = finished.iter().position(|is_finished| !is_finished).unwrap_or(rounds.len() - 1);
+        let current = &rounds[number];
+        self.check_settings(&current.settings)?;
+
+        let (places, mut new) = self.locate(&rounds);
+        if self.append {
+            // Given from another folder, a finished input has another name, but is not new.
+            let done = rounds.iter().zip(&finished).filter(|(_, is)| **is).flat_map(|(round, _)| &round.inputs);
+            let done: HashSet<_> = done.map(|input| (&input.path, &input.content)).collect();
+            new.retain(|&place| !done.contains(&(&self.inputs[place].path, &self.inputs[place].content)));
+        }
+        for (index, round) in rounds.iter().enumerate() {
+            self.check_inputs(round, finished[index], &places[index], &new)?;
+        }
+        self.refuse_new_input(new.first().copied())?;
+        if finished[number] && !new.is_empty() {
+            let round = self.round(current.id.clone(), current.first_row + current.rows().max(1), &new);
             rounds.push(round);
             return Ok(Plan { action: Action::Append, rounds, number: number + 1, selected: new, has_more: false });
         }
-        let selected: Vec<usize> = places[number].iter().flatten().copied().collect();
-        let action = match (selected.len() == last.inputs.len(), last.shards() == self.shard.count) {
-            _ if !selected.is_sorted() => {
-                return self.refuse("the job here had its inputs in another order".into(), "repeat its command");
-            }
-            (true, true) => Action::Resume,
-            _ if is_finished => Action::Nothing,
-            _ => {
-                let problem =
-                    format!("the unfinished job here has {} shard(s), not {}", last.shards(), self.shard.count);
-                return self.refuse(problem, &format!("give --shard I/{}", last.shards()));
-            }
-        };
-        Ok(Plan {
-            action,
-            has_more: !new.is_empty() || finished[number + 1..].contains(&false),
-            rounds,
-            number,
-            selected,
-        })
-    }
 
-    pub fn plan(&self) -> Result<Plan> {
-        let listed = check_folder(&self.folder)?;
-        let is_whole = listed.iter().any(|name| name == SUCCESS);
-        let rounds = match read_rounds(&self.folder) {
-            Err(Error::Invalid { .. }) if self.overwrite => return Ok(self.start(Action::Replace, "damaged")),
-            rounds => rounds?,
-        };
-        let Some(replaced) = rounds.first().map(|first| first.id.clone()) else {
-            return match (is_whole, self.overwrite) {
-                (false, _) => Ok(self.start(Action::Start, "")),
-                (true, true) => Ok(self.start(Action::Replace, "")),
-                (true, false) => self.refuse("the folder holds another table".into(), "give -o another name"),
-            };
-        };
-        // So that a command with --overwrite can be repeated, and its shards spare each other's work.
-        let is_kept = |plan: &Plan| plan.action == Action::Resume && (self.shard.count > 1 || !is_whole);
-        match self.go_on(rounds, &listed) {
-            plan if self.overwrite && !plan.as_ref().is_ok_and(is_kept) => Ok(self.start(Action::Replace, &replaced)),
-            plan => plan,
+        let selected: Vec<usize> = places[number].iter().flatten().copied().collect();
+        if !selected.is_sorted() {
+            return self.refuse("the job here had its inputs in another order".into(), "repeat its command");
         }
+        let has_same_shares = self.shares.is_none_or(|count| count == current.shares());
+        let action = if selected.len() == current.inputs.len() && has_same_shares {
+            Action::Resume
+        } else if finished[number] {
+            Action::Nothing
+        } else {
+            return self.refuse_other_shares(current.shares());
+        };
+        let has_more = !new.is_empty() || finished[number + 1..].contains(&false);
+        Ok(Plan { action, rounds, number, selected, has_more })
     }
 }

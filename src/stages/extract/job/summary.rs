@@ -1,4 +1,4 @@
-//! What a part, a shard or a whole job came to.
+//! The counts of a part, a share or a whole job.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ pub struct Summary {
     pub errors: u64,
     pub errors_by_reason: BTreeMap<String, u64>,
     pub parts: u64,
-    /// Spent on work that was saved, over all shards and runs.
+    /// Spent on work that was saved, over all processes and runs.
     pub seconds: f64,
 }
 

@@ -1,0 +1,70 @@
+//! A table for SQL: Parquet or Arrow as it is, and CSV, TSV or JSON by way of a temporary file.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Fields, Schema};
+
+use super::find::{Format, by_extension, is_binary_table};
+use super::open_input::{OpenInput, RawBatch};
+use super::{delimited, json};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Tally;
+use crate::io::storage::{self, Input, InputFile};
+use crate::io::syntax::delimited::Delimiter;
+use crate::io::syntax::json::looks_like_json;
+use crate::io::syntax::options::TextOptions;
+use crate::io::syntax::text::TextFile;
+use crate::io::table::part::Part;
+use crate::io::table::read::{Table, is_part};
+use crate::io::table::spill::Spill;
+use crate::io::table::widen::{wider_fields, with_schema};
+
+fn open_text(file: &InputFile, options: TextOptions, notes: &mut Tally, context: &Context) -> Result<OpenInput> {
+    let text = TextFile::open(file, options.encoding, notes, context)?;
+    let delimiter = |likely| Delimiter::given_or(options.delimiter, likely);
+    match by_extension(file) {
+        Some(Format::Json) => json::open(text, None),
+        Some(Format::Tsv) => delimited::open(text, delimiter(b'\t'), None, notes),
+        None | Some(Format::Text) if looks_like_json(&text.head()?) => json::open(text, None),
+        _ => delimited::open(text, delimiter(b','), None, notes),
+    }
+}
+
+pub fn open_as_table(input: &Input, options: TextOptions, notes: &mut Tally, context: &Context) -> Result<Table> {
+    let mut listed = storage::list(input, context)?;
+    let has_parts = listed.iter().any(is_part);
+    listed.retain(|file| match by_extension(file) {
+        Some(Format::Json | Format::Csv | Format::Tsv) if !has_parts => true,
+        _ => file.is_named() || is_part(file),
+    });
+    let is_binary = match &listed[..] {
+        _ if has_parts => true,
+        [] => true,
+        [file] => file.size == 0 || is_binary_table(file, context)?,
+        _ => false,
+    };
+    if is_binary {
+        return Table::of_parts(input.place(), listed.iter().map(|file| Part::open(file, context)), context);
+    }
+    let mut opened = Vec::new();
+    let mut fields = Fields::empty();
+    for file in &listed {
+        let text = open_text(file, options, notes, context)?;
+        fields = wider_fields(&fields, text.schema.fields()).map_err(|fault| fault.at(file.path.display()))?;
+        opened.push(text);
+    }
+    let schema = Arc::new(Schema::new(fields));
+    let mut spill = Spill::new(&schema)?;
+    for text in opened {
+        for batch in (text.read)(0)? {
+            let RawBatch { columns, errors, notes: more } = batch?;
+            if let Some(error) = errors.into_iter().flatten().next() {
+                return Err(Error::engine("table", error.message));
+            }
+            notes.add(more);
+            spill.write(&with_schema(&columns, &schema).map_err(|fault| fault.at(text.file.path.display()))?)?;
+        }
+    }
+    spill.into_table(input.place(), context)
+}

@@ -1,0 +1,70 @@
+//! An input file of any format, as batches of rows.
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+use crate::base::error::{Result, RowError};
+use crate::base::progress::Tally;
+use crate::io::storage::InputFile;
+use crate::io::table::part::Part;
+use crate::io::table::stream::Stream;
+
+const BATCH_ROWS: usize = 512;
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Rows as a file has them. Where one could not be read in full, `errors` says why.
+pub struct RawBatch {
+    pub columns: RecordBatch,
+    pub errors: Vec<Option<RowError>>,
+    pub notes: Tally,
+}
+
+impl RawBatch {
+    pub fn whole(columns: RecordBatch) -> Self {
+        Self { errors: vec![None; columns.num_rows()], columns, notes: Tally::default() }
+    }
+}
+
+/// A file whose columns and rows are known, but not yet read.
+pub struct OpenInput {
+    pub file: InputFile,
+    pub schema: SchemaRef,
+    pub rows: u64,
+    /// Each row's size, where that is known without reading it.
+    pub sizes: Option<Vec<u64>>,
+    /// Reads the rows, after skipping the given number.
+    pub read: Box<dyn Fn(u64) -> Result<Stream<RawBatch>> + Send + Sync>,
+}
+
+/// Groups `rows` into batches of bounded count and bytes.
+pub fn batched<T: 'static>(
+    mut rows: impl Iterator<Item = Result<T>> + Send + 'static,
+    size: fn(&T) -> usize,
+    build: impl Fn(Vec<T>) -> Result<RawBatch> + Send + 'static,
+) -> Stream<RawBatch> {
+    Box::new(std::iter::from_fn(move || {
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while batch.len() < BATCH_ROWS && bytes < BATCH_BYTES {
+            match rows.next() {
+                Some(Ok(row)) => {
+                    bytes += size(&row);
+                    batch.push(row);
+                }
+                Some(Err(error)) => return Some(Err(error)),
+                None => break,
+            }
+        }
+        (!batch.is_empty()).then(|| build(batch))
+    }))
+}
+
+pub fn of_part(part: Part) -> OpenInput {
+    let file = part.file.clone();
+    let schema = part.schema.clone();
+    let rows = part.rows;
+    let read = move |skipped| -> Result<Stream<RawBatch>> {
+        Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
+    };
+    OpenInput { file, schema, rows, sizes: None, read: Box::new(read) }
+}

@@ -1,0 +1,245 @@
+//! Each stage's options, from the keywords of its Python function.
+
+use clap::builder::EnumValueParser;
+use clap::value_parser;
+use pyo3::prelude::*;
+
+use super::errors::InputError;
+use super::keywords::{Keywords, Table, required};
+use crate::base::limits::Limits;
+use crate::eval::attack::Strength;
+use crate::formats::documents::{Columns, ReadOptions};
+use crate::formats::import;
+use crate::front::choices::{
+    Augmentation, DocumentFormat, End, ExportFormat, IntraForm, OffsetUnit, TrainingPrecision, WeightStorage,
+    corpus_format,
+};
+use crate::front::cli::flags::Run;
+use crate::front::values;
+use crate::inference::model_files::{DEFAULT_BASE, STARTER};
+use crate::inference::scheduler;
+use crate::io::syntax::options::TextOptions;
+use crate::io::table::output::Output;
+use crate::method::sequence::target::TargetStyle;
+use crate::method::spec::DEFAULT_SOURCE_PIECES;
+use crate::stages::extract::job::Share;
+use crate::stages::{
+    augment, compare, convert, evaluate, export, extract, inspect, report, robustness, sql, tokenize, train,
+};
+
+/// The limits that the keywords set, and `others` for the rest.
+pub fn limits(given: &Keywords, others: Limits) -> PyResult<Limits> {
+    Ok(Limits {
+        document_bytes: given.value("max_document_size", values::input_size)?.unwrap_or(others.document_bytes),
+        line_bytes: given.value("max_line_size", values::input_size)?.unwrap_or(others.line_bytes),
+        nesting: given.value("max_nesting", values::nesting())?.unwrap_or(others.nesting),
+        expansion: given.value("max_expansion", values::expansion())?.unwrap_or(others.expansion),
+    })
+}
+
+fn text_files(given: &Keywords) -> PyResult<TextOptions> {
+    Ok(TextOptions {
+        encoding: given.value("encoding", values::encoding)?,
+        delimiter: given.value("delimiter", values::delimiter)?,
+    })
+}
+
+pub fn seed(given: &Keywords) -> PyResult<u64> {
+    Ok(given.value("seed", value_parser!(u64))?.unwrap_or_default())
+}
+
+pub fn convert(given: &Keywords, output: Output) -> PyResult<convert::Options> {
+    Ok(convert::Options {
+        inputs: given.inputs()?,
+        output,
+        settings: import::Settings {
+            format: given.value("format", corpus_format())?,
+            tag_names: given.texts("tag_names")?.unwrap_or_default(),
+            tag_columns: given.texts("tag_columns")?.unwrap_or_default(),
+            unit: given.choice::<OffsetUnit>("offsets")?.map(Into::into),
+            inclusive_end: given.choice("end")?.map(|end: End| end == End::Inclusive),
+            layer: given.text("layer")?,
+            text: text_files(given)?,
+        },
+        keep_labels: given.texts("keep_labels")?.unwrap_or_default(),
+        ids: given.path("ids")?,
+    })
+}
+
+pub fn inspect(given: &Keywords) -> PyResult<inspect::Options> {
+    Ok(inspect::Options {
+        input: given.required_table("table")?,
+        against: given.table("against")?,
+        tokenizer: given.text("tokenizer")?,
+    })
+}
+
+pub fn export(given: &Keywords) -> PyResult<export::Options> {
+    let format: ExportFormat = required("to", given.choice("to")?)?;
+    Ok(export::Options {
+        input: given.required_table("table")?,
+        output: given.required_path("output")?,
+        format: format.with_comments(given.switch("comments")?),
+        flatten: given.switch("flatten")?,
+        overwrite: given.switch("overwrite")?,
+    })
+}
+
+pub fn augment(given: &Keywords, output: Output) -> PyResult<augment::Options> {
+    let kinds = match given.values("kinds", EnumValueParser::new())? {
+        Some(chosen) => chosen.into_iter().filter_map(Augmentation::kind).collect(),
+        None => augment::DEFAULT_KINDS.into(),
+    };
+    Ok(augment::Options {
+        input: given.required_table("table")?,
+        output,
+        kinds,
+        seed: given.value("seed", value_parser!(i64))?.unwrap_or_default(),
+        sql: given.paths("sql")?,
+    })
+}
+
+pub fn tokenize(given: &Keywords) -> PyResult<tokenize::Options> {
+    Ok(tokenize::Options {
+        input: given.required_table("table")?,
+        output: given.required_path("output")?,
+        tokenizer: given.text("tokenizer")?.unwrap_or(DEFAULT_BASE.into()),
+        style: TargetStyle {
+            marked_intra: given.choice("intra_form")? == Some(IntraForm::Marked),
+            marked_inter: given.switch("mark_inter")?,
+        },
+        number_repeats: given.switch("number_repeats")?,
+        max_source_pieces: given.value("max_source_pieces", values::window_length())?.unwrap_or(DEFAULT_SOURCE_PIECES),
+    })
+}
+
+pub fn train(given: &Keywords) -> PyResult<train::Options> {
+    let default = train::Settings::DEFAULT;
+    Ok(train::Options {
+        shards: given.required_path("shards")?,
+        output: given.required_path("output")?,
+        base: given.text("base")?.unwrap_or(DEFAULT_BASE.into()),
+        dev: given.path("dev")?,
+        settings: train::Settings {
+            epochs: given.value("epochs", values::count())?.unwrap_or(default.epochs),
+            learning_rate: given.value("learning_rate", values::positive)?.unwrap_or(default.learning_rate),
+            batch_size: given.value("batch_size", values::count())?.unwrap_or(default.batch_size),
+            dropout: given.value("dropout", values::probability)?.unwrap_or(default.dropout),
+            decoder_layers: given.value("decoder_layers", values::count())?,
+            seed: given.value("seed", value_parser!(i64))?.unwrap_or(default.seed),
+        },
+        bf16: given.choice("precision")?.unwrap_or(TrainingPrecision::Fp32).is_bf16(),
+        storage: given.choice("storage")?.unwrap_or(WeightStorage::Float).into(),
+        min_score: given.value("min_score", values::probability)?.unwrap_or_default(),
+        max_source_pieces: given.value("max_source_pieces", values::window_length())?,
+        threads: given.value("threads", values::threads())?,
+        checkpoint_seconds: given
+            .value("checkpoint_seconds", values::positive)?
+            .unwrap_or(train::DEFAULT_CHECKPOINT_SECONDS),
+        restart: given.switch("restart")?,
+    })
+}
+
+pub fn extractor(given: &Keywords) -> PyResult<scheduler::Settings> {
+    Ok(scheduler::Settings {
+        model: given.text("model")?.unwrap_or(STARTER.into()),
+        device: given.choice("device")?.unwrap_or_default(),
+        precision: given.choice("precision")?.unwrap_or_default(),
+        min_score: given.value("min_score", values::probability)?,
+        threads: given.value("threads", values::threads())?,
+        batch_pieces: given.value("batch_tokens", values::count())?.map(|pieces| pieces as usize),
+    })
+}
+
+pub fn columns(given: &Keywords) -> PyResult<Columns> {
+    Ok(Columns::new(given.text("text_column")?, given.text("id_column")?, given.texts("keep_columns")?))
+}
+
+pub fn extract(given: &Keywords, output: Output) -> PyResult<extract::Options> {
+    let overwrite = given.switch("overwrite")?;
+    let append = given.switch("append")?;
+    if overwrite && append {
+        return Err(InputError::new_err("the argument '--overwrite' cannot be used with '--append'"));
+    }
+    Ok(extract::Options {
+        inputs: given.inputs()?,
+        texts: Vec::new(),
+        reading: ReadOptions {
+            format: given.choice::<DocumentFormat>("format")?.map(Into::into),
+            text: text_files(given)?,
+            columns: columns(given)?,
+        },
+        output: Some(output),
+        extractor: extractor(given)?,
+        share: given.value("shard", values::shard)?.unwrap_or(Share::WHOLE),
+        strict: given.switch("strict")?,
+        overwrite,
+        append,
+    })
+}
+
+pub fn robustness(given: &Keywords) -> PyResult<robustness::Options> {
+    let default = robustness::DEFAULT_STRENGTH;
+    Ok(robustness::Options {
+        gold: given.required_table("table")?,
+        extractor: extractor(given)?,
+        strength: Strength {
+            words: given.value("words", values::prefix_length())?.unwrap_or(default.words),
+            mentions: given.value("mentions", values::prefix_length())?.unwrap_or(default.mentions),
+            seed: seed(given)?,
+        },
+        output: given.path("output")?,
+    })
+}
+
+pub fn evaluate(given: &Keywords) -> PyResult<evaluate::Options> {
+    Ok(evaluate::Options {
+        predictions: given.required_table("predictions")?,
+        gold: given.required_table("gold")?,
+        train: given.table("train")?,
+        output: given.path("errors")?,
+    })
+}
+
+pub fn compare(given: &Keywords) -> PyResult<compare::Options> {
+    Ok(compare::Options {
+        before: given.required_table("before")?,
+        after: given.required_table("after")?,
+        gold: given.table("gold")?,
+        output: given.path("changes")?,
+    })
+}
+
+pub fn report(given: &Keywords) -> PyResult<report::Options> {
+    Ok(report::Options {
+        input: given.required_table("table")?,
+        gold: given.table("gold")?,
+        output: given.required_path("output")?,
+        examples: given.value("examples", values::examples())?.unwrap_or(report::DEFAULT_EXAMPLES),
+        seed: seed(given)?,
+    })
+}
+
+pub fn sql(given: &Keywords) -> PyResult<sql::Options> {
+    let named: Vec<(String, Table)> = given.get("tables")?.unwrap_or_default();
+    let mut tables = Vec::new();
+    for (name, table) in named {
+        if name.is_empty() {
+            return Err(InputError::new_err("tables: a name is empty; give each table one"));
+        }
+        tables.push((name, table.into_input()?));
+    }
+    Ok(sql::Options {
+        tables,
+        text: text_files(given)?,
+        memory_limit: given.value("memory_limit", values::memory_size)?,
+    })
+}
+
+pub fn run(given: &Keywords) -> PyResult<Run> {
+    Ok(Run {
+        pipeline: given.required_path("pipeline")?,
+        set: given.get("parameters")?.unwrap_or_default(),
+        force: given.switch("force")?,
+    })
+}

@@ -1,0 +1,155 @@
+//! What a user gives a stage to read, and the files that this stands for.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use super::blob::Blob;
+use super::memory::Batches;
+use super::s3::Entry;
+use super::{compression, store};
+use crate::base::context::Context;
+use crate::base::error::{AtPath, Error, Result};
+
+#[derive(Clone)]
+pub enum Input {
+    /// A file, a folder, a pattern, an `s3://` URL or a pipe.
+    Path(PathBuf),
+    /// A table that a host program holds.
+    #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only Python gives stages such tables"))]
+    Memory(InputFile),
+}
+
+impl Input {
+    /// What messages call it.
+    pub fn place(&self) -> &Path {
+        match self {
+            Self::Path(path) => path,
+            Self::Memory(file) => &file.path,
+        }
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self::Path(path.as_ref().to_owned())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Named,
+    Matched,
+    InFolder,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InputFile {
+    /// For a table in memory this is only a name for messages, such as `<gold>`.
+    pub path: PathBuf,
+    /// The path below the folder that the user gave, or the file's name. Ids are made from it.
+    pub name: String,
+    pub origin: Origin,
+    pub size: u64,
+    /// Since 1970.
+    pub modified: Duration,
+    /// Changes with the content: the time of the last change, or an object's ETag.
+    pub stamp: String,
+    /// The rows of a table in memory.
+    #[serde(skip)]
+    pub table: Option<Batches>,
+}
+
+fn modified(metadata: &Metadata) -> Duration {
+    metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
+}
+
+fn stamp(metadata: &Metadata) -> String {
+    modified(metadata).as_nanos().to_string()
+}
+
+pub(super) fn name_below(path: &Path, base: &Path) -> String {
+    let below = path.strip_prefix(base).unwrap_or(path);
+    below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+impl InputFile {
+    /// With no `metadata`, the file cannot be read, and its reader will say why.
+    pub(super) fn local(path: PathBuf, base: &Path, origin: Origin, metadata: Option<Metadata>) -> Self {
+        let file = Self { origin, ..Self::unlisted(&path, &name_below(&path, base), 0) };
+        let Some(metadata) = metadata else { return file };
+        Self { size: metadata.len(), modified: modified(&metadata), stamp: stamp(&metadata), ..file }
+    }
+
+    pub(super) fn remote(Entry { path, size, modified, tag }: Entry, base: &Path, origin: Origin) -> Self {
+        Self { name: name_below(&path, base), path, origin, size, modified, stamp: tag, table: None }
+    }
+
+    /// For content that no listing of a folder gave.
+    pub fn unlisted(path: &Path, name: &str, size: u64) -> Self {
+        Self {
+            path: path.to_owned(),
+            name: name.to_owned(),
+            origin: Origin::Named,
+            size,
+            modified: Duration::ZERO,
+            stamp: String::new(),
+            table: None,
+        }
+    }
+
+    /// For a file that is only to be opened.
+    pub fn at(path: &Path) -> Self {
+        Self::unlisted(path, &path.file_name().unwrap_or_default().to_string_lossy(), 0)
+    }
+
+    pub fn in_memory(name: &str, table: Batches) -> Self {
+        let file = Self::unlisted(format!("<{name}>").as_ref(), name, table.bytes());
+        Self { table: Some(table), ..file }
+    }
+
+    /// The bytes as they are stored. A table in memory is copied into an Arrow stream.
+    pub fn open(&self, context: &Context) -> Result<Blob> {
+        match &self.table {
+            Some(table) => Ok(table.to_arrow_stream()?.into()),
+            None => store::open(&self.path, context),
+        }
+    }
+
+    /// Whether the user named this very file.
+    pub fn is_named(&self) -> bool {
+        self.origin == Origin::Named
+    }
+
+    /// The name as it would be without `.gz` or `.zst`, so that compressing a file changes no id.
+    pub fn plain_name(&self) -> &str {
+        let is_compressed = |(_, last): &(&str, &str)| compression::EXTENSIONS.contains(&&*last.to_lowercase());
+        self.name.rsplit_once('.').filter(is_compressed).map_or(&self.name, |(plain, _)| plain)
+    }
+
+    pub fn extension(&self) -> String {
+        store::extension(Path::new(self.plain_name()))
+    }
+
+    fn changed(&self) -> Error {
+        Error::invalid(self.path.display(), "the file changed during the run", "run again once it is at rest")
+    }
+
+    /// Cheap enough to ask for every batch. It passes objects in S3, which are checked as they are read.
+    pub fn check_unchanged(&self) -> Result<()> {
+        if self.stamp.is_empty() || store::is_remote(&self.path) {
+            return Ok(());
+        }
+        let now = self.path.metadata().at(&self.path)?;
+        if now.len() == self.size && stamp(&now) == self.stamp { Ok(()) } else { Err(self.changed()) }
+    }
+
+    /// Asks the store too, for a file that another process listed.
+    #[cfg(feature = "python")]
+    pub fn check_as_listed(&self, context: &Context) -> Result<()> {
+        let Some(location) = super::s3::Location::of(&self.path, context)? else { return self.check_unchanged() };
+        if location.find()?.is_some_and(|now| now.tag == self.stamp) { Ok(()) } else { Err(self.changed()) }
+    }
+}

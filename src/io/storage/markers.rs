@@ -1,0 +1,31 @@
+//! The files that say who wrote a folder, and whether it is finished.
+
+use std::path::Path;
+
+use super::store;
+use crate::base::context::Context;
+use crate::base::error::Result;
+
+/// Written last in a folder of parts.
+pub const SUCCESS: &str = "_SUCCESS";
+/// Its content, which tells our folders from Spark's, whose file names are alike.
+pub const SUCCESS_TEXT: &str = "gner-pipe\n";
+/// Written first in a job's folder.
+pub const JOB: &str = "_job.json";
+/// The same in the folder of a Ray job of format 1.
+pub const RAY_JOB: &str = "_ray-job.json";
+/// Present while a folder in S3 is being replaced, which cannot be done in one step.
+pub const UPLOADING: &str = "_UPLOADING";
+
+pub fn is_finished_folder(folder: &Path, context: &Context) -> Result<bool> {
+    Ok(store::read(&folder.join(SUCCESS), context)?.is_some_and(|text| text == SUCCESS_TEXT.as_bytes()))
+}
+
+pub fn warn_if_unfinished(folder: &Path, context: &Context) -> Result<()> {
+    let has = |name| store::exists(&folder.join(name), context);
+    if (has(JOB)? || has(RAY_JOB)? || has(UPLOADING)?) && !has(SUCCESS)? {
+        let remedy = "the command that wrote it finishes it";
+        context.progress.warn(&format!("{} is unfinished, so rows are missing from it; {remedy}", folder.display()));
+    }
+    Ok(())
+}

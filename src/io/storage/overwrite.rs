@@ -1,0 +1,45 @@
+//! What an output may not replace: its own inputs, and files that are not ours.
+
+use std::path::Path;
+
+use super::input::Input;
+use super::list::list;
+use super::markers::JOB;
+use super::store::{self, real_path};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+
+/// This covers inputs that are found in a folder or by a pattern. The one output that may lie inside
+/// an input folder is a job's, which the listing of inputs passes over.
+pub fn refuse_replacing_input<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a Input>,
+    context: &Context,
+) -> Result<()> {
+    let Some(real_output) = real_path(output) else { return Ok(()) };
+    let is_replaced = |path: &Path| real_path(path).is_some_and(|path| path.starts_with(&real_output));
+    let is_job = store::exists(&output.join(JOB), context)?;
+    for input in inputs {
+        let Input::Path(path) = input else { continue };
+        let may_cover_output = real_path(path)
+            .is_none_or(|real| real_output.starts_with(&real) || real.to_string_lossy().contains(['*', '?', '[']));
+        let must_list = may_cover_output && !is_job && !store::is_pipe(path);
+        let listed = if must_list { list(input, context).unwrap_or_default() } else { Vec::new() };
+        if is_replaced(path) || listed.iter().any(|file| is_replaced(&file.path)) {
+            let remedy = "give -o another name, or if this is an earlier result, delete it first";
+            return Err(Error::invalid(output.display(), "the output would replace an input", remedy));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses `folder` unless it is absent or holds nothing but names that `is_ours` accepts.
+pub fn check_replaceable(folder: &Path, is_ours: impl Fn(&str) -> bool, context: &Context) -> Result<()> {
+    let foreign = store::names(folder, context)?.into_iter().find(|name| !is_ours(name));
+    foreign.map_or(Ok(()), |name| Err(not_ours(folder, &name)))
+}
+
+pub fn not_ours(folder: &Path, name: &str) -> Error {
+    let problem = format!("the folder holds {name:?}, which this command did not write");
+    Error::invalid(folder.display(), problem, "give -o a new or empty folder")
+}

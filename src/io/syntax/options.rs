@@ -1,0 +1,35 @@
+//! What a user may say about text files, in place of what would be detected.
+
+use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct TextOptions {
+    pub encoding: Option<Charset>,
+    /// Between the fields of CSV, TSV and CoNLL.
+    pub delimiter: Option<u8>,
+}
+
+/// An encoding, stored by its name.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(into = "&str", try_from = "String")]
+pub struct Charset(pub &'static Encoding);
+
+impl From<Charset> for &str {
+    fn from(Charset(encoding): Charset) -> Self {
+        encoding.name()
+    }
+}
+
+impl TryFrom<String> for Charset {
+    type Error = String;
+
+    /// Takes the names that browsers know, and Python's ways of spelling them.
+    fn try_from(name: String) -> Result<Self, String> {
+        let name = name.to_lowercase().replace('_', "-").replace("latin-", "latin").replace("-sig", "");
+        let encoding = Encoding::for_label_no_replacement(name.as_bytes());
+        encoding
+            .map(Self)
+            .ok_or_else(|| "give a name such as utf-8, utf-16, latin1, windows-1251, shift_jis or gbk".into())
+    }
+}

@@ -1,0 +1,34 @@
+//! What the coordinator tells the workers.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::limits::Limits;
+use crate::formats::documents::{DocumentFile, ReadOptions};
+use crate::stages::extract::job::Target;
+
+/// The same for every assignment of a round.
+#[derive(Serialize, Deserialize)]
+pub struct Briefing {
+    pub target: Target,
+    /// Of the output, as an Arrow stream with no rows.
+    pub schema: Vec<u8>,
+    pub model_fingerprint: String,
+    pub reading: ReadOptions,
+    pub limits: Limits,
+    pub strict: bool,
+}
+
+/// A run of rows for one worker.
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    /// The share of the round that the rows belong to.
+    pub share: usize,
+    /// Those that hold the rows.
+    pub files: Vec<DocumentFile>,
+    /// How many rows of the round come before these files.
+    pub rows_before: u64,
+    /// Counted from the start of these files.
+    pub rows: Range<u64>,
+}

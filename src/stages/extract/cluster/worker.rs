@@ -1,0 +1,73 @@
+//! Annotates one assignment after another, straight from the inputs into the job's folder.
+
+use std::path::PathBuf;
+
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::reader::StreamReader;
+
+use super::messages::{Assignment, Briefing};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Tally;
+use crate::formats::documents::{Documents, Format};
+use crate::inference::scheduler::Extractor;
+use crate::io::table::schema::passed_fields;
+use crate::stages::extract::annotate::annotate;
+use crate::stages::extract::job::{PartWriter, Summary, Target};
+use crate::stages::extract::sink::{Destination, RowSink};
+
+pub struct Worker {
+    briefing: Briefing,
+    schema: SchemaRef,
+    /// The last assignment's files. Opening JSON or CSV reads it whole, and the next rows are often in the same file.
+    opened: Option<(Vec<PathBuf>, Documents)>,
+}
+
+impl Worker {
+    pub fn new(briefing: Briefing, extractor: &Extractor, context: &Context) -> Result<Self> {
+        let target = &briefing.target;
+        match target.check_not_replaced(context) {
+            Err(error) if !error.is_outage() => {
+                let problem = "a worker does not see this job there";
+                return Err(Error::invalid(target.folder.display(), problem, "give a folder that all nodes share"));
+            }
+            checked => checked?,
+        }
+        if extractor.model.fingerprint != briefing.model_fingerprint {
+            return Err(Error::invalid(
+                "--model",
+                "a worker has another model by this name",
+                "give all nodes the same",
+            ));
+        }
+        let schema = StreamReader::try_new(&briefing.schema[..], None)?.schema();
+        Ok(Self { briefing, schema, opened: None })
+    }
+
+    /// Doing an assignment twice is harmless: its part is stored once.
+    pub fn write(&mut self, assignment: &Assignment, extractor: &Extractor, context: &Context) -> Result<Summary> {
+        let Briefing { target, reading, limits, strict, .. } = &self.briefing;
+        let context = &Context { limits: *limits, ..context.clone() };
+        // A text file is one row, which is read whole.
+        let mut tables = assignment.files.iter().filter(|input| input.format != Format::Text);
+        tables.try_for_each(|input| input.file.check_as_listed(context))?;
+
+        let paths: Vec<PathBuf> = assignment.files.iter().map(|input| input.file.path.clone()).collect();
+        let documents = match self.opened.take().filter(|(opened, _)| *opened == paths) {
+            Some((_, documents)) => documents,
+            // The coordinator has reported what opening these files repairs.
+            None => {
+                let passed = Some(passed_fields(&self.schema));
+                Documents::open(&assignment.files, reading, passed, &mut Tally::default(), context)?
+            }
+        };
+        let target = Target { first_row: target.first_row + assignment.rows_before, ..target.clone() };
+        let mut writer = PartWriter::new(target, self.schema.clone(), context);
+        writer.accepts_repeats = true;
+        let sink = RowSink::new(Destination::WholePart(&mut writer), self.schema.clone(), *strict);
+        annotate(extractor, &documents, std::slice::from_ref(&assignment.rows), sink, context)?;
+        writer.save()?;
+        self.opened = Some((paths, documents));
+        Ok(writer.saved)
+    }
+}

@@ -1,0 +1,54 @@
+//! What a command asks of a job's folder.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use super::round::InputRecord;
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+
+pub const START_AGAIN: &str = "add --overwrite to start again";
+
+/// One process's share of the rows, as `--shard I/N` gives it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl Share {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+}
+
+pub struct Request {
+    pub folder: PathBuf,
+    /// Each option that changes the result, by its flag.
+    pub settings: Map<String, Value>,
+    /// Whether the threshold among the settings is the user's, and not the model's own.
+    pub has_given_threshold: bool,
+    pub inputs: Vec<InputRecord>,
+    /// How many shares the rows are cut into. A cluster gives `None`, and takes however many there are.
+    pub shares: Option<u32>,
+    pub overwrite: bool,
+    pub append: bool,
+    pub context: Context,
+}
+
+impl Request {
+    pub(super) fn refuse<T>(&self, problem: String, remedy: &str) -> Result<T> {
+        Err(Error::invalid(self.folder.display(), problem, format!("{remedy}, or {START_AGAIN}")))
+    }
+
+    pub(super) fn check_settings(&self, earlier: &Map<String, Value>) -> Result<()> {
+        let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
+        for (flag, now) in &self.settings {
+            let before = earlier.get(flag).unwrap_or(&Value::Null);
+            if before != now {
+                let problem = format!("the job here had {flag} {}, not {}", shown(before), shown(now));
+                return self.refuse(problem, "repeat its command");
+            }
+        }
+        Ok(())
+    }
+}

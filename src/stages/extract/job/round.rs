@@ -1,0 +1,100 @@
+//! A job's record. It has rounds: the first command's inputs, then those that each `--append` added.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::names;
+use super::summary::Summary;
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::io::storage::store;
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct InputRecord {
+    /// With `content`, what an input is known by, so that it may be moved or copied.
+    pub name: String,
+    pub content: String,
+    pub path: String,
+    /// Its bytes, and the second of its last change: what a Ray job of format 1 knew it by.
+    #[serde(skip)]
+    pub size_and_time: (u64, u64),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Round {
+    pub format_version: u32,
+    pub id: String,
+    /// Each option that changes the result, by its flag.
+    pub settings: Map<String, Value>,
+    /// The number that the round's first row has in the names of parts.
+    pub first_row: u64,
+    /// Where each share starts among the round's rows, then the number of rows.
+    pub boundaries: Vec<u64>,
+    pub inputs: Vec<InputRecord>,
+    /// Whether it continues a Ray job of format 1, whose parts are then kept and not cleared away.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopts_ray_parts: bool,
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path, context: &Context) -> Result<Option<T>> {
+    let damaged = |error| Error::invalid(path.display(), format!("it is damaged ({error})"), "add --overwrite");
+    store::read(path, context)?.map(|bytes| serde_json::from_slice(&bytes).map_err(damaged)).transpose()
+}
+
+pub fn json(value: &impl Serialize) -> Vec<u8> {
+    (serde_json::to_string_pretty(value).expect("records are plain data") + "\n").into_bytes()
+}
+
+impl Round {
+    pub fn read_all(folder: &Path, context: &Context) -> Result<Vec<Round>> {
+        let mut rounds: Vec<Round> = Vec::new();
+        loop {
+            let path = folder.join(names::round(rounds.first().map_or("", |first| &first.id), rounds.len()));
+            let Some(value) = read_json::<Value>(&path, context)? else { return Ok(rounds) };
+            if let Some(version) = value["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION.into()) {
+                let problem = format!("format version {version} is newer than this release");
+                return Err(Error::invalid(path.display(), problem, "upgrade gner-pipe"));
+            }
+            let is_usable = |round: &Round| round.boundaries.len() >= 2 && round.boundaries.is_sorted();
+            let round = serde_json::from_value(value).ok().filter(is_usable);
+            let damaged = || Error::invalid(path.display(), "it is damaged", "add --overwrite to start again");
+            rounds.push(round.ok_or_else(damaged)?);
+        }
+    }
+
+    pub fn shares(&self) -> u32 {
+        self.boundaries.len().saturating_sub(1) as u32
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.boundaries.last().copied().unwrap_or(0)
+    }
+
+    /// Its summary, if every share is done and still has all its parts.
+    pub fn finished(
+        &self,
+        number: usize,
+        folder: &Path,
+        listed: &[String],
+        context: &Context,
+    ) -> Result<Option<Summary>> {
+        let summaries = (0..self.shares()).map(|share| names::share_summary(&self.id, number, share));
+        if !summaries.clone().all(|name| listed.binary_search(&name).is_ok()) {
+            return Ok(None);
+        }
+        let mut total = Summary::default();
+        for name in summaries {
+            total.add(&read_json(&folder.join(name), context)?.unwrap_or_default());
+        }
+        // An empty round has a part too.
+        let rows = self.first_row..self.first_row + self.rows().max(1);
+        let parts =
+            listed.iter().filter_map(|name| names::first_row(&self.id, name)).filter(|first| rows.contains(first));
+        Ok(Some(total).filter(|total| parts.count() as u64 == total.parts.max(1)))
+    }
+}

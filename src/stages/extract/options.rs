@@ -1,0 +1,81 @@
+//! What `extract` is asked to do, and the inputs and output folder that this comes to.
+
+use std::path::Path;
+
+use arrow::datatypes::{Schema, SchemaRef};
+
+use super::job::{self, Share, Summary};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::progress::Tally;
+use crate::formats::documents::{self, DocumentFile, Documents, ReadOptions};
+use crate::inference::scheduler::Settings;
+use crate::io::storage::{Input, store};
+use crate::io::table::output::Output;
+use crate::io::table::schema;
+use crate::io::table::write::{is_single_file, warn_if_named_like_a_file};
+
+pub struct Options {
+    pub inputs: Vec<Input>,
+    pub texts: Vec<String>,
+    pub reading: ReadOptions,
+    /// `None` has the rows printed.
+    pub output: Option<Output>,
+    pub extractor: Settings,
+    pub share: Share,
+    pub strict: bool,
+    pub overwrite: bool,
+    pub append: bool,
+}
+
+impl Options {
+    fn output_path(&self) -> Option<&Path> {
+        self.output.as_ref().and_then(Output::path)
+    }
+
+    /// Returns the folder if the output is one, which makes the run a job.
+    pub(super) fn check_output(&self, context: &Context) -> Result<Option<&Path>> {
+        self.output.iter().try_for_each(|output| output.refuse_replacing(&self.inputs, context))?;
+        if let Some(folder) = self.output_path().filter(|path| !is_single_file(path)) {
+            job::check_folder(folder, context)?;
+            warn_if_named_like_a_file(folder, context);
+            return Ok(Some(folder));
+        }
+        let is_printed = self.output.is_none() || self.output_path().is_some_and(store::is_standard);
+        if self.append || (self.share != Share::WHOLE && !is_printed) {
+            let flag = if self.append { "--append" } else { "--shard" };
+            return Err(Error::invalid(flag, "the output is not a folder", "give -o a name without an extension"));
+        }
+        Ok(None)
+    }
+
+    pub(super) fn find_files(&self, context: &Context) -> Result<Vec<DocumentFile>> {
+        let mut notes = Tally::default();
+        let mut files = Vec::from_iter(DocumentFile::given(&self.texts));
+        files.extend(documents::find(&self.inputs, &self.reading, self.output_path(), &mut notes, context)?);
+        notes.report(&*context.progress);
+        Ok(files)
+    }
+
+    /// Returns the documents, and the schema of their output. `earlier` is that of the rows that these are added to.
+    pub(super) fn open(
+        &self,
+        files: &[DocumentFile],
+        earlier: Option<&Schema>,
+        context: &Context,
+    ) -> Result<(Documents, SchemaRef)> {
+        let mut notes = Tally::default();
+        let documents = Documents::open(files, &self.reading, earlier.map(schema::passed_fields), &mut notes, context)?;
+        notes.report(&*context.progress);
+        let schema = schema::predictions(documents.passed.iter().cloned());
+        Ok((documents, schema))
+    }
+
+    pub(super) fn check_strict(&self, summary: &Summary) -> Result<()> {
+        if self.strict && summary.errors > 0 {
+            let problem = format!("an earlier run kept {} row(s) with an error", summary.errors);
+            return Err(Error::invalid("--strict", problem, "find them with `sql`: WHERE error IS NOT NULL"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! From `extract`'s options to the next round of its job, for one process and for a cluster alike.
+
+use std::path::Path;
+
+use arrow::datatypes::SchemaRef;
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
+
+use super::job::{self, Action, InputRecord, Plan, Request, Summary};
+use super::options::Options;
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::formats::documents::{DocumentFile, Documents, ReadOptions};
+use crate::inference::device::Precision;
+use crate::inference::model::Model;
+use crate::io::storage::InputFile;
+use crate::io::storage::store::real_path;
+use crate::io::table::write::check_fits_parquet;
+
+/// Without `.gz` or `.zst`, since compressing a file does not make it another input.
+fn plain_path(file: &InputFile) -> String {
+    let path = real_path(&file.path).as_ref().unwrap_or(&file.path).display().to_string();
+    path.strip_suffix(&file.name[file.plain_name().len()..]).unwrap_or(&path).to_owned()
+}
+
+/// The options that change a job's rows.
+pub fn settings(options: &Options, model: &Model, precision: Precision, context: &Context) -> Map<String, Value> {
+    let ReadOptions { format, text, columns } = &options.reading;
+    let settings = [
+        ("--model", json!(format!("with fingerprint {}", model.fingerprint))),
+        ("--precision", json!(precision.name())),
+        ("--min-score", json!(model.codec.spec.min_score)),
+        ("--from", json!(format.as_ref().map(|format| format!("{format:?}").to_lowercase()))),
+        ("--encoding", json!(text.encoding)),
+        ("--delimiter", json!(text.delimiter.map(char::from))),
+        ("--text-column", json!(columns.text)),
+        ("--id-column", json!(columns.id)),
+        ("--keep-columns", json!(columns.keep)),
+        ("--max-document-size", json!(context.limits.document_bytes)),
+        ("--max-line-size", json!(context.limits.line_bytes)),
+        ("--max-nesting", json!(context.limits.nesting)),
+    ];
+    settings.into_iter().map(|(flag, value)| (flag.to_owned(), value)).collect()
+}
+
+/// Reads every local input once, to know it by its content.
+pub fn request(
+    options: &Options,
+    folder: &Path,
+    files: &[DocumentFile],
+    settings: Map<String, Value>,
+    context: &Context,
+) -> Result<Request> {
+    let record = |input: &DocumentFile| InputRecord {
+        name: input.file.plain_name().to_owned(),
+        content: input.fingerprint(context),
+        path: plain_path(&input.file),
+        size_and_time: (input.file.size, input.file.modified.as_secs()),
+    };
+    let inputs = files.par_iter().map(record).collect();
+    // An input whose reading was interrupted must not pass for a changed one.
+    context.cancellation.check()?;
+    Ok(Request {
+        folder: folder.to_owned(),
+        settings,
+        has_given_threshold: options.extractor.min_score.is_some(),
+        inputs,
+        shares: Some(options.share.count),
+        overwrite: options.overwrite,
+        append: options.append,
+        context: context.clone(),
+    })
+}
+
+pub enum Next {
+    /// The job is finished, with this summary.
+    Nothing(Summary),
+    Round(Box<PlannedRound>),
+}
+
+/// A round whose inputs have been checked. Nothing is written before `begin`.
+pub struct PlannedRound {
+    pub plan: Plan,
+    pub documents: Documents,
+    pub schema: SchemaRef,
+}
+
+pub fn next(request: &Request, options: &Options, files: &[DocumentFile]) -> Result<Next> {
+    let context = &request.context;
+    let plan = job::plan(request)?;
+    if plan.action == Action::Nothing {
+        context.progress.note("the job is finished, and no input is new");
+        return Ok(Next::Nothing(plan.conclude(request)?.unwrap_or_default()));
+    }
+    let selected: Vec<DocumentFile> = plan.selected.iter().map(|&place| files[place].clone()).collect();
+    let (documents, schema) = options.open(&selected, plan.schema(request)?.as_deref(), context)?;
+    if plan.action == Action::Append {
+        context.progress.note(&format!("appending {} new input(s)", selected.len()));
+    }
+    check_fits_parquet(&schema, &request.folder)?;
+    Ok(Next::Round(Box::new(PlannedRound { plan, documents, schema })))
+}
+
+impl PlannedRound {
+    pub fn begin(&mut self, request: &Request) -> Result<()> {
+        if self.plan.action != Action::Resume {
+            self.plan.record(request, self.documents.boundaries(request.shares.unwrap_or(1))?)?;
+        }
+        let recorded = self.plan.round().rows();
+        if self.documents.rows != recorded {
+            let problem = format!("they now give {} rows, but gave {recorded}", self.documents.rows);
+            return Err(Error::invalid("the inputs", problem, "finish the job with the release that began it"));
+        }
+        Ok(())
+    }
+}
+
+pub fn note_saved_rows(saved: u64, rows: u64, context: &Context) {
+    if saved == rows && rows > 0 {
+        context.progress.note(&format!("all {rows} rows are saved already"));
+    } else if saved > 0 {
+        context.progress.note(&format!("resuming after {saved} of {rows} rows"));
+    }
+}
