@@ -1,4 +1,4 @@
-//! A request to stop, which one call's work checks as it goes.
+//! Cancellation of one command or call. Long-running work polls it and stops early.
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -9,29 +9,31 @@ use super::error::{Error, Result};
 #[derive(Default)]
 struct Flags {
     cancelled: AtomicBool,
-    /// Some work wants to hear of Ctrl-C before the process ends.
+    /// Set while Ctrl-C should stop the work instead of killing the process.
     deferred: AtomicBool,
     interrupted: AtomicBool,
 }
 
-/// Clones are handles on the same request.
+/// Clones share one state, so cancelling any of them cancels all.
 #[derive(Clone, Default)]
 pub struct Cancellation(Arc<Flags>);
 
 impl Cancellation {
-    /// Stops the work for good, in a host program whose process must live on.
+    /// Cancels the work permanently. For a host program, such as Python, whose process must keep running.
     #[cfg(any(feature = "python", test))]
     pub fn cancel(&self) {
         self.0.cancelled.store(true, SeqCst);
     }
 
-    /// While the result lives, Ctrl-C stops the work and not the process, so that it can save first.
+    /// Until the returned guard is dropped, Ctrl-C cancels the work instead of killing the process, so that the work
+    /// can save its results first.
     pub fn defer(&self) -> Deferral {
         self.0.deferred.store(true, SeqCst);
         Deferral(self.clone())
     }
 
-    /// Passes on a Ctrl-C. Returns `false` if nothing has deferred it, or if it is the second.
+    /// Records a Ctrl-C. Returns `false` if the process should exit instead: `defer` is not in effect, or this is the
+    /// second Ctrl-C.
     pub fn interrupt(&self) -> bool {
         self.0.deferred.load(SeqCst) && !self.0.interrupted.swap(true, SeqCst)
     }

@@ -1,4 +1,5 @@
-//! What one command or call passes to all of its work. Two calls in one process share none of it.
+//! The limits, cancellation and progress reporting of one command or call, passed to everything that it runs. Two
+//! calls in one process share none of them.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -22,7 +23,7 @@ pub struct Context {
 }
 
 impl Context {
-    /// With the default limits. It is offline if `GNER_PIPE_OFFLINE` says so.
+    /// Uses the default limits, and is offline if `GNER_PIPE_OFFLINE` is set to a true value.
     pub fn new(progress: Arc<dyn Progress>) -> Self {
         Self {
             limits: Limits::DEFAULT,
@@ -37,13 +38,13 @@ impl Context {
         Self::new(Arc::new(Silent))
     }
 
-    /// The same, with downloads forbidden if `offline` is set.
+    /// Forbids downloads if `offline` is set. It never allows them again.
     pub fn or_offline(self, offline: bool) -> Self {
         Self { offline: self.offline || offline, ..self }
     }
 }
 
-/// The values that mean "no" are those that the command line accepts.
+/// Treats the same values as false that the command-line parser does.
 fn is_offline_by_environment() -> bool {
     let value = std::env::var("GNER_PIPE_OFFLINE").unwrap_or_default().to_lowercase();
     !["", "0", "n", "no", "f", "false", "off"].contains(&value.as_str())

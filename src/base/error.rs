@@ -14,7 +14,7 @@ pub enum Error {
     Invalid { place: String, problem: String, remedy: String },
     #[error("{place}: {}", describe(cause))]
     Io { place: String, cause: io::Error },
-    /// A failure inside a library that we drive.
+    /// A failure inside a library that we call, such as DataFusion or ONNX Runtime.
     #[error("{engine}: {message}")]
     Engine { engine: &'static str, message: String },
     #[error("interrupted")]
@@ -30,7 +30,7 @@ impl Error {
         Self::Engine { engine, message: message.to_string() }
     }
 
-    /// Whether a store stayed away, so that nothing is known against the file itself.
+    /// Whether the object store was unreachable, in which case the file itself may be fine.
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::HostUnreachable)
     }
@@ -53,7 +53,7 @@ fn describe(cause: &io::Error) -> String {
     }
 }
 
-/// A fault found by code that does not know where its input came from.
+/// An error without a place, from code that does not know where its input came from. `at` adds the place.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Fault {
     pub problem: String,
@@ -76,7 +76,7 @@ impl Fault {
     }
 }
 
-/// For a fault that has to pass through a reader.
+/// Lets a `Read` implementation return a fault.
 impl From<Fault> for io::Error {
     fn from(fault: Fault) -> Self {
         io::Error::other(fault.to_string())
@@ -96,6 +96,7 @@ impl RowError {
     }
 }
 
+/// Turns an I/O error into one that names the file.
 pub trait AtPath<T> {
     fn at(self, path: &Path) -> Result<T>;
 }

@@ -1,22 +1,23 @@
-//! Bounds on what one piece of input may cost.
+//! Limits on input, so that one huge or malformed record cannot exhaust memory.
 
 use serde::{Deserialize, Serialize};
 
 use super::error::Fault;
 
 const MIB: u64 = 1 << 20;
-/// The most that a limit on size may be raised to. Offsets are 32-bit integers.
+/// No size limit can be raised past this, because offsets are 32-bit integers.
 pub const LARGEST_SIZE: u64 = 1 << 30;
-/// Small files may expand as far as they like.
+/// The limit on the compression ratio applies only past this many decompressed bytes.
 const FREE_EXPANSION_BYTES: u64 = 256 * MIB;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     pub document_bytes: u64,
-    /// Of a line, or of a record that spans several.
+    /// The longest line, or record that spans several lines.
     pub line_bytes: u64,
+    /// The deepest nesting of JSON or XML.
     pub nesting: u32,
-    /// Bytes that one compressed byte may give.
+    /// The highest ratio of decompressed to compressed size.
     pub expansion: u64,
 }
 

@@ -6,7 +6,8 @@ use crossbeam_channel::bounded;
 
 use super::error::Result;
 
-/// Reading `items`, `map` and `sink` all overlap. Only a few items per core are held at once.
+/// Runs `map` on all cores, and passes its results to `sink` in input order. Reading, mapping and `sink` run
+/// concurrently. Only a few items per core are held at once.
 pub fn map_in_order<T: Send, U: Send>(
     items: impl Iterator<Item = Result<T>> + Send,
     map: impl Fn(T) -> Result<U> + Sync,
@@ -26,7 +27,7 @@ pub fn map_in_order<T: Send, U: Send>(
                 }
             });
         });
-        // A result goes missing only by a panic, which the scope passes on.
+        // A result is missing only if its task panicked, and the scope propagates that panic.
         promised.into_iter().map_while(|result| result.recv().ok()).try_for_each(|result| sink(result?))
     })
 }

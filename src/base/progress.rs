@@ -25,7 +25,7 @@ impl Progress for Silent {
 
 const PLACES_KEPT: usize = 3;
 
-/// What was repaired, dropped or failed: a count for each reason, with its first places.
+/// Counts what was repaired, dropped or failed, by reason, and keeps the first few places as examples.
 #[derive(Debug, Default, Clone)]
 pub struct Tally(BTreeMap<String, (u64, Vec<String>)>);
 

@@ -1,4 +1,4 @@
-//! Bytes, text and tables, wherever they are stored, and the Python that is installed.
+//! Reading and writing files, text and tables, and finding the installed Python.
 
 pub mod python_environment;
 pub mod storage;

@@ -13,7 +13,7 @@ macro_rules! trainer_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../python/gner_train/", $name)))),*] };
 }
 
-/// The trainer travels inside the binary, so that the two can never differ in version.
+/// The trainer's source is embedded in the binary, so that the two always have the same version.
 const TRAINER: [(&str, &str); 11] = trainer_files![
     "__init__.py",
     "__main__.py",
@@ -28,12 +28,12 @@ const TRAINER: [(&str, &str); 11] = trainer_files![
     "trainer.py"
 ];
 
-/// Prints the versions of what training needs, without the seconds that importing it would take.
+/// Prints the versions of the packages that training needs. It does not import them, which would take seconds.
 const CHECK: &str = "import sys; from importlib.metadata import version as v; \
     assert sys.version_info >= (3, 11) and int(v('transformers').split('.')[0]) >= 5; \
     print(', '.join(f'{name} {v(name)}' for name in ('torch', 'transformers', 'pyarrow')))";
 
-/// The Python that has loaded us as a module.
+/// The running Python, when this crate is loaded as its extension module.
 pub struct Host {
     pub interpreter: PathBuf,
     pub package_folder: fn(&str) -> Option<PathBuf>,
@@ -41,7 +41,7 @@ pub struct Host {
 
 pub static HOST: OnceLock<Host> = OnceLock::new();
 
-/// What starts `gner-pipe` in another process.
+/// The command line that starts `gner-pipe` in a new process.
 pub fn own_command() -> Result<Vec<String>> {
     let text = |program: &Path| program.to_string_lossy().into_owned();
     match HOST.get() {
@@ -58,7 +58,8 @@ fn own_environment() -> Result<PathBuf> {
     Ok(cache_folder()?.join("python"))
 }
 
-/// `GNER_PIPE_PYTHON` alone if it is set; else the host, the active environment's, the PATH's, then ours.
+/// The interpreters to try, in order: the host, the active virtual or conda environment, the one on `PATH`, and the
+/// one in our cache. If `GNER_PIPE_PYTHON` is set, only that one is tried.
 pub fn interpreters() -> Vec<PathBuf> {
     if let Some(chosen) = env::var_os("GNER_PIPE_PYTHON").filter(|path| !path.is_empty()) {
         return vec![chosen.into()];
@@ -71,14 +72,14 @@ pub fn interpreters() -> Vec<PathBuf> {
     host.into_iter().chain(active).chain([on_path]).chain(own.map(|root| interpreter_in(&root))).collect()
 }
 
-/// What `code` prints, if it succeeds.
+/// Runs `code`, and returns its output if it succeeds.
 pub fn evaluate(interpreter: &Path, code: &str) -> Option<String> {
-    // The safe path keeps a file in the working folder from standing in for a module.
+    // PYTHONSAFEPATH keeps a file in the working folder from shadowing a module.
     let output = Command::new(interpreter).env("PYTHONSAFEPATH", "1").args(["-c", code]).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// Where the host, or else the first Python, has this package, found without importing it.
+/// Locates a package without importing it, in the host Python or else in the first of `interpreters`.
 pub fn package_folder(package: &str) -> Option<PathBuf> {
     let code = format!("import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])");
     let hosted = HOST.get().and_then(|host| (host.package_folder)(package));

@@ -34,14 +34,14 @@ pub use functions::DEFINITIONS as FUNCTIONS;
 pub use statements::split_statements;
 pub use views::View;
 
-/// Past this, the sort behind an augmentation spills to disk.
+/// The memory limit for augmentation queries. Past it, their sort spills to disk.
 const ORDERED_MEMORY_BYTES: usize = 2 << 30;
 const PARTITION_BYTES: usize = 256 << 20;
 const LIMITED_BATCH_ROWS: usize = 1024;
-/// The planner recurses, and is built without optimisation.
+/// A large stack, because DataFusion's planner is recursive and is built without optimisation.
 const STACK_BYTES: usize = 16 << 20;
 
-/// How often a query looks whether it is still wanted.
+/// How often a running query checks for cancellation.
 const TICK: Duration = Duration::from_millis(100);
 
 pub struct Engine {
@@ -75,7 +75,7 @@ fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
             );
         }
         DataFusionError::SQL(syntax, _) => syntax.to_string(),
-        // Its advice names a setting that our users cannot reach.
+        // Drops DataFusion's advice to change a setting that our users cannot change.
         other => other.strip_backtrace().split(" or set the datafusion").next().unwrap_or_default().to_owned(),
     };
     Error::invalid(place, problem.trim_end_matches(['.', '\n']), remedy)
@@ -99,7 +99,7 @@ impl Engine {
         Self::new(config, environment, cancellation)
     }
 
-    /// Keeps each query in one partition, where rows that are read in order need no sort.
+    /// Runs each query in one partition, so that rows that are already in order need no sort.
     pub fn ordered(cancellation: Cancellation) -> Result<Self> {
         let environment = RuntimeEnvBuilder::new().with_memory_limit(ORDERED_MEMORY_BYTES, 1.0);
         Self::new(SessionConfig::new().with_target_partitions(1), environment, cancellation)
@@ -123,13 +123,14 @@ impl Engine {
         })
     }
 
-    /// Entity sets bring their two views.
+    /// For a table of entity sets, this also registers the views `NAME_sentences` and `NAME_mentions`.
     pub fn register(&mut self, name: &str, table: &Table) -> Result<()> {
         if is_entity_sets(table) {
             self.register_view(&format!("{name}_sentences"), View::Sentences, table)?;
             self.register_view(&format!("{name}_mentions"), View::Mentions, table)?;
         }
-        // DataFusion's own reader passes over the columns and row groups that a query does not need.
+        // DataFusion's own Parquet reader is preferred: it skips the columns and row groups that a query does not
+        // need.
         if table.parts.iter().all(Part::is_local_parquet) {
             let urls: Vec<_> = table.files().map(|file| url(&file.path)).collect::<Result<_>>()?;
             let frame = self.session.read_parquet(urls, ParquetReadOptions::new().file_extension(""));
@@ -165,7 +166,7 @@ impl Engine {
 
     /// `place` names the query in errors.
     pub fn query(&self, sql: &str, place: &str) -> Result<Rows> {
-        // DataFusion takes DuckDB's `FROM t`, but gives it no columns.
+        // DataFusion accepts DuckDB's `FROM t`, but returns no columns for it, so `SELECT *` is added.
         let is_bare = sql.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("from"));
         let frame = match self.plan(sql, place)? {
             frame if is_bare && frame.schema().fields().is_empty() => self.plan(&format!("SELECT * {sql}"), place)?,
@@ -194,7 +195,7 @@ impl Engine {
             true => "correct the query, and name its tables with -t NAME=PATH".to_owned(),
             false => format!("correct the query (tables: {})", self.tables.join(", ")),
         };
-        // COPY and INSERT would write past our checks, even over an input.
+        // COPY and INSERT would bypass our checks on outputs, and could overwrite an input.
         let options = SQLOptions::new().with_allow_dml(false);
         self.runtime
             .block_on(self.session.sql_with_options(sql, options))
@@ -213,7 +214,7 @@ impl Engine {
                 RecordBatchOptions::new().with_row_count(Some(batch.num_rows())).with_match_field_names(false);
             Ok(RecordBatch::try_new_with_options(named.clone(), batch.columns().to_vec(), &options)?)
         };
-        // A task of its own lets the query run ahead while the caller handles a batch. It ends with its set.
+        // A separate task lets the query run ahead while the caller handles a batch. Dropping the JoinSet aborts it.
         let (sender, mut receiver) = tokio::sync::mpsc::channel(2);
         let mut task = JoinSet::new();
         let forward = async move {
@@ -229,7 +230,7 @@ impl Engine {
             while !cancellation.is_requested() {
                 match runtime.block_on(async { tokio::time::timeout(TICK, receiver.recv()).await }) {
                     Ok(Some(batch)) => return Some(batch.map_err(&failed).and_then(&rename)),
-                    // A task that died must not pass for the end of the rows.
+                    // The channel also closes if the task panics, which must not look like the end of the rows.
                     Ok(None) => {
                         return runtime
                             .block_on(task.join_next())?
@@ -263,8 +264,8 @@ impl Engine {
     }
 }
 
-/// A query that only picks and changes rows gives them in their table's order, as users expect.
-/// Spread over several partitions, it would not.
+/// Runs a query in one partition unless it sorts, groups, deduplicates or has a window function. Its rows then keep
+/// the table's order, as users expect.
 fn keeping_order(frame: DataFrame) -> DataFrame {
     let (mut state, plan) = frame.into_parts();
     let reorders = |node: &LogicalPlan| {

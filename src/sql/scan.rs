@@ -1,4 +1,4 @@
-//! One of our streams of batches as a table of DataFusion's.
+//! Presents one of our streams of batches to DataFusion as a table.
 
 use std::sync::Arc;
 

@@ -1,11 +1,11 @@
-//! Cuts what was typed into statements.
+//! Splits SQL text into statements.
 
 use datafusion::sql::sqlparser::dialect::DuckDbDialect;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 
-/// Those that a `;` has ended, and what follows the last, unless that is blank or a comment.
+/// Returns the statements that end with `;`, and the unfinished text after them, unless that is blank or a comment.
 pub fn split_statements(text: &str) -> (Vec<&str>, Option<&str>) {
-    // An open quote or comment is an error, which leaves the tokens before it.
+    // An unclosed quote or comment is an error, but the tokens before it are still returned.
     let mut tokens = Vec::new();
     let is_open = Tokenizer::new(&DuckDbDialect {}, text).tokenize_with_location_into_buf(&mut tokens).is_err();
     let lines: Vec<&str> = text.split_inclusive('\n').collect();

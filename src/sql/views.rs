@@ -22,7 +22,7 @@ const NULLABLE: [&str; 2] = ["doc_id", "score"];
 pub enum View {
     Sentences,
     Mentions,
-    /// The mentions that lie inside one sentence, each with that sentence: what augmenting needs.
+    /// Only the mentions that lie inside one sentence, each with that sentence, for augmentation queries.
     MentionsInSentences,
 }
 

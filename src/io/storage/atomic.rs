@@ -1,4 +1,4 @@
-//! Output that appears whole or not at all.
+//! Atomic output: a file or folder appears complete, or not at all.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -14,29 +14,30 @@ use super::store::{self, extension};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
-/// For the handler of Ctrl-C, which belongs to the process and not to one call.
+/// The folders of unpublished drafts. It is global because the Ctrl-C handler, which deletes them, serves the whole
+/// process.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// For an interrupt, which ends the process without running destructors.
+/// Deletes all drafts and exits. Ctrl-C ends the process without running the destructors that would delete them.
 pub fn discard_drafts_and_exit(status: i32) -> ! {
-    // Holding the lock to the end keeps other threads from publishing half of a draft.
+    // The lock is held until the exit, so that no other thread publishes a half-deleted draft.
     let drafts = unfinished();
     for folder in drafts.iter() {
         let _ = fs::remove_dir_all(folder);
     }
-    // `exit` would run ONNX Runtime's destructors under the workers' feet.
+    // `exit` would run ONNX Runtime's destructors while worker threads still use it.
     unsafe extern "C" {
         safe fn _exit(status: i32) -> !;
     }
     _exit(status)
 }
 
-/// A file or folder that is written beside its destination, and vanishes unless it is published.
-/// For a destination in S3 it is written among the temporary files.
+/// A temporary file or folder beside its destination, which is deleted unless it is published. For a destination in
+/// S3, it is in the system's temporary folder.
 pub struct Draft {
     scratch: TempDir,
     destination: PathBuf,
@@ -47,11 +48,11 @@ impl Draft {
     pub fn new(destination: &Path, context: &Context) -> Result<Self> {
         store::refuse_other_urls(destination)?;
         if let Some(location) = Location::of(destination, context)? {
-            // A wrong address shows now, and not after the work.
+            // Lists the destination now, so that a wrong address fails before the work is done.
             location.names()?;
             return Self::inside(&std::env::temp_dir(), destination.to_owned(), context);
         }
-        // Through a link, it is the target that the user means.
+        // If the destination is a symbolic link, its target is replaced.
         let destination = destination.canonicalize().or_else(|_| std::path::absolute(destination)).at(destination)?;
         if destination.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
             return Err(Error::invalid(destination.display(), "this is a pipe or device", "name a file"));
@@ -72,7 +73,8 @@ impl Draft {
         self.scratch.path().join("_draft")
     }
 
-    /// A draft folder replaces a folder at the destination: check first that it may.
+    /// Moves the draft to its destination. A draft folder replaces an existing one, so the caller must first check
+    /// that this is allowed.
     pub fn publish(self) -> Result<()> {
         if store::is_remote(&self.destination) {
             return upload(&self.path(), &self.destination, &self.context);

@@ -1,4 +1,4 @@
-//! A file's bytes, wherever they are, for any number of readers at once.
+//! Random access to bytes on disk, in S3 or in memory, for any number of concurrent readers.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -25,7 +25,7 @@ impl ReadAt for Vec<u8> {
     }
 }
 
-/// A clone has a position of its own.
+/// Clones share the bytes, but each has its own read position.
 #[derive(Clone)]
 pub struct Blob {
     bytes: Arc<dyn ReadAt>,
@@ -39,12 +39,12 @@ impl std::fmt::Debug for Blob {
     }
 }
 
-/// Where temporary files are, for messages.
+/// How error messages refer to a temporary file.
 pub fn temporary_place() -> PathBuf {
     format!("a temporary file in {} (TMPDIR moves it)", std::env::temp_dir().display()).into()
 }
 
-/// It has no name, so even a kill leaves nothing behind.
+/// An unnamed file, so that even a killed process leaves nothing behind.
 pub fn temporary_file() -> Result<File> {
     tempfile::tempfile().at(&temporary_place())
 }
@@ -67,7 +67,7 @@ impl Blob {
         Self { position, ..self.clone() }
     }
 
-    /// Fewer than `length` only at the end.
+    /// Returns fewer than `length` bytes only at the end of the file.
     pub fn bytes_at(&self, start: u64, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length.min(self.size.saturating_sub(start)) as usize];
         self.starting_at(start).read_exact(&mut bytes)?;

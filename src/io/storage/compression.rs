@@ -1,4 +1,4 @@
-//! gzip and zstd, known by their first bytes.
+//! Decompresses gzip and zstd, which are recognised by their magic bytes.
 
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -9,6 +9,7 @@ use crate::base::error::{AtPath, Error, Fault, Result};
 use crate::base::limits::Limits;
 
 pub const EXTENSIONS: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
+/// Formats that are recognised only to give a clear error.
 const OTHERS: [(&[u8], &str); 5] = [
     (b"PK\x03\x04", "a zip or Office"),
     (b"BZh91AY", "a bzip2"),
@@ -52,7 +53,7 @@ fn decoder(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Bytes>> {
     }
     let (decoder, format): (Bytes, _) = match head[..] {
         [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::new(compressed))), "gzip"),
-        // Parallel zstd starts with a frame that is to be skipped.
+        // The second pattern is a skippable frame, with which parallel zstd (pzstd) starts a file.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
             (Box::new(zstd::Decoder::new(compressed).at(path)?), "zstd")
         }
@@ -61,19 +62,19 @@ fn decoder(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Bytes>> {
     Ok(Some(Box::new(Expanding { decoder, format, compressed: blob.size, expanded: 0, limits })))
 }
 
-/// The file's content, from its start.
+/// Reads the file from its start, decompressing it if necessary.
 pub fn stream(blob: &Blob, path: &Path, limits: Limits) -> Result<Bytes> {
     Ok(decoder(blob, path, limits)?.unwrap_or_else(|| Box::new(blob.starting_at(0))))
 }
 
-/// The first bytes of the file's content.
+/// The first `length` bytes, after decompression.
 pub fn head(blob: &Blob, path: &Path, length: u64, limits: Limits) -> Result<Vec<u8>> {
     let mut head = Vec::new();
     stream(blob, path, limits)?.take(length).read_to_end(&mut head).at(path)?;
     Ok(head)
 }
 
-/// The content in a temporary file, for readers that seek. `None` if the file is not compressed.
+/// Decompresses into a temporary file, for readers that seek. `None` if the file is not compressed.
 pub fn expanded(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Blob>> {
     decoder(blob, path, limits)?
         .map(|content| Blob::of_file(store::spool(content, path)?).at(&temporary_place()))

@@ -12,13 +12,13 @@ use super::{compression, store};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 
-/// Changes when any file that `path` stands for does, judged by sizes and times.
+/// A cheap hash of the names, sizes and modification times of all files at `path`. For a pipe it differs every time.
 pub fn signature(path: &Path, context: &Context) -> String {
     let mut hash = Xxh3::new();
     if store::is_pipe(path) {
         return format!("{:?}", std::time::SystemTime::now());
     }
-    // A pattern, or a path in S3.
+    // A path that does not exist locally may be a glob pattern or an S3 URL.
     let listed = if path.exists() { Vec::new() } else { list(&path.into(), context).unwrap_or_default() };
     for file in listed {
         hash.update(format!("{:?} {} {}", file.name, file.size, file.stamp).as_bytes());
@@ -32,7 +32,7 @@ pub fn signature(path: &Path, context: &Context) -> String {
     format!("{:016x}", hash.digest())
 }
 
-/// Changes only when the content does, so that files may be copied, compressed or made again.
+/// A hash of the decompressed content, which stays the same when files are copied, compressed or regenerated.
 pub fn content_hash<'a>(files: impl IntoIterator<Item = &'a InputFile>, context: &Context) -> Result<String> {
     let mut hash = Xxh3::new();
     let mut buffer = vec![0; 1 << 16];

@@ -1,4 +1,4 @@
-//! What a user gives a stage to read, and the files that this stands for.
+//! A stage's input as the user gave it, and the files that it resolves to.
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
@@ -17,13 +17,13 @@ use crate::base::error::{AtPath, Error, Result};
 pub enum Input {
     /// A file, a folder, a pattern, an `s3://` URL or a pipe.
     Path(PathBuf),
-    /// A table that a host program holds.
+    /// A table in the memory of a host program, such as Python.
     #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only Python gives stages such tables"))]
     Memory(InputFile),
 }
 
 impl Input {
-    /// What messages call it.
+    /// The input's name in messages.
     pub fn place(&self) -> &Path {
         match self {
             Self::Path(path) => path,
@@ -38,6 +38,7 @@ impl<P: AsRef<Path>> From<P> for Input {
     }
 }
 
+/// How a file was found: named by the user, matched by a glob pattern, or listed in a folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     Named,
@@ -53,9 +54,9 @@ pub struct InputFile {
     pub name: String,
     pub origin: Origin,
     pub size: u64,
-    /// Since 1970.
+    /// The modification time, since the Unix epoch.
     pub modified: Duration,
-    /// Changes with the content: the time of the last change, or an object's ETag.
+    /// Detects a change of content: the modification time, or an S3 object's ETag.
     pub stamp: String,
     /// The rows of a table in memory.
     #[serde(skip)]
@@ -76,7 +77,7 @@ pub(super) fn name_below(path: &Path, base: &Path) -> String {
 }
 
 impl InputFile {
-    /// With no `metadata`, the file cannot be read, and its reader will say why.
+    /// A file without `metadata` is unreadable. It is listed anyway, so that opening it reports the reason.
     pub(super) fn local(path: PathBuf, base: &Path, origin: Origin, metadata: Option<Metadata>) -> Self {
         let file = Self { origin, ..Self::unlisted(&path, &name_below(&path, base), 0) };
         let Some(metadata) = metadata else { return file };
@@ -87,7 +88,7 @@ impl InputFile {
         Self { name: name_below(&path, base), path, origin, size, modified, stamp: tag, table: None }
     }
 
-    /// For content that no listing of a folder gave.
+    /// For input that was not found by listing, such as a pipe or `--text`.
     pub fn unlisted(path: &Path, name: &str, size: u64) -> Self {
         Self {
             path: path.to_owned(),
@@ -100,7 +101,7 @@ impl InputFile {
         }
     }
 
-    /// For a file that is only to be opened.
+    /// For a file that only needs to be opened. Its size and time are left unset.
     pub fn at(path: &Path) -> Self {
         Self::unlisted(path, &path.file_name().unwrap_or_default().to_string_lossy(), 0)
     }
@@ -118,7 +119,7 @@ impl InputFile {
         }
     }
 
-    /// Whether the user named this very file.
+    /// Whether the user named this file itself, and not a folder or pattern that includes it.
     pub fn is_named(&self) -> bool {
         self.origin == Origin::Named
     }
@@ -137,7 +138,7 @@ impl InputFile {
         Error::invalid(self.path.display(), "the file changed during the run", "run again once it is at rest")
     }
 
-    /// Cheap enough to ask for every batch. It passes objects in S3, which are checked as they are read.
+    /// Cheap enough to call for every batch. It skips S3 objects, whose ETag is checked on every read.
     pub fn check_unchanged(&self) -> Result<()> {
         if self.stamp.is_empty() || store::is_remote(&self.path) {
             return Ok(());
@@ -146,7 +147,7 @@ impl InputFile {
         if now.len() == self.size && stamp(&now) == self.stamp { Ok(()) } else { Err(self.changed()) }
     }
 
-    /// Asks the store too, for a file that another process listed.
+    /// Like `check_unchanged`, but also checks S3 objects. For a file that another process listed.
     #[cfg(feature = "python")]
     pub fn check_as_listed(&self, context: &Context) -> Result<()> {
         let Some(location) = super::s3::Location::of(&self.path, context)? else { return self.check_unchanged() };

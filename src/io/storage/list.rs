@@ -1,4 +1,4 @@
-//! What an input stands for: a file, the files below a folder, or those that a pattern matches.
+//! Expands an input into files: a single file, all files below a folder, or those that a glob pattern matches.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -16,7 +16,7 @@ use crate::base::error::{AtPath, Error, Result};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
-/// Spark and pyarrow pass over these too.
+/// Names that start with `.` or `_` are skipped, as in Spark and pyarrow.
 fn is_hidden(name: &str) -> bool {
     name.split('/').any(|part| part.starts_with(['.', '_']))
 }
@@ -87,7 +87,7 @@ fn list_local(input: &Path, context: &Context) -> Result<Vec<InputFile>> {
     Ok(files)
 }
 
-/// As a walk of the folder would give them, and each once: `**` matches a folder and its files.
+/// Sorts the files by path, and removes the duplicates that arise when `**` matches both a folder and its files.
 fn in_order(input: &Path, mut files: Vec<InputFile>) -> Result<Vec<InputFile>> {
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files.dedup_by(|a, b| a.path == b.path);
@@ -119,12 +119,12 @@ fn list_remote(input: &Path, location: &Location, context: &Context) -> Result<V
     in_order(input, files)
 }
 
-/// In the order of their names.
+/// The input's files, sorted by path.
 pub fn list(input: &Input, context: &Context) -> Result<Vec<InputFile>> {
     list_except(input, None, context)
 }
 
-/// Without what lies at or below `excluded`, which is a `real_path`.
+/// Like `list`, but leaves out files at or below `excluded`, which must come from `real_path`.
 pub fn list_except(input: &Input, excluded: Option<&Path>, context: &Context) -> Result<Vec<InputFile>> {
     let input = match input {
         Input::Memory(file) => return Ok(vec![file.clone()]),

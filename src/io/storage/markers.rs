@@ -1,4 +1,4 @@
-//! The files that say who wrote a folder, and whether it is finished.
+//! Marker files, which record what wrote a folder and whether it is finished.
 
 use std::path::Path;
 
@@ -8,11 +8,11 @@ use crate::base::error::Result;
 
 /// Written last in a folder of parts.
 pub const SUCCESS: &str = "_SUCCESS";
-/// Its content, which tells our folders from Spark's, whose file names are alike.
+/// The content of `_SUCCESS`. It tells our folders from Spark's, whose files have similar names.
 pub const SUCCESS_TEXT: &str = "gner-pipe\n";
 /// Written first in a job's folder.
 pub const JOB: &str = "_job.json";
-/// The same in the folder of a Ray job of format 1.
+/// What a Ray job of format 1 has in place of `_job.json`.
 pub const RAY_JOB: &str = "_ray-job.json";
 /// Present while a folder in S3 is being replaced, which cannot be done in one step.
 pub const UPLOADING: &str = "_UPLOADING";

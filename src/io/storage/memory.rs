@@ -1,4 +1,4 @@
-//! A table that a host program holds in memory.
+//! A table in the memory of a host program, such as Python.
 
 use std::sync::Arc;
 

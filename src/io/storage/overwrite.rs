@@ -1,4 +1,4 @@
-//! What an output may not replace: its own inputs, and files that are not ours.
+//! Keeps an output from replacing its own inputs, or files that we did not write.
 
 use std::path::Path;
 
@@ -9,8 +9,8 @@ use super::store::{self, real_path};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 
-/// This covers inputs that are found in a folder or by a pattern. The one output that may lie inside
-/// an input folder is a job's, which the listing of inputs passes over.
+/// Refuses an output that would replace an input, including one found in a folder or by a pattern. Only a job's
+/// folder may lie inside an input folder, because the listing of inputs skips it.
 pub fn refuse_replacing_input<'a>(
     output: &Path,
     inputs: impl IntoIterator<Item = &'a Input>,

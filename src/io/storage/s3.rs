@@ -1,4 +1,4 @@
-//! `s3://` paths behind a blocking interface that waits out a store's absence.
+//! Blocking access to `s3://` paths, which keeps retrying while the store is down.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
@@ -21,7 +21,7 @@ use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Fault, Result};
 
 const BLOCK_BYTES: u64 = 2 << 20;
-/// Parquet reads all its columns side by side, each from a block of its own.
+/// Parquet reads its columns concurrently, each from a different block, so many blocks are cached.
 const CACHED_BLOCKS: usize = 32;
 const UPLOAD_BYTES: u64 = 16 << 20;
 const MOST_UPLOAD_PARTS: u64 = 10_000;
@@ -53,14 +53,14 @@ fn has_credentials(builder: &AmazonS3Builder) -> bool {
 impl Bucket {
     fn connect(name: &str) -> Result<Self, Fault> {
         let builder = AmazonS3Builder::from_env().with_bucket_name(name);
-        // Left alone, the library would ask the instance metadata address and hang for a while.
+        // Without credentials, object_store would query the EC2 metadata service and hang until that times out.
         if !has_credentials(&builder) {
             let remedy = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (`aws configure export-credentials --format \
                 env` prints a profile's), AWS_SKIP_SIGNATURE=true for a public bucket, or \
                 AWS_EC2_METADATA_DISABLED=false for an EC2 instance's role";
             return Err(Fault::new("no credentials were found", remedy));
         }
-        // It fails only if a provider is installed already.
+        // This fails only if a TLS crypto provider is already installed, which is fine.
         #[expect(deprecated, reason = "the other provider, aws-lc, is a large C build on every user's machine")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let endpoint = builder.get_config_value(&Key::S3Endpoint).or(builder.get_config_value(&Key::Endpoint));
@@ -96,13 +96,13 @@ fn is_absent(error: &StoreError) -> bool {
 pub struct Entry {
     pub path: PathBuf,
     pub size: u64,
-    /// Since 1970.
+    /// The modification time, since the Unix epoch.
     pub modified: Duration,
-    /// Changes with the content.
+    /// The ETag, or the modification time if the store gives none.
     pub tag: String,
 }
 
-/// An object, or the prefix of some.
+/// An S3 object, or a key prefix that acts as a folder.
 pub struct Location {
     bucket: Arc<Bucket>,
     key: object_store::path::Path,
@@ -113,7 +113,7 @@ pub struct Location {
 impl Location {
     /// `None` for a path that is not in S3.
     pub fn of(path: &Path, context: &Context) -> Result<Option<Self>> {
-        // A pool of connections, which outlive a call.
+        // One client per bucket, shared by all calls so that connections are reused.
         static BUCKETS: Mutex<BTreeMap<String, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
         let text = path.to_string_lossy();
         let Some(rest) = text.strip_prefix("s3://") else { return Ok(None) };
@@ -212,7 +212,7 @@ impl Location {
         let listed = self.require(async |store| store.list_with_delimiter(Some(&self.key)).await);
         let listed = listed.at(&self.path)?;
         let keys = listed.objects.iter().map(|object| &object.location).chain(&listed.common_prefixes);
-        // Consoles make a folder by storing an empty object of its own name.
+        // S3 consoles create a folder as an empty object with the folder's own name, which is left out here.
         Ok(keys.filter(|&key| *key != self.key).filter_map(|key| key.filename().map(str::to_owned)).collect())
     }
 
@@ -264,7 +264,7 @@ struct Object {
     location: Location,
     size: u64,
     e_tag: Option<String>,
-    /// Each with its offset; the one used last is at the back.
+    /// Cached blocks with their offsets, least recently used first.
     blocks: Mutex<VecDeque<(u64, Bytes)>>,
 }
 

@@ -1,4 +1,4 @@
-//! Files by their path: on a disk, in S3, or arriving through a pipe.
+//! File operations that work alike on local disks, S3 and pipes.
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
@@ -10,10 +10,10 @@ use super::s3::Location;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
-/// Starts the name of a file that `put` has not finished; the final name follows.
+/// The prefix of a file that `put` is still writing. The file's final name follows it.
 pub const UNFINISHED_PREFIX: &str = "_tmp-";
 
-/// In lower case.
+/// The file's extension, in lower case.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
@@ -104,7 +104,7 @@ pub fn read(path: &Path, context: &Context) -> Result<Option<Vec<u8>>> {
     find(path, context)?.map(|blob| blob.bytes_at(0, blob.size).at(path)).transpose()
 }
 
-/// What a folder holds, sorted; nothing if there is no such folder.
+/// The names in a folder, sorted. Empty if the folder does not exist.
 pub fn names(folder: &Path, context: &Context) -> Result<Vec<String>> {
     let mut names = match Location::of(folder, context)? {
         Some(location) => location.names()?,
@@ -133,7 +133,7 @@ fn put_local(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {
     let folder = path.parent().unwrap_or(path);
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let prefix = format!("{UNFINISHED_PREFIX}{name}.");
-    // Made by hand, since the library's own files are for their owner alone.
+    // `make_in` gives the usual permissions. tempfile's default would let only the owner read the file.
     let mut file = tempfile::Builder::new().prefix(&prefix).make_in(folder, |path| File::create_new(path))?;
     file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
@@ -141,7 +141,8 @@ fn put_local(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {
         Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
         persisted => persisted?,
     };
-    // So that a power cut cannot keep a later name and lose this one. Not every system can.
+    // Syncs the folder, so that a power cut cannot lose this file and keep a later one. Errors are ignored, because
+    // not every system can sync a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(true)
 }
@@ -153,13 +154,13 @@ fn put_if(path: &Path, bytes: &[u8], replace: bool, context: &Context) -> Result
     }
 }
 
-/// Writes a file in a folder that exists, whole or not at all.
+/// Writes a file atomically. Its folder must exist.
 pub fn put(path: &Path, bytes: &[u8], context: &Context) -> Result<()> {
     put_if(path, bytes, true, context).map(drop)
 }
 
-/// As `put`, but never replaces a file, and returns `false` if the path holds other bytes. Equal bytes
-/// count as success, since they may be from our own request, whose reply was lost.
+/// Like `put`, but never replaces a file, and returns `false` if one with different content exists. Identical content
+/// counts as success, because our own request may have been retried after its reply was lost.
 pub fn create(path: &Path, bytes: &[u8], context: &Context) -> Result<bool> {
     Ok(put_if(path, bytes, false, context)? || read(path, context)?.is_some_and(|found| found == bytes))
 }

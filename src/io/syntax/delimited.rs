@@ -1,4 +1,4 @@
-//! CSV and TSV: how a file is written, and its rows.
+//! CSV and TSV: detects a file's delimiter, quoting and header, and reads its rows.
 
 use std::cmp::Reverse;
 use std::io::{self, BufRead, Read};
@@ -9,16 +9,16 @@ use super::metered::{BUFFER_BYTES, Metered};
 use super::text::TextFile;
 use crate::base::error::{AtPath, Error, Result};
 
-/// How far down a header may stand, below titles and notes.
+/// How many rows are searched for the header, which may come after titles and notes.
 const HEADER_ROWS: usize = 10;
-/// Follows the last line, where a quote that was never closed swallows it.
+/// Appended to the input. If it ends up inside a field, a quote was never closed.
 const END_MARK: &str = "\u{1}end of file\u{1}";
 
 #[derive(Clone, Copy)]
 pub enum Delimiter {
-    /// The user has named it.
+    /// Given with `--delimiter`.
     Given(u8),
-    /// It is preferred, but the header may show another.
+    /// A default, which is used unless the header shows another delimiter.
     Likely(u8),
 }
 
@@ -35,14 +35,14 @@ pub struct Dialect {
     crlf: bool,
     /// Rows above the header.
     pub skipped: usize,
-    /// Whether a row was recognised as the header, over rows of its own width.
+    /// Whether a header was recognised, and the next rows have the same number of fields.
     pub is_recognised: bool,
 }
 
 pub struct Row {
     pub line: usize,
     pub fields: StringRecord,
-    /// The first byte that is not UTF-8, and so was replaced.
+    /// The first invalid UTF-8 byte, if any. `fields` has U+FFFD in its place.
     pub damage: Option<u8>,
 }
 
@@ -53,8 +53,9 @@ impl Dialect {
         builder.buffer_capacity(BUFFER_BYTES).from_reader(reader)
     }
 
-    /// By the first and widest row that `is_header` accepts. A title above it must be narrower, or
-    /// a cell that says "review" would make a header of its row.
+    /// Guesses the dialect from the start of a file. It picks the delimiter that gives the earliest row that
+    /// `is_header` accepts, and among those the widest. Rows above the header must be narrower than it, or else a
+    /// data row with a cell such as "review" would be taken for the header.
     pub fn of_head(head: &str, delimiter: Delimiter, is_header: impl Fn(&[&str]) -> bool) -> Self {
         let crlf = head.split('\n').next().is_some_and(|line| line.ends_with('\r'));
         let delimiters = match delimiter {
@@ -68,7 +69,7 @@ impl Dialect {
             let mut widest_above = 0;
             let rows = dialect.parser(head.as_bytes()).into_records().take(HEADER_ROWS).map_while(Result::ok);
             let rows: Vec<StringRecord> = rows.collect();
-            // Excel's own way to name the delimiter.
+            // Skips a line such as `sep=;`, with which Excel names the delimiter.
             for (skipped, row) in rows.iter().enumerate().filter(|(_, row)| !row.as_slice().starts_with("sep=")) {
                 let filled: Vec<&str> = row.iter().filter(|field| !field.trim().is_empty()).collect();
                 let width = (0..row.len()).rfind(|&index| !row[index].trim().is_empty()).map_or(0, |last| last + 1);
@@ -92,7 +93,7 @@ impl Dialect {
     }
 
     fn line_at(self, position: &csv::Position) -> usize {
-        // The parser ends a record at its CR, so the next one seems to start on the same line.
+        // With CRLF, the parser stops after the CR and has not yet counted the LF, so its line number is one too low.
         position.line() as usize + usize::from(self.crlf && position.byte() > 0)
     }
 
@@ -120,8 +121,8 @@ impl Dialect {
     }
 }
 
-/// Whether a quote at a field's start opens it, or is text, as in most TSV. The parser would read
-/// `"Go" he said` without its quotes, and with one quote missing would join rows in silence.
+/// Whether the file quotes its fields, or has quotes as ordinary text, as most TSV does. If ordinary quotes were
+/// parsed as quoting, `"Go" he said` would lose them, and an unmatched one would silently merge rows.
 fn is_quoted(file: &TextFile, delimiter: u8) -> Result<bool> {
     #[derive(Clone, Copy, PartialEq)]
     enum At {

@@ -1,4 +1,4 @@
-//! JSON records one at a time, from lines, from one array, or from indented values in a row.
+//! Streams JSON records from JSON Lines, from one array, or from a sequence of pretty-printed objects.
 
 use std::io::{self, BufRead};
 
@@ -15,7 +15,7 @@ pub const BROKEN: &str = "broken JSON";
 const LONG_INTEGER_DIGITS: usize = 19;
 pub const SURROGATE_REPAIR: &str = "records in which half of a surrogate pair was replaced by U+FFFD";
 
-/// Follows brackets outside strings.
+/// Tracks the nesting depth, ignoring brackets inside strings.
 #[derive(Default)]
 struct Brackets {
     depth: u32,
@@ -35,7 +35,8 @@ impl Brackets {
     }
 }
 
-/// Cuts out each value at the top, or in an array at the top, with the line on which it starts.
+/// Yields the bytes of each top-level object, or of each object in a top-level array, with its first line's number.
+/// serde_json's own streaming would stop at a `NaN`, and would hold a whole array in memory.
 struct Values {
     reader: TextReader,
     limits: Limits,
@@ -49,7 +50,7 @@ impl Values {
         Fault::new(format!("line {line}: {problem}"), "check that the file is whole, and is JSON").into()
     }
 
-    /// Whether there is another value.
+    /// Skips separators, and returns whether another object follows.
     fn skip_to_value(&mut self) -> io::Result<bool> {
         loop {
             match self.reader.fill_buf()?.first().copied() {
@@ -113,7 +114,7 @@ pub fn looks_like_json(head: &str) -> bool {
         || (is_array && inside.trim_end() == "]")
 }
 
-/// Where each line is a record, a broken one harms no other.
+/// Whether the file is JSON Lines. Splitting it by line keeps a broken record from affecting the next ones.
 fn is_line_per_record(head: &str) -> bool {
     let mut lines = head.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
     let first = lines.next().unwrap_or_default().trim();
@@ -123,7 +124,7 @@ fn is_line_per_record(head: &str) -> bool {
     !(is_array || (first.starts_with('{') && goes_on))
 }
 
-/// Not yet parsed, so that passing over one costs little.
+/// A record that is not yet parsed, so that skipping it is cheap.
 pub struct Record {
     pub line: usize,
     pub bytes: Result<Vec<u8>, Fault>,
@@ -145,9 +146,9 @@ pub fn records(file: &TextFile) -> Result<impl Iterator<Item = Result<Record>> +
 
 #[derive(Default)]
 pub struct Parsed {
-    /// As much as could be read.
+    /// Empty if the record could not be parsed.
     pub object: Object,
-    /// With the reason under which it is counted.
+    /// What is wrong with the record, and the reason under which summaries count it.
     pub fault: Option<(&'static str, Fault)>,
     pub had_lone_surrogate: bool,
 }
@@ -171,7 +172,7 @@ impl Record {
             }
         }
         let damage = std::str::from_utf8(bytes).err().map(|error| ("not UTF-8", not_utf8(bytes[error.valid_up_to()])));
-        // Files that were joined end to end bring their byte-order marks.
+        // Concatenated files can have a byte-order mark at the start of any record.
         let text = String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
         let mut had_lone_surrogate = false;
         let has_long_integer = bytes.split(|byte| !byte.is_ascii_digit()).any(|run| run.len() >= LONG_INTEGER_DIGITS);
@@ -192,9 +193,10 @@ fn escaped_unit(text: &str) -> Option<u16> {
     u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok()
 }
 
-/// What Python writes and JSON lacks. pandas means a missing value by `NaN`; half of a surrogate
-/// pair is one code point there, as its replacement is, so offsets still agree. An integer past 64
-/// bits becomes a string.
+/// Rewrites what Python writes but serde_json rejects or rounds.
+///
+/// `NaN` and `Infinity` become null, since pandas writes `NaN` for a missing value. An unpaired surrogate becomes
+/// U+FFFD; both are one code point, so offsets still agree. An integer too large for `i64` becomes a string.
 fn mended(mut text: &str, had_lone_surrogate: &mut bool) -> String {
     let mut mended = String::new();
     let mut state = Brackets::default();

@@ -1,4 +1,4 @@
-//! Lines of bounded length. LF, CRLF and a lone CR each end one.
+//! Reads lines, with a limit on their length. A line ends with LF, CRLF or a lone CR.
 
 use std::io::{self, BufRead};
 
@@ -7,16 +7,16 @@ use crate::base::limits::Limits;
 
 pub type TextReader = Box<dyn BufRead + Send>;
 
-/// Its number, from 1, and its bytes, unless they are too many.
+/// A line's number, from 1, and its bytes, or a fault if it is too long.
 pub type Line = (usize, Result<Vec<u8>, Fault>);
 
 pub struct Lines {
     reader: TextReader,
     limits: Limits,
     number: usize,
-    /// Empty lines whose ends have been read already.
+    /// Empty lines that are still to be returned. A run of lone CRs is consumed all at once.
     blank: usize,
-    /// The rest of a line that was too long is passed over only if a later one is wanted.
+    /// Set after a line that was too long. Its rest is skipped only when the next line is requested.
     is_inside_line: bool,
 }
 
@@ -36,13 +36,13 @@ impl Lines {
         while self.take(b'\r')? {
             returns += 1;
         }
-        // CRLF that was converted twice is still one line end.
+        // Several CRs before an LF, left by converting line ends twice, count as one line end.
         self.blank = if self.take(b'\n')? { 0 } else { returns.saturating_sub(1) };
         self.is_inside_line = false;
         Ok(())
     }
 
-    /// Moves up to a buffer of the current line to `keep`. `false` once the line is at its end.
+    /// Passes the buffered part of the current line to `keep`. Returns `false` at the end of the line.
     fn advance(&mut self, keep: impl FnOnce(&[u8])) -> io::Result<bool> {
         let buffer = self.reader.fill_buf()?;
         let length = memchr::memchr2(b'\n', b'\r', buffer).unwrap_or(buffer.len());

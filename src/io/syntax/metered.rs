@@ -1,10 +1,10 @@
-//! Bounds what a library's parser may read, and so hold, for one record.
+//! Limits how many bytes a CSV or XML parser may read for one record, and so the memory that it uses.
 
 use std::io::{self, Read};
 
 use crate::base::limits::Limits;
 
-/// What a parser may read ahead.
+/// The parser's buffer size. It may read this far past the end of a record.
 pub const BUFFER_BYTES: usize = 8 << 10;
 
 pub struct Metered<R> {

@@ -1,4 +1,4 @@
-//! What a user may say about text files, in place of what would be detected.
+//! Options that override what would be detected about a text file.
 
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct TextOptions {
     pub encoding: Option<Charset>,
-    /// Between the fields of CSV, TSV and CoNLL.
+    /// The field separator of CSV, TSV and CoNLL files.
     pub delimiter: Option<u8>,
 }
 
-/// An encoding, stored by its name.
+/// A character encoding, serialised as its name.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(into = "&str", try_from = "String")]
 pub struct Charset(pub &'static Encoding);
@@ -24,7 +24,7 @@ impl From<Charset> for &str {
 impl TryFrom<String> for Charset {
     type Error = String;
 
-    /// Takes the names that browsers know, and Python's ways of spelling them.
+    /// Accepts the WHATWG encoding labels, and Python's spellings such as `latin-1` and `utf_8_sig`.
     fn try_from(name: String) -> Result<Self, String> {
         let name = name.to_lowercase().replace('_', "-").replace("latin-", "latin").replace("-sig", "");
         let encoding = Encoding::for_label_no_replacement(name.as_bytes());

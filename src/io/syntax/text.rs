@@ -1,4 +1,4 @@
-//! Text files as UTF-8, whatever they were saved as.
+//! Detects a text file's encoding, and decodes it to UTF-8.
 
 use std::io::{BufReader, Read};
 use std::path::Path;
@@ -31,7 +31,7 @@ pub fn not_utf8(byte: u8) -> Fault {
     Fault::new(problem, "repair that line, or save the file again as UTF-8")
 }
 
-/// A file whose encoding is known. It is not held open, so there may be any number.
+/// A text file whose encoding is known. It keeps no file handle, so thousands can exist at once.
 #[derive(Clone)]
 pub struct TextFile {
     pub file: InputFile,
@@ -39,13 +39,13 @@ pub struct TextFile {
     /// The bytes, if they have been read already.
     content: Option<Blob>,
     encoding: &'static Encoding,
-    /// The first line and byte that are not UTF-8, in a file that otherwise is.
+    /// The line number and value of the first invalid byte, in a file that is otherwise UTF-8.
     damage: Option<(usize, u8)>,
 }
 
 impl TextFile {
-    /// Damaged bytes are passed on as they are, for readers that keep such a row with its error.
-    /// The others call `undamaged`. With no `encoding`, it is detected.
+    /// Detects the encoding unless one is given. Invalid UTF-8 is passed through, for readers that keep such a row
+    /// with an error. Other readers call `undamaged` to refuse the file.
     pub fn open(file: &InputFile, encoding: Option<Charset>, notes: &mut Tally, context: &Context) -> Result<Self> {
         Self::new(file, None, context).with_encoding(encoding, notes)
     }
@@ -81,7 +81,7 @@ impl TextFile {
         if head.starts_with(b"\xff\xfe\0\0") || head.starts_with(b"\0\0\xfe\xff") {
             return Err(Error::invalid(path.display(), "the file is in UTF-32", "save it as UTF-8"));
         }
-        // A byte-order mark is no guess, so it is not overruled.
+        // A byte-order mark is reliable, so it wins over `--encoding`.
         let given = given.map(|Charset(encoding)| Encoding::for_bom(&head).map_or(encoding, |(marked, _)| marked));
         match given.or_else(|| utf16(&head)) {
             Some(encoding) if [UTF_16LE, UTF_16BE].contains(&encoding) => return Ok(Self { encoding, ..self }),
@@ -96,7 +96,8 @@ impl TextFile {
         Ok(Self { damage: census.first_invalid, ..self })
     }
 
-    /// The decoder writes U+FFFD for bytes that its encoding lacks, which would lose them in silence.
+    /// Refuses a file with bytes that are invalid in its encoding, which the decoder would silently replace with
+    /// U+FFFD.
     fn wholly_decodable(self) -> Result<Self> {
         let mut line = 1;
         let mut recent = [0; 3];
@@ -123,7 +124,7 @@ impl TextFile {
         Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, decoder.build(self.bytes()?))))
     }
 
-    /// Enough of the text to tell its format by. It may end inside a line.
+    /// The start of the text, for detecting its format. It may end in the middle of a line.
     pub fn head(&self) -> Result<String> {
         let mut head = Vec::new();
         self.reader()?.take(BUFFER_BYTES as u64).read_to_end(&mut head).at(self.path())?;
@@ -145,7 +146,7 @@ impl TextFile {
     }
 }
 
-/// The content of a file that is one document, or why it is too large to be.
+/// Reads a whole file as one document. The inner error means that it exceeds the size limit.
 pub fn read_bytes(path: &Path, context: &Context) -> Result<Result<Vec<u8>, Fault>> {
     let limits = context.limits;
     let bytes = compression::head(&InputFile::at(path).open(context)?, path, limits.document_bytes + 1, limits)?;
@@ -179,7 +180,8 @@ fn utf16(head: &[u8]) -> Option<&'static Encoding> {
     marked.or_else(|| [(1, UTF_16LE), (0, UTF_16BE)].into_iter().find(|&(first, _)| is_likely(first)).map(|it| it.1))
 }
 
-/// Counts valid and invalid non-ASCII characters, to tell damaged UTF-8 from another encoding.
+/// Counts valid and invalid non-ASCII characters, to tell damaged UTF-8 from another encoding. Detectors such as
+/// chardetng rule out UTF-8 at the first invalid byte, and would garble the rest of the file.
 #[derive(Default)]
 struct Census {
     accented: usize,
@@ -193,7 +195,7 @@ impl Census {
         let mut census = Self::default();
         loop {
             let has_ended = rest.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut buffer)? == 0;
-            // The last character may go on in the next buffer.
+            // The last character may continue in the next buffer, so it is held back.
             let open = buffer.iter().rev().take(3).position(|&byte| byte >= 0xC0).map_or(0, |back| back + 1);
             let whole = buffer.len() - if has_ended { 0 } else { open };
             census.add(&buffer[..whole]);

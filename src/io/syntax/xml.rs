@@ -1,5 +1,5 @@
-//! The elements of one name in an XML file, one at a time. No DTD is read, and no entity expanded
-//! beyond XML's own five.
+//! Streams the elements with a given name from an XML file. DTDs are ignored, and only character references and XML's
+//! five predefined entities are expanded.
 
 use std::io::BufReader;
 
@@ -100,7 +100,7 @@ impl Elements {
                 }
                 _ => continue,
             };
-            // What lies between the wanted elements would pile up in the root.
+            // Text directly under the root is dropped, or it would accumulate for the whole file.
             if let [_, .., element] = &mut self.open[..] {
                 element.text.push_str(&text);
             }

@@ -43,7 +43,7 @@ pub fn span_lists<'a>(rows: impl Iterator<Item = Option<&'a [Span]>> + Clone) ->
     lists(rows.clone().map(|row| row.map(<[Span]>::len)), spans(rows.flatten().flatten().copied().map(Some)))
 }
 
-/// The mentions of all rows, end to end. A row is a text and its mentions.
+/// One flat array of the mentions of all rows. Each row is a text and its mentions.
 pub fn entities<'a>(rows: impl Iterator<Item = (&'a str, &'a [Mention])> + Clone) -> ArrayRef {
     let mentions = rows.clone().flat_map(|(_, mentions)| mentions);
     let texts = rows.filter(|(_, mentions)| !mentions.is_empty()).flat_map(|(text, mentions)| {
@@ -71,7 +71,7 @@ pub fn integer_at(array: &ArrayRef, row: usize) -> Option<i32> {
     array.is_valid(row).then(|| array.as_primitive::<Int32Type>().value(row))
 }
 
-/// The list's items: their array, and their places in it.
+/// The child array of a list column, and the range of it that belongs to `row`. `None` for a null list.
 fn items_at(array: &ArrayRef, row: usize) -> Option<(&ArrayRef, std::ops::Range<usize>)> {
     let list = array.as_list::<i32>();
     let offsets = list.value_offsets();
@@ -92,7 +92,8 @@ pub fn span_list_at(array: &ArrayRef, row: usize) -> Result<Option<Vec<Span>>, F
     items_at(array, row).map(|(spans, places)| places.map(|place| span_at(spans, place)).collect()).transpose()
 }
 
-/// Checked against `text`, so that offsets in another unit are an error and not a misreading.
+/// Checks the mention against `text`, so that offsets in another unit, such as bytes, give an error and are not
+/// misread.
 pub fn entity_at(array: &ArrayRef, row: usize, text: &CharText) -> Result<Mention, Fault> {
     let [labels, texts, spans, scores] = array.as_struct().columns() else { unreachable!("an entity has four fields") };
     let label = string_at(labels, row).filter(|label| array.is_valid(row) && !label.is_empty());
@@ -117,7 +118,7 @@ fn visible(text: &str) -> impl Iterator<Item = char> {
     text.chars().filter(|c| !c.is_whitespace())
 }
 
-/// In the order given; a null list is an empty one.
+/// A row's mentions, in their stored order. A null list gives none.
 pub fn entity_list_at(array: &ArrayRef, row: usize, text: &CharText) -> Result<Vec<Mention>, Fault> {
     let Some((entities, places)) = items_at(array, row) else { return Ok(Vec::new()) };
     places.map(|place| entity_at(entities, place, text)).collect()

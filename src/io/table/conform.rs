@@ -1,4 +1,5 @@
-//! Columns that other tools wrote, as our exact types: a table is known by its columns.
+//! Casts columns that other tools wrote to our exact Arrow types, so that any table with the right columns can be
+//! read.
 
 use std::sync::Arc;
 
@@ -28,7 +29,8 @@ pub fn can_conform(from: &DataType, to: &DataType) -> bool {
 
 /// A cast that fails where the usual one would give a null.
 pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    // The library keeps a slice's offsets, which in a column of over 2 GiB do not fit.
+    // Arrow's cast keeps the offsets of a slice, which overflow 32 bits if its column is over 2 GiB. Copying the
+    // slice makes them start at 0.
     if let (Some(large), DataType::Utf8) = (array.as_string_opt::<i64>(), to)
         && large.value_offsets()[large.len()] > i32::MAX.into()
         && large.value_offsets()[0] > 0
@@ -76,7 +78,7 @@ pub fn conform(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> 
                 array.nulls().cloned(),
             )?))
         }
-        // pandas turns integers into floats beside a null.
+        // pandas stores an integer column as floats if it has a null.
         (_, DataType::Int32 | DataType::Int64) if from.is_floating() => {
             let floats = cast(array, &DataType::Float64)?;
             let whole = floats.as_primitive::<Float64Type>().iter().flatten().all(|value| value.fract() == 0.0);

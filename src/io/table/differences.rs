@@ -20,9 +20,10 @@ const BATCH_ROWS: usize = 2048;
 #[derive(Clone, Copy)]
 pub struct Kind {
     name: &'static str,
-    /// What the names of each side's columns start with.
+    /// The prefix of each side's column names.
     sides: [&'static str; 2],
     outcome: fn(Outcome) -> &'static str,
+    /// Whether each side has an `_is_correct` column.
     is_judged: bool,
 }
 
@@ -90,7 +91,7 @@ impl DifferenceWriter {
         Ok(Self { kind, writer: TableWriter::create(output, kind.schema()?, context)?, rows: Vec::new() })
     }
 
-    /// `gold` judges both sides.
+    /// Adds the pairs that differ. With `gold`, each side's mention is marked as correct or not.
     pub fn add(&mut self, row: &EntitySet, pairs: &[Pair], gold: Option<&EntitySet>) -> Result<()> {
         let text = CharText::new(&row.text);
         let side = |mention: &Mention| Side {

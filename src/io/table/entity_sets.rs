@@ -18,7 +18,7 @@ use crate::ner::mention::{EntitySet, check_sentences, check_span, make_set};
 use crate::ner::text::CharText;
 
 const REQUIRED: [&str; 3] = ["id", "text", "entities"];
-/// Without `words`, which only `export` reads.
+/// The columns that stages read. Only `export` also needs `words`.
 pub const COLUMNS: [&str; 5] = ["id", "doc_id", "text", "sentences", "entities"];
 
 pub fn is_entity_sets(table: &Table) -> bool {
@@ -48,7 +48,7 @@ fn read_columns(table: &Table, columns: &'static [&str]) -> Stream<Vec<EntitySet
     Box::new(table.numbered_batches(columns).map(move |it| it.and_then(|(batch, first)| decode(&batch, &path, first))))
 }
 
-/// The rows that `extract` could not process, or not wholly.
+/// Counts the rows that `extract` kept with an error.
 pub fn count_errors(table: &Table) -> Result<u64> {
     let mut failed = 0;
     for batch in table.batches(|name| name == "error").take_while(|_| table.has("error")) {
@@ -75,7 +75,7 @@ pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
     let mut labels = BTreeSet::new();
     for batch in table.leaves(|column, leaf| column == "entities" && (leaf == "label" || leaf == column)) {
         let entities = column(&batch?, "entities", &wanted);
-        // Reading the rows says what is wrong with such a column, and in full.
+        // The column has the wrong type. Reading whole rows gives a better error message.
         let Ok(entities) = entities else { return read(table).try_for_each(|rows| rows.map(drop)).map(|()| labels) };
         for label in entities.as_list::<i32>().values().as_struct().column(0).as_string::<i32>().iter().flatten() {
             if !label.is_empty() && !labels.contains(label) {
@@ -86,7 +86,7 @@ pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
     Ok(labels)
 }
 
-/// Checked rows. `first` is the position of the first in its table.
+/// Decodes and validates a batch. `first` is the position of its first row in the table, for error messages.
 pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<EntitySet>> {
     let column = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
     let ids = column("id", DataType::Utf8)?;

@@ -1,4 +1,7 @@
 //! Joins tables of entity sets on `id`, in bounded memory.
+//!
+//! Rows stream through while all tables are in the same order. The rest is hash-joined, after being partitioned into
+//! temporary files if it is large.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -13,9 +16,9 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::ner::mention::EntitySet;
 
-/// Of a table's own bytes, which grow severalfold as rows.
+/// The target size of a partition in the table's own bytes. Its decoded rows take several times as much memory.
 const PARTITION_BYTES: u64 = 4 << 20;
-/// Each is an open file for every table.
+/// Limits open files: there is one for each partition of each table.
 const MOST_PARTITIONS: u64 = 64;
 const REMEDY: &str = "run `extract` on the gold table or input itself, so that all have the same ids and texts";
 
@@ -43,7 +46,8 @@ impl<'a> Side<'a> {
         [Ok(self.rows.into())].into_iter().chain(self.batches)
     }
 
-    /// `level` makes the split of a partition differ from the one that made it.
+    /// Splits the remaining rows by a hash of their ids. Each `level` of recursion uses other bits of the hash, so
+    /// that a partition can be split again.
     fn partitioned(self, count: u64, level: u32, context: &Context) -> Result<Vec<Table>> {
         let path = &self.table.path;
         let schema = schema::entity_sets([]);
@@ -65,7 +69,7 @@ struct Join<'a, F> {
     tables: &'a [&'a Table],
     sink: F,
     context: &'a Context,
-    /// `None` if rows in step may repeat an id.
+    /// Detects repeated ids. `None` if they are allowed while the tables are in the same order.
     ids: Option<SeenIds>,
 }
 
@@ -82,7 +86,7 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
         Err(Error::invalid(row_place(&self.tables[side].path, &rows[0].id), problem, REMEDY))
     }
 
-    /// While all tables have the same id next, nothing has to wait.
+    /// Joins rows for as long as all tables have the same next id, which needs no buffering.
     fn in_step(&mut self, sides: &mut [Side]) -> Result<()> {
         let (first, others) = sides.split_first_mut().expect("there are tables");
         while let Some(row) = first.peek()? {
@@ -143,7 +147,8 @@ impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
         self.in_step(&mut sides)?;
         let bytes = tables.iter().map(|table| table.parts.iter().map(|part| part.bytes).sum::<u64>()).max();
         let count = bytes.unwrap_or(0).div_ceil(PARTITION_BYTES).min(MOST_PARTITIONS);
-        // A few huge rows, or one id repeated, would never split far enough.
+        // The recursion is limited, because a few huge rows or one repeated id would never split into small
+        // partitions.
         if count <= 2 || level == 3 || sides.iter().all(|side| side.rows.is_empty()) {
             return self.in_memory(sides);
         }
@@ -160,7 +165,7 @@ pub fn join(tables: &[&Table], context: &Context, sink: impl FnMut(&[EntitySet])
     Join { tables, sink, context, ids: Some(SeenIds::default()) }.run(tables, 0)
 }
 
-/// As `join`, but tables in the same order may repeat an id, as two runs on one input do.
+/// Like `join`, but allows repeated ids in tables that are in the same order, such as two runs on one input.
 pub fn join_runs(tables: &[&Table], context: &Context, sink: impl FnMut(&[EntitySet]) -> Result<()>) -> Result<()> {
     Join { tables, sink, context, ids: None }.run(tables, 0)
 }

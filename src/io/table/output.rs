@@ -29,7 +29,7 @@ impl Output {
         }
     }
 
-    /// What messages call it.
+    /// The output's name in messages.
     pub fn place(&self) -> &Path {
         self.path().unwrap_or(Path::new("<result>"))
     }

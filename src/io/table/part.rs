@@ -68,17 +68,17 @@ impl ChunkReader for Blob {
 #[derive(Clone)]
 pub struct Part {
     pub file: InputFile,
-    /// In place of the file's own bytes, such as those of a compressed file once it is expanded.
+    /// Read instead of the file if set, such as a decompressed copy of it.
     content: Option<Blob>,
     context: Context,
     container: Container,
     pub schema: SchemaRef,
     pub rows: u64,
-    /// Roughly, once decoded.
+    /// The approximate size after decoding.
     pub bytes: u64,
 }
 
-/// A dictionary can make a column far smaller than its values are.
+/// Also considers the unencoded size, because dictionary encoding can make a column far smaller than its values.
 fn decoded_bytes(group: &RowGroupMetaData) -> u64 {
     let columns = group.columns().iter();
     let sizes = columns.map(|it| it.uncompressed_size().max(it.unencoded_byte_array_data_bytes().unwrap_or(0)));
@@ -173,7 +173,7 @@ impl Part {
         if self.container == Container::ArrowFile {
             return Ok(Box::new(FileReader::try_new_buffered(blob, None).map_err(|error| self.damaged(error))?));
         }
-        // The library takes a stream whose writer died between two batches for a whole one.
+        // Arrow's reader accepts a stream that was cut off between two batches, so the end marker is checked here.
         if blob.bytes_at(blob.size.saturating_sub(8), 8).at(self.path())? != END_OF_STREAM {
             return Err(self.damaged("the stream is cut short"));
         }
@@ -188,8 +188,8 @@ impl Part {
         Ok(Box::new(RecordBatchIterator::new(batches, schema)))
     }
 
-    /// Reads from row `skipped` on. `wanted` is given a column's name and a leaf field's, and picks what
-    /// is needed; more may be read.
+    /// Reads the rows after the first `skipped`. `wanted(column, leaf)` selects fields by the names of their column
+    /// and of their innermost field. More than those may be returned.
     pub fn read(&self, mut skipped: u64, wanted: &dyn Fn(&str, &str) -> bool) -> Result<Stream<RecordBatch>> {
         let blob = || self.content.clone().map_or_else(|| self.file.open(&self.context), Ok);
         let part = self.clone();

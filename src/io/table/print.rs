@@ -1,4 +1,4 @@
-//! Batches as JSON Lines, CSV or a grid for people.
+//! Formats batches as JSON Lines, as CSV, or as a table for the terminal.
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -64,7 +64,7 @@ fn not_a_formula(text: &str) -> Cow<'_, str> {
 }
 
 fn write_records<'a>(records: impl Iterator<Item = Vec<Cow<'a, str>>>, out: &mut dyn Write) -> std::io::Result<()> {
-    // In memory first, since the library would hide what kind of failure a write was.
+    // Writes to memory first, because the csv crate would hide the kind of an I/O error, such as a closed pipe.
     let mut writer = csv::Writer::from_writer(Vec::new());
     records.into_iter().try_for_each(|cells| writer.write_record(cells.iter().map(|cell| cell.as_bytes())))?;
     out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
@@ -87,17 +87,17 @@ pub fn write_csv_rows(batch: &RecordBatch, out: &mut dyn Write, place: &Path) ->
     write_records(records, out).at(place)
 }
 
-/// Those that reorder a line count too.
+/// Includes the bidirectional controls, which reorder the text on a line.
 pub fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Shows control characters as escapes, so that a document cannot drive the terminal.
+/// Escapes control characters, so that a document cannot send commands to the terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-/// Each column has a name, and says whether it holds numbers.
+/// `columns` has each column's name and whether it is numeric. Numeric columns are aligned right.
 pub fn grid(columns: &[(&str, bool)], rows: &[Vec<String>], width: Option<u16>) -> String {
     let mut table = comfy_table::Table::new();
     table.load_style(presets::UTF8_FULL_CONDENSED).set_header(columns.iter().map(|(name, _)| printable(name)));

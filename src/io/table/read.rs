@@ -18,7 +18,7 @@ use crate::io::storage::{self, Input, InputFile};
 pub struct Table {
     pub path: PathBuf,
     pub parts: Vec<Part>,
-    /// The first part's.
+    /// The schema of the first part.
     pub schema: SchemaRef,
     pub rows: u64,
     cancellation: Cancellation,
@@ -45,7 +45,7 @@ impl Table {
                     let problem = format!("its columns ({names}) differ from those of {}", first.path().display());
                     return Err(Error::invalid(part.path().display(), problem, "keep one table in a folder"));
                 }
-                // A large job has a great many parts, which need no schema each.
+                // Parts share one copy of the schema, to save memory when there are very many.
                 if part.schema.fields() == first.schema.fields() {
                     part.schema = first.schema.clone();
                 }
@@ -59,7 +59,7 @@ impl Table {
         Ok(Self { path: path.to_owned(), parts, schema, rows, cancellation: context.cancellation.clone() })
     }
 
-    /// Columns that hold every part's.
+    /// A schema whose types are wide enough for every part.
     pub fn common_schema(&self) -> Result<SchemaRef> {
         let widen = |fields, part: &Part| {
             wider_fields(&fields, part.schema.fields()).map_err(|it| it.at(part.path().display()))
@@ -75,7 +75,7 @@ impl Table {
         self.schema.column_with_name(column).is_some()
     }
 
-    /// Refuses the table, as not being `what`, unless it has all of `columns`.
+    /// Fails unless the table has all of `columns`. `what` names the expected kind of table in the message.
     pub fn require(&self, columns: &[&str], what: &str, remedy: &str) -> Result<()> {
         let Some(missing) = columns.iter().find(|column| !self.has(column)) else { return Ok(()) };
         let problem =
@@ -88,7 +88,7 @@ impl Table {
         self.leaves(move |column, _| wanted(column))
     }
 
-    /// Reads at least the fields that `wanted` accepts, given their column's name and their own.
+    /// Reads at least the nested fields that `wanted(column, leaf)` accepts.
     pub fn leaves(&self, wanted: impl Fn(&str, &str) -> bool + Send + 'static) -> Stream<RecordBatch> {
         chained(self.parts.clone(), move |part| part.read(0, &wanted), self.cancellation.clone())
     }

@@ -20,7 +20,7 @@ pub fn is_samples(table: &Table) -> bool {
     COLUMNS[..6].iter().all(|column| table.has(column))
 }
 
-/// The columns that say what a sample teaches, as a table or an augmentation's query gives them.
+/// A sample's content columns, without its keys, from a table or from an augmentation query's result.
 pub struct SampleColumns {
     kinds: ArrayRef,
     texts: ArrayRef,
@@ -38,7 +38,7 @@ impl SampleColumns {
         })
     }
 
-    /// `sentence` stands in where the row has no text of its own.
+    /// `sentence` is used as the text if the row has none.
     pub fn sample(&self, row: usize, id: &str, sentence_index: i32, sentence: &str) -> Result<Sample, Fault> {
         let name = string_at(&self.kinds, row).unwrap_or("null");
         let kind = Kind::named(name)

@@ -1,4 +1,4 @@
-//! The columns of each table. `schemas/` says the same for people, and a test keeps them equal.
+//! The columns of each table. `schemas/` documents them, and a test keeps the two in agreement.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! Which ids have been seen, in memory that does not grow with them.
+//! A set of ids that needs little memory. Hashes of recent ids stay in memory; older ones move to sorted temporary
+//! files, behind a Bloom filter.
 
 use std::collections::HashSet;
 use std::io::{self, BufReader, BufWriter, Read, Write};
@@ -11,12 +12,12 @@ use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::blob::{Blob, temporary_place};
 
 const RECENT_IDS: usize = 100_000;
-/// Spares nearly every new id a look at the disk, up to about ten million.
+/// The Bloom filter's size. Up to about ten million ids, it avoids a disk read for nearly every new one.
 const FILTER_BITS: usize = 1 << 26;
 const BLOCK_IDS: usize = 256;
 const ID_BYTES: usize = 16;
 
-/// Sorted hashes in a temporary file, and the first of each block.
+/// Sorted hashes in a temporary file. `firsts` has the first hash of each block, as an index.
 struct Run {
     content: Blob,
     firsts: Vec<u128>,
@@ -63,13 +64,14 @@ impl Run {
 #[derive(Default)]
 pub struct SeenIds {
     recent: HashSet<u128>,
-    /// Each is longer than the next.
+    /// Longest first.
     runs: Vec<Run>,
     /// A Bloom filter of the runs.
     filter: Vec<u64>,
 }
 
-/// Three bits of one word, so that a look costs one cache miss.
+/// A hash's word in the filter, and its three bits there. Keeping them in one word makes a lookup cost one cache
+/// miss.
 fn filter_bits(hash: u128) -> (usize, u64) {
     let mask = [64, 70, 76].iter().fold(0, |mask, shift| mask | 1 << ((hash >> shift) & 63));
     (hash as usize % (FILTER_BITS / 64), mask)

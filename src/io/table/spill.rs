@@ -1,4 +1,4 @@
-//! Batches that wait in a temporary file.
+//! Spills batches to a temporary file, to be read back as a table.
 
 use std::fs::File;
 use std::io::BufWriter;

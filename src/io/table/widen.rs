@@ -1,4 +1,4 @@
-//! One type for a column that each of several files has typed on its own.
+//! Finds a common type for a column whose type differs between files.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::conform::{cast, is_string};
 use super::schema::{describe, optional};
 use crate::base::error::Fault;
 
-/// A type that holds the values of both, if there is one. Plain values of unlike kinds become text.
+/// A type that can hold the values of both, if there is one. A mix of strings, numbers and booleans becomes text.
 pub fn wider(ours: &DataType, theirs: &DataType) -> Option<DataType> {
     let is_plain = |it: &DataType| is_string(it) || it.is_integer() || it.is_floating() || *it == DataType::Boolean;
     Some(match (ours, theirs) {
@@ -40,7 +40,7 @@ pub fn wider(ours: &DataType, theirs: &DataType) -> Option<DataType> {
     })
 }
 
-/// Ours, then those that only theirs have.
+/// The union of both lists of fields, `ours` first, with shared fields widened.
 pub fn wider_fields(ours: &Fields, theirs: &Fields) -> Result<Fields, Fault> {
     let mut all: Vec<Field> = ours.iter().map(|field| Field::clone(field).with_nullable(true)).collect();
     for field in theirs {
@@ -58,7 +58,7 @@ pub fn wider_fields(ours: &Fields, theirs: &Fields) -> Result<Fields, Fault> {
     Ok(all.into())
 }
 
-/// `array` as a type that `wider` gave for its own.
+/// Casts `array` to a type that `wider` returned for it.
 pub fn widened(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
     match (array.data_type(), to) {
         (from, _) if from == to => Ok(array.clone()),

@@ -1,4 +1,4 @@
-//! Writes a table whole or not at all: as one file, as a folder of parts, or to standard output.
+//! Writes a table: atomically as one file or a folder of parts, or as a stream to standard output.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -42,7 +42,7 @@ pub fn is_single_file(output: &Path) -> bool {
     container_of(output).is_some()
 }
 
-/// Any other name is a folder's, which may surprise somebody who wrote `found.jsonl`.
+/// An output without a Parquet or Arrow extension is a folder, which may surprise a user who wrote `found.jsonl`.
 pub fn warn_if_named_like_a_file(folder: &Path, context: &Context) {
     if ["jsonl", "json", "ndjson", "csv", "tsv", "txt", "gz", "zst", "xlsx"].contains(&&*extension(folder)) {
         let remedy = "for text, see `export`, `sql --format`, or `extract` with no -o";
@@ -50,7 +50,7 @@ pub fn warn_if_named_like_a_file(folder: &Path, context: &Context) {
     }
 }
 
-/// The library panics at some of these, and names the column for none.
+/// Checked beforehand, because the Parquet writer panics on some unsupported types and never names the column.
 fn fits_parquet(data_type: &DataType) -> bool {
     match data_type {
         DataType::Union(..) | DataType::Interval(IntervalUnit::MonthDayNano) => false,
@@ -91,12 +91,12 @@ pub fn arrow_cause(error: ArrowError) -> io::Error {
     }
 }
 
-/// Parquet as all our tables have it, in row groups of bounded memory.
+/// Writes Parquet with the settings that all our tables share, and limits the memory that a row group takes.
 pub struct ParquetWriter<W: Write + Send>(ArrowWriter<W>);
 
 impl<W: Write + Send> ParquetWriter<W> {
     pub fn new(into: W, schema: &SchemaRef) -> io::Result<Self> {
-        // Repeated outside Arrow's own entry, for readers that do not decode it.
+        // Also stores the metadata as plain Parquet keys, for readers that do not decode the embedded Arrow schema.
         let mut metadata: Vec<_> =
             schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone())).collect();
         metadata.sort_by(|a, b| a.key.cmp(&b.key));
@@ -133,7 +133,8 @@ enum Encoder {
     ArrowStream(Box<StreamWriter<BufWriter<Box<dyn Write + Send>>>>),
 }
 
-/// An Arrow file has room for one dictionary per column, but each batch brings its own.
+/// Replaces dictionary types with their value types. An Arrow file allows one dictionary per column, but each batch
+/// has its own.
 fn without_dictionaries(field: &FieldRef) -> FieldRef {
     let data_type = match field.data_type() {
         DataType::Dictionary(_, values) => (**values).clone(),
@@ -182,7 +183,7 @@ impl Encoder {
 pub struct TableWriter {
     output: PathBuf,
     schema: SchemaRef,
-    /// With the file that it writes to, if any.
+    /// The current part's encoder and its file, which is `None` for standard output.
     part: Option<(Encoder, Option<File>)>,
     parts: usize,
     /// `None` for standard output.
