@@ -1,4 +1,5 @@
-//! A table for SQL: Parquet or Arrow as it is, and CSV, TSV or JSON by way of a temporary file.
+//! Opens an input as a table for SQL. Parquet and Arrow are read directly; CSV, TSV and JSON are first converted into
+//! a temporary Arrow file.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! CSV and TSV as columns. Documents' are all text, so `007` and `1e5` pass through as they are.
+//! Reads CSV and TSV as Arrow columns. For `extract`, every column is text, so `007` and `1e5` pass through
+//! unchanged. For SQL, the types are inferred.
 
 use std::sync::Arc;
 
@@ -15,10 +16,10 @@ use crate::io::table::columns::strings;
 use crate::io::table::conform::cast;
 use crate::io::table::schema::{optional, with_distinct_names};
 
-/// A float holds any integer of this many digits, and is printed with at most two more.
+/// An `f64` holds any integer of up to this many digits exactly, and prints with at most two more.
 const FLOAT_DIGITS: usize = 15;
 
-/// What a column's values have been so far.
+/// The type inferred for a column from its values so far.
 #[derive(Clone, Copy, PartialEq)]
 enum Values {
     Empty,
@@ -79,7 +80,7 @@ fn error_of(row: &Row, width: usize, file: &TextFile) -> Option<RowError> {
     if let Some(byte) = row.damage {
         return Some(RowError::new("not UTF-8", not_utf8(byte).at(file.place(row.line))));
     }
-    // Fields past the header's have no column, so the message keeps them.
+    // Extra fields have no column, so they are kept in the error message.
     let surplus: Vec<&str> = row.fields.iter().skip(width).collect();
     surplus.iter().any(|field| !field.trim().is_empty()).then(|| {
         let problem = format!("the row has fields past the header's {width}: {surplus:?}");
@@ -88,7 +89,7 @@ fn error_of(row: &Row, width: usize, file: &TextFile) -> Option<RowError> {
     })
 }
 
-/// The header, then the rows. Under several columns, a blank row is spacing and no document.
+/// The header, then the rows. Blank rows are skipped if the file has several columns.
 fn rows(dialect: Dialect, file: &TextFile) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
     let mut width = None;
     let mut is_spacing =
@@ -96,7 +97,7 @@ fn rows(dialect: Dialect, file: &TextFile) -> Result<impl Iterator<Item = Result
     Ok(dialect.rows(file)?.filter(move |row| !row.as_ref().is_ok_and(&mut is_spacing)))
 }
 
-/// With no `columns` to look for, it is a table for SQL, whose numbers are numbers.
+/// `columns` is `None` when the file is opened for SQL, and then numeric and boolean columns get their types.
 pub fn open(text: TextFile, delimiter: Delimiter, columns: Option<&Columns>, notes: &mut Tally) -> Result<OpenInput> {
     let file = text.file.clone();
     let is_header = |names: &[&str]| columns.map_or(names.len() > 1, |columns| columns.find_text(names).is_some());
@@ -106,7 +107,7 @@ pub fn open(text: TextFile, delimiter: Delimiter, columns: Option<&Columns>, not
     }
     let mut scanned = rows(dialect, &text)?;
     let header = scanned.next().transpose()?.map(|row| row.fields).unwrap_or_default();
-    // A delimiter at the end of each line makes a column with no name and no values.
+    // A delimiter at the end of each line makes an empty last column, which is dropped.
     let used = |fields: &csv::StringRecord| {
         (0..fields.len()).rfind(|&index| !fields[index].trim().is_empty()).map_or(0, |last| last + 1)
     };

@@ -1,4 +1,4 @@
-//! Which files the inputs stand for, and what each of them is.
+//! Lists the files of `extract`'s inputs, and detects the format of each.
 
 use std::path::Path;
 
@@ -34,7 +34,7 @@ pub enum Format {
     Given(Vec<String>),
 }
 
-/// What the user says about the inputs, in place of what would be detected.
+/// Options that override what would be detected about the inputs.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ReadOptions {
     pub format: Option<Format>,
@@ -54,12 +54,12 @@ impl DocumentFile {
         (!texts.is_empty()).then(|| Self { file, format: Format::Given(texts.to_vec()) })
     }
 
-    /// Changes when the content does. An object's ETag spares its download.
+    /// Identifies the content. For an S3 object it is the ETag, which avoids a download.
     pub fn fingerprint(&self, context: &Context) -> String {
         match &self.format {
             Format::Given(texts) => format!("{:016x}", xxhash_rust::xxh3::xxh3_64(format!("{texts:?}").as_bytes())),
             _ if store::is_remote(&self.file.path) => self.file.stamp.clone(),
-            // If it cannot be read, its reader will say why.
+            // An unreadable file is reported later, when it is opened.
             _ => storage::content_hash([&self.file], context).unwrap_or_else(|_| "unreadable".into()),
         }
     }
@@ -85,7 +85,7 @@ fn by_content(file: &InputFile, options: &ReadOptions, notes: &mut Tally, contex
         return Ok(Format::Table);
     }
     let head = TextFile::open(file, text.encoding, &mut Tally::default(), context)?.head()?;
-    // Prose has commas too, and may start with a line such as "Abstract".
+    // The test is strict, because prose has commas too and may start with a line such as "Abstract".
     let is_header = |names: &[&str]| {
         let is_terse = names.iter().all(|name| name.len() < 40);
         is_terse
@@ -105,7 +105,7 @@ fn by_content(file: &InputFile, options: &ReadOptions, notes: &mut Tally, contex
     Ok(Format::Text)
 }
 
-/// An earlier `output` inside an input folder is not read.
+/// If `output` lies inside an input folder, its files are skipped.
 pub fn find(
     inputs: &[Input],
     options: &ReadOptions,

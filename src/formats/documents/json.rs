@@ -1,5 +1,5 @@
-//! JSON records as columns. A first pass over all finds column types that lose no value: Arrow's own
-//! inference fails on mixed values, and rounds large integers.
+//! Reads JSON records as Arrow columns. A first pass over all records infers column types that lose no value. Arrow's
+//! own inference fails on mixed types and rounds large integers.
 
 use std::sync::Arc;
 
@@ -16,15 +16,17 @@ use crate::io::syntax::json::{self, Parsed, Record};
 use crate::io::syntax::text::TextFile;
 use crate::io::table::schema::optional;
 
-/// A float holds every integer up to this one.
+/// An `f64` holds every integer up to this one exactly.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
-/// An object with more keys than this is a map from data to data, and is kept as JSON text.
+/// An object with more keys than this is probably a map and not a struct, so it is kept as JSON text.
 const MOST_FIELDS: usize = 256;
+/// A file found in a folder is not refused for being all broken JSON if it has at most this many records.
 const FEW_ROWS: u64 = 2;
 const MOST_COLUMNS: usize = 4096;
-/// Readers of Parquet give up on deeper types, so what lies deeper is kept as JSON text.
+/// Parquet readers fail on types nested deeper than this, so deeper values are kept as JSON text.
 const DEEPEST_TYPE: usize = 16;
 
+/// The type inferred for a field from its values so far.
 enum Shape {
     Null,
     Boolean,
@@ -92,7 +94,7 @@ impl Shape {
     }
 }
 
-/// Writes as JSON text whatever stands where the column has text.
+/// Wherever the column's type is text, replaces a value that is not a string with its JSON text.
 fn fit(value: &mut Value, data_type: &DataType) {
     match (&mut *value, data_type) {
         (Value::Null | Value::String(_), _) => {}
@@ -111,7 +113,7 @@ fn fit_fields(object: &mut Map<String, Value>, fields: &Fields) {
     }
 }
 
-/// With no `columns` to look for, it is a table for SQL.
+/// `columns` is `None` when the file is opened for SQL.
 pub fn open(text: TextFile, columns: Option<&Columns>) -> Result<OpenInput> {
     let file = text.file.clone();
     let mut fields = Vec::new();
@@ -132,7 +134,7 @@ pub fn open(text: TextFile, columns: Option<&Columns>) -> Result<OpenInput> {
             first_error.get_or_insert_with(|| (reason, fault.at(text.place(record.line))));
         }
     }
-    // Broken lines become rows with an error, but with no other line it is not JSON at all.
+    // A broken record becomes a row with an error, but if all are broken the file is probably not JSON.
     if let Some((reason, error)) = first_error.filter(|_| broken == rows) {
         let is_wrong_file = reason == json::BROKEN && (file.is_named() || rows > FEW_ROWS);
         let Columns { text, id, .. } = columns.filter(|_| !is_wrong_file).ok_or(error)?;

@@ -32,7 +32,7 @@ use roles::Roles;
 pub use roles::{Columns, DocumentBatch};
 use shares::Shares;
 
-/// `group` is one file, or a run of text files, each of which is one row.
+/// `group` is one file, or several consecutive plain-text files that give one row each.
 fn open_group(
     group: &[DocumentFile],
     options: &ReadOptions,
@@ -62,10 +62,10 @@ struct Assigned {
 }
 
 pub struct Documents {
-    /// The columns that pass through: those of all inputs together.
+    /// The input columns that are copied to the output, merged over all inputs.
     pub passed: Arc<[Field]>,
     pub rows: u64,
-    /// In step with the files that were opened.
+    /// The number of rows in each file, in the order given to `open`.
     #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only a cluster hands out files"))]
     pub rows_by_file: Vec<u64>,
     inputs: Vec<Arc<Assigned>>,
@@ -73,7 +73,7 @@ pub struct Documents {
 }
 
 impl Documents {
-    /// `fixed` are the only columns that may pass through, when rows are added to a table.
+    /// When rows are appended to a table, `fixed` has its pass-through columns, and the inputs must fit them.
     pub fn open(
         files: &[DocumentFile],
         options: &ReadOptions,
@@ -121,7 +121,7 @@ impl Documents {
         Ok(Self { passed, rows, rows_by_file, inputs, context: context.clone() })
     }
 
-    /// The rows at these positions among all the inputs' rows.
+    /// Reads the rows in `ranges`, which count across all inputs.
     pub fn read(&self, ranges: &[Range<u64>]) -> Stream<DocumentBatch> {
         let mut stretches = Vec::new();
         for range in ranges {
@@ -139,7 +139,8 @@ impl Documents {
         chained(stretches, open, self.context.cancellation.clone())
     }
 
-    /// Cuts the rows into `count` shares with equal amounts of text. Returns where each starts, then the end.
+    /// Splits the rows into `count` shares with about equal amounts of text. Returns the first row of each share,
+    /// followed by the number of rows.
     pub fn boundaries(&self, count: u32) -> Result<Vec<u64>> {
         let mut shares = Shares::default();
         let mut first = 0;
@@ -160,7 +161,7 @@ impl Documents {
     }
 }
 
-/// `first` is the position of the file's first row among all.
+/// `first` is the position of the file's first row across all inputs. `rows` counts within the file.
 fn read_rows(
     assigned: Arc<Assigned>,
     first: u64,
@@ -176,7 +177,7 @@ fn read_rows(
         let Assigned { input: OpenInput { file, sizes, .. }, roles } = &*assigned;
         let ended = || Err(Error::invalid(file.path.display(), "it has fewer rows than it had", "run again"));
         let batch = batches.next().unwrap_or_else(ended).and_then(|mut raw| {
-            // Text files are read whole, so each row is of one version of its file.
+            // Plain-text files need no check: each is one row, and is read in one go.
             if sizes.is_none() {
                 file.check_unchanged()?;
             }

@@ -12,7 +12,8 @@ use crate::io::table::stream::Stream;
 const BATCH_ROWS: usize = 512;
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Rows as a file has them. Where one could not be read in full, `errors` says why.
+/// Rows with the file's own columns. `errors` has an entry for each row, which is set if it could not be read in
+/// full.
 pub struct RawBatch {
     pub columns: RecordBatch,
     pub errors: Vec<Option<RowError>>,
@@ -25,7 +26,7 @@ impl RawBatch {
     }
 }
 
-/// A file whose columns and rows are known, but not yet read.
+/// A file whose schema and number of rows are known, and whose rows can be read on demand.
 pub struct OpenInput {
     pub file: InputFile,
     pub schema: SchemaRef,

@@ -53,14 +53,14 @@ fn read_file(file: &InputFile, encoding: Option<Charset>, context: &Context) -> 
         Ok(Ok(bytes)) => text::decode(&file.path, bytes, encoding, &mut notes, context)
             .map_err(|error| RowError::new("not text", error)),
         Ok(Err(fault)) => Err(RowError::new(super::roles::TOO_LARGE, fault.at(file.path.display()))),
-        // The fault is the store's, and the row must wait for it.
+        // An S3 outage says nothing about the file, so the run fails instead of recording an error for the row.
         Err(error) if error.is_outage() => return Err(error),
         Err(error) => Err(RowError::new("unreadable file", error)),
     };
     Ok(Row { id: Some(file.plain_name().to_owned()), text, notes })
 }
 
-/// A lone file that the user named must be readable. One of many becomes a row with an error.
+/// If the user named a single file, it must be readable. Otherwise an unreadable file becomes a row with an error.
 pub fn files(files: Vec<InputFile>, encoding: Option<Charset>, context: &Context) -> Result<OpenInput> {
     if let [file] = &files[..]
         && file.is_named()
@@ -81,7 +81,7 @@ pub fn files(files: Vec<InputFile>, encoding: Option<Charset>, context: &Context
     Ok(OpenInput { sizes: Some(sizes), ..of_rows(first, count, rows_after) })
 }
 
-/// Blank lines are rows too, so that a row's number is its line's.
+/// Blank lines are rows too, so that row numbers match line numbers.
 pub fn lines(text: TextFile) -> Result<OpenInput> {
     let file = text.file.clone();
     let count =

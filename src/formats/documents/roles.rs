@@ -1,4 +1,4 @@
-//! Which of an input's columns is the text or the id, and what the others are called in the output.
+//! Picks an input's text and id columns, and names the other columns that pass through to the output.
 
 use arrow::array::{ArrayRef, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema};
@@ -27,7 +27,7 @@ const TEXT_NAMES: [&str; 11] = [
 pub struct Columns {
     pub text: Option<String>,
     pub id: Option<String>,
-    /// `None` passes all through.
+    /// The columns to copy to the output. `None` copies all.
     pub keep: Option<Vec<String>>,
 }
 
@@ -39,7 +39,7 @@ impl Columns {
     }
 }
 
-/// An exact match, or else one in another letter case.
+/// Prefers an exact match, then one that ignores case.
 fn position(names: &[&str], wanted: &str) -> Option<usize> {
     let exact = names.iter().position(|&name| name == wanted);
     exact.or_else(|| names.iter().position(|name| name.trim().eq_ignore_ascii_case(wanted)))
@@ -71,14 +71,14 @@ pub(super) struct Roles {
     doc_id: Option<usize>,
     words: Option<usize>,
     sentences: Option<usize>,
-    /// Added to the numbers in the ids that we make.
+    /// Added to the row numbers in generated ids.
     rows_before: u64,
-    /// Each with its name in the output.
+    /// The pass-through columns: each one's index in the input, and its field in the output.
     pub passed: Vec<(usize, Field)>,
 }
 
 pub struct DocumentBatch {
-    /// Of the first row, among those of all inputs.
+    /// The position of the first row, counted across all inputs.
     pub position: u64,
     pub ids: ArrayRef,
     pub doc_ids: ArrayRef,
@@ -125,7 +125,8 @@ impl Roles {
         let typed = |name: &str, wanted: DataType| {
             schema.index_of(name).ok().filter(|&index| can_conform(kind(index), &wanted))
         };
-        // Given spans count into the column called `text`, and no other.
+        // Offsets in `words` and `sentences` refer to the column named `text`, so they are ignored if the text comes
+        // from another.
         let spans = |name| typed(name, spans_type()).filter(|_| names[text] == "text");
         let mut roles = Self {
             text,

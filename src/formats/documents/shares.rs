@@ -1,8 +1,8 @@
-//! Cuts a run of rows into shares of equal work.
+//! Splits rows into contiguous shares that take about equal work.
 
-/// Rows are weighed in blocks, which double in length to stay below this many.
+/// Row sizes are summed in blocks. At this many blocks, neighbours are merged in pairs, which bounds the memory.
 const MOST_BLOCKS: usize = 1 << 18;
-/// What a row costs beside its text, in bytes of text.
+/// The fixed cost of a row, as the equivalent bytes of text.
 const ROW_BYTES: u64 = 16;
 
 #[derive(Default)]

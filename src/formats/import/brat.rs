@@ -42,7 +42,7 @@ pub fn recognises(files: &[InputFile]) -> bool {
     files.iter().any(|file| file.extension() == "ann" || annotations_beside(file).is_some())
 }
 
-/// `listed` are the texts of this stem among the input's files.
+/// Finds the `.txt` file of an `.ann` file. `listed` are the input's `.txt` files with the same stem.
 fn text_path(annotations: &InputFile, listed: &[&InputFile], context: &Context) -> Result<PathBuf> {
     let name = format!("{}.txt", stem(annotations));
     let beside = annotations.path.with_file_name(&name);
@@ -113,7 +113,7 @@ fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> R
     let text = text::read(text, encoding, reader.notes, reader.context)?;
     let row = EntitySet { doc_id: Some(id.clone()), id, text, ..EntitySet::default() };
     let raw = RawRow { row, mentions, ..RawRow::default() };
-    // Each document may have been through another editor.
+    // The offset convention is detected per document, since each may have been saved by a different editor.
     let mut evidence = Evidence::new(Usual { is_standoff: true, ..Usual::CHARACTERS }, reader.settings);
     evidence.weigh(&raw);
     let row = evidence.decide(&annotations.path.display(), reader.notes)?.apply(raw, reader.notes)?;

@@ -1,8 +1,9 @@
-//! The cells of one line of a file with a token per line.
+//! Splits one line of a token-per-line file into cells.
 
 use std::borrow::Cow;
 
-/// The cell that a quote opens and what follows it, unless the quote is just a token.
+/// Parses a quoted cell at the start of `text`, and returns it with the rest of the line. `None` if there is none, as
+/// when the quote is itself a token.
 fn quoted_cell(text: &str, separator: char) -> Option<(String, &str)> {
     let mut cell = String::new();
     let mut rest = text.trim_start_matches(' ').strip_prefix('"')?;
@@ -17,8 +18,8 @@ fn quoted_cell(text: &str, separator: char) -> Option<(String, &str)> {
     }
 }
 
-/// One line's cells, without empty ones at its end. A CSV parser would take a lone `"`, which many
-/// such files leave unquoted, for the start of a cell that swallows the next lines.
+/// Splits a line into cells, and drops empty ones at its end. A CSV parser is not used because many token files leave
+/// the token `"` unquoted, and a parser would read the next lines as part of that cell.
 pub fn split_cells(mut line: &str, separator: char) -> Vec<Cow<'_, str>> {
     let mut cells: Vec<Cow<str>> = Vec::new();
     loop {

@@ -31,12 +31,13 @@ struct Layout {
     separator: char,
     columns: usize,
     token: usize,
-    /// Where no blank lines part the sentences, the column that changes with them.
+    /// The column whose value changes with each sentence, in a file without blank lines between sentences.
     key: Option<usize>,
     /// What every token starts with, such as WikiANN's `en:`.
     prefix: String,
-    /// Several for nested mentions.
+    /// The tag columns and their schemes. A corpus with nested mentions has several.
     tags: Vec<(usize, Scheme)>,
+    /// Whether the tokens are single characters, as in Chinese corpora, and are joined without spaces.
     is_characters: bool,
 }
 
@@ -45,7 +46,7 @@ fn split(line: &str, separator: char) -> Vec<Cow<'_, str>> {
         '\t' if line.contains('\t') => {
             line.trim_end_matches([' ', '\t']).split('\t').map(|field| field.trim_matches(' ').into()).collect()
         }
-        // A space is a token too, in a list of characters.
+        // With one character per line, a space can be a token. Its line then starts with two spaces.
         '\t' | ' ' => {
             let blank = line.starts_with("  ").then_some("").filter(|_| !line.trim().contains([' ', '\t']));
             blank.into_iter().chain(line.split([' ', '\t']).filter(|field| !field.is_empty())).map(Cow::from).collect()
@@ -62,6 +63,7 @@ fn is_key(values: &[&str]) -> bool {
     values.iter().filter(is_number).count() * 10 >= values.len() * 9 || repeats(values)
 }
 
+/// Whether over a third of the values equal the one before, as sentence and document ids do.
 pub fn repeats(values: &[impl PartialEq]) -> bool {
     values.len() > 2 && values.windows(2).filter(|pair| pair[0] == pair[1]).count() * 3 > values.len()
 }
@@ -84,7 +86,8 @@ impl Layout {
         candidates.find_map(|separator| Self::separated_by(separator, &lines, has_blank_lines, wanted))
     }
 
-    /// Goes by the majority, so that a broken line is later reported as that line.
+    /// Infers the layout from the lines with the most common number of columns, so that a malformed line is later
+    /// reported by its own number.
     fn separated_by(separator: char, lines: &[&str], has_blank_lines: bool, wanted: &[String]) -> Option<Self> {
         let mut by_width: BTreeMap<usize, Vec<Vec<Cow<str>>>> = BTreeMap::new();
         for fields in lines.iter().map(|line| split(line, separator)).filter(|fields| !fields.is_empty()) {
@@ -136,7 +139,7 @@ impl Layout {
     /// The token, and the tags of each column.
     fn parse(&self, line: &str, readers: &[TagReader]) -> Result<(String, Vec<Vec<Tag>>), Fault> {
         let fields = split(line, self.separator);
-        // Between tabs, empty columns at the end of a line are trimmed away with no harm.
+        // Unless the separator is a space, unused columns at the end of a line may be empty, and so missing here.
         let last = self.tags.iter().map(|&(column, _)| column).fold(self.token, usize::max);
         let needed = if self.separator == ' ' { self.columns } else { last + 1 };
         if !(needed..=self.columns).contains(&fields.len()) {
@@ -161,7 +164,7 @@ pub struct Sentence {
     pub doc_id: Option<String>,
     /// The text before it was tokenized, from a `# text =` line.
     text: Option<String>,
-    /// The rows that the file has given.
+    /// How many sentences of the file have been emitted.
     count: usize,
 }
 
@@ -173,7 +176,7 @@ impl Sentence {
         self.tags.iter_mut().zip(tags).for_each(|(column, tags)| column.push(tags));
     }
 
-    /// Hands on what has been pushed, if anything, and starts the document's next sentence.
+    /// Emits the sentence, unless it is empty, and starts the next one in the same document.
     pub fn end(&mut self, is_characters: bool, corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         if self.tokens.is_empty() {
             return Ok(());
@@ -235,7 +238,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
             documents += 1;
             sentence.doc_id = Some(format!("{}#doc{documents}", corpus.file.plain_name()));
         }
-        // CoNLL-U has a line for `del` before those of `de` and `el`.
+        // CoNLL-U lists a multiword token (`1-2 del`) before its words (`1 de`, `2 el`). Only the words are kept.
         let is_contraction = || layout.token > 0 && !is_tagged && is_range(&split(line, layout.separator)[0]);
         if starts_document || layout.is_blank(line) || is_contraction() {
             continue;
@@ -264,7 +267,7 @@ fn is_range(index: &str) -> bool {
         .is_some_and(|(first, last)| first.parse::<u32>().ok().zip(last.parse().ok()).is_some_and(|(a, b)| a < b))
 }
 
-/// A line such as `#word` is no comment, but a token whose tag is broken or missing.
+/// Whether a line such as `#word` is a token with a broken or missing tag, and not a comment.
 fn is_hashtag(comment: &str, columns: usize) -> bool {
     let is_setting = comment.contains(['=', ':']) || comment.starts_with("begin ") || comment.starts_with("end ");
     comment.starts_with(char::is_alphanumeric) && !is_setting && comment.split_whitespace().count() <= columns

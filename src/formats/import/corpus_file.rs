@@ -1,4 +1,4 @@
-//! One file of a corpus, opened far enough to tell its format.
+//! One file of a corpus, with enough of its start read to detect its format.
 
 use super::format_names;
 use super::records::{self, Record};
@@ -28,7 +28,7 @@ pub struct CorpusFile {
     pub head: String,
     /// The first records of JSON, Parquet or Arrow.
     pub sample: Vec<Record>,
-    /// As the user gave it.
+    /// The value of `--delimiter`.
     pub delimiter: Option<u8>,
 }
 
@@ -82,12 +82,12 @@ impl CorpusFile {
         format!("{}:{line}", self.file.path.display())
     }
 
-    /// For a row that has no id of its own. `position` counts from 1.
+    /// Generates an id for a row that has none. `position` counts from 1.
     pub fn made_id(&self, position: usize) -> String {
         format!("{}#{position}", self.file.plain_name())
     }
 
-    /// Why no format recognises the file.
+    /// The error for a file that no format recognises.
     pub fn unknown(&self) -> Error {
         let shown = match (self.head_lines().next(), self.records().and_then(|mut all| all.next().transpose())) {
             (Some(line), _) => format!("it starts with {}", quoted(line)),

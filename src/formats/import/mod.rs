@@ -1,4 +1,4 @@
-//! Annotated corpora as entity sets, a file per format.
+//! Reads annotated corpora as entity sets. Each format has its own module.
 
 mod bioc;
 mod brat;
@@ -30,17 +30,17 @@ use corpus_file::CorpusFile;
 pub use offsets::Unit;
 
 const BLANK_MENTION: &str = "mentions left out because they cover only white space";
-/// The one format whose documents are two files each.
+/// brat is handled apart from `FORMATS`, because each of its documents is two files.
 const BRAT: &str = "brat";
 
-/// A format whose files stand alone.
+/// A format in which each file can be read on its own.
 struct Format {
     name: &'static str,
     recognises: fn(&CorpusFile) -> bool,
     read: fn(&CorpusFile, &mut Reader) -> Result<()>,
 }
 
-/// The first that recognises a file reads it, so the strictest come first.
+/// A file is read by the first format that recognises it, so the strictest formats come first.
 const FORMATS: [Format; 11] = [
     label_studio::FORMAT,
     w2ner::FORMAT,
@@ -59,17 +59,17 @@ pub fn format_names() -> impl Iterator<Item = &'static str> {
     FORMATS.iter().map(|format| format.name).chain([BRAT])
 }
 
-/// What the user says in place of the evidence in a file.
+/// Options that override what would be detected from a file.
 #[derive(Default, Clone)]
 pub struct Settings {
     /// One of `format_names`.
     pub format: Option<String>,
     pub tag_names: Vec<String>,
-    /// Names, or for CoNLL numbers from 1.
+    /// Column names, or for CoNLL column numbers from 1.
     pub tag_columns: Vec<String>,
     pub unit: Option<Unit>,
     pub inclusive_end: Option<bool>,
-    /// Of WebAnno: `LAYER` or `LAYER:FEATURE`.
+    /// The WebAnno layer to read: `LAYER` or `LAYER:FEATURE`.
     pub layer: Option<String>,
     pub text: TextOptions,
 }
@@ -94,7 +94,7 @@ impl Reader<'_> {
         (self.sink)(row, self.notes)
     }
 
-    /// Whether the file held a corpus. One that the user named must.
+    /// Returns `false` if the file is not a corpus. That is an error if the user named the file and it is not empty.
     fn read_file(&mut self, file: &InputFile) -> Result<bool> {
         let mut notes = Tally::default();
         let corpus = match CorpusFile::open(file, self.settings.text, &mut notes, self.context) {

@@ -1,4 +1,4 @@
-//! The records of JSON, Parquet and Arrow files, whose keys go by many names.
+//! Records from JSON, Parquet and Arrow files. Corpora name the same field in many ways, so each has a list of keys.
 
 use std::fmt::Display;
 
@@ -31,7 +31,7 @@ pub fn values<'a>(object: &'a Object, names: &'a [&'a str]) -> impl Iterator<Ite
     found.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.as_str(), value))
 }
 
-/// The first of those values that `read` accepts.
+/// The first value under `names` that `read` accepts.
 pub fn find<'a, T>(object: &'a Object, names: &'a [&'a str], read: impl Fn(&'a Value) -> Option<T>) -> Option<T> {
     values(object, names).find_map(|(_, value)| read(value))
 }
@@ -85,7 +85,8 @@ impl Record {
         find(&self.object, &TOKEN_KEYS, names)
     }
 
-    /// In the record's own text or with its own spacing, if it has either.
+    /// The tokens, located in the record's text if possible. Otherwise a text is built from them, with the record's
+    /// own spacing if it has any.
     pub fn tokens(&self) -> Option<Tokens> {
         let words = self.words()?;
         let flag = |value: &Value| value.as_bool().or_else(|| value.as_str().map(|space| !space.is_empty()));

@@ -22,7 +22,7 @@ pub(super) const FORMAT: Format = Format {
     read,
 };
 
-/// How far down a header may stand, below titles and notes.
+/// How many lines are searched for the header, which may come after titles and notes.
 const HEADER_LINES: usize = 10;
 const LONGEST_SENTENCE: usize = 200;
 // In order of preference, as `plain_name` gives them.
@@ -69,11 +69,11 @@ impl Header {
     }
 }
 
-/// What the header and the first rows say the columns are.
+/// The role of each column, inferred from the header and the first rows.
 struct Columns {
     header: Header,
     tags: Vec<(usize, TagReader)>,
-    /// The labels, where the tags are just `B`, `I` and `O`.
+    /// The column of labels, if the tags are just `B`, `I` and `O`.
     types: Option<usize>,
     sentence: Option<usize>,
     document: Option<usize>,
@@ -159,7 +159,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         let cell = |index: Option<usize>| cells.get(index?).filter(|cell| !cell.is_empty()).map(ToString::to_string);
         let token = cell(Some(columns.header.token)).unwrap_or_default();
         let is_blank = token.is_empty() && cell(Some(columns.tags[0].0)).is_none();
-        // Where a column numbers the sentences, a blank row is only spacing.
+        // If a column numbers the sentences, a blank row does not end one.
         if is_blank || token == DOCUMENT_START || line == header_line {
             if columns.sentence.is_none() || line == header_line {
                 sentence.end(columns.is_characters, corpus, reader)?;

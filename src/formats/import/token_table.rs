@@ -19,8 +19,8 @@ pub(super) const FORMAT: Format = Format { name: "tokens", recognises, read };
 
 const EXAMPLE: &str = r#"{"tokens": ["Lima"], "ner_tags": ["B-LOC"]}"#;
 
-/// Each key that has a value for every token, with its values in the first records. A list of
-/// another length under a vague name holds the classes of the whole text.
+/// The keys that could hold tags, judged from the first records. A list must have one value per token, or `_tags` in
+/// its name; other lists are taken to be classes of the whole text.
 fn sampled_lists(corpus: &CorpusFile) -> Vec<(String, Look)> {
     let mut lists: Vec<(String, Vec<String>)> = Vec::new();
     for (record, words) in corpus.sample.iter().filter_map(|record| Some((record, record.words()?))) {
@@ -46,7 +46,7 @@ fn names_below(feature: &Value) -> Option<Vec<String>> {
         .or_else(|| [&feature["feature"], &feature[0]].into_iter().filter(|it| !it.is_null()).find_map(names_below))
 }
 
-/// From the table's own metadata, or the file that `datasets` saves beside it.
+/// The names of integer tags, from the table's metadata or from the `dataset_info.json` beside it.
 fn stored_names(corpus: &CorpusFile, key: &str, context: &Context) -> Result<Vec<String>> {
     let json = match corpus.metadata("huggingface") {
         Some(json) => Some(json.clone().into_bytes()),
@@ -65,7 +65,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         return Err(record.lacks("list of tags beside one of tokens", EXAMPLE));
     }
     for key in choose(&lists, &path, reader)?.into_iter().map(|index| &lists[index].0) {
-        // The first mention may come long after the sample.
+        // The scheme is detected from the whole file, because the sample may hold no mention.
         let scheme = Scheme::of(corpus.records()?.map_while(Result::ok).filter_map(|it| tags_of(&it, key)).flatten());
         let given = Some(reader.settings.tag_names.clone()).filter(|names| !names.is_empty());
         let tag_reader = TagReader::new(scheme, &given.map_or_else(|| stored_names(corpus, key, reader.context), Ok)?);
