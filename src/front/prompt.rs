@@ -44,7 +44,7 @@ impl Words {
         for (name, schema) in session.engine.tables() {
             words.extend(schema.fields().iter().map(|field| field.name().clone()).chain([name]));
         }
-        // Other names would need quotes, and could hold what must not reach a terminal.
+        // Leaves out names that would need quoting, or that could hold control characters.
         words.retain(|word| word.chars().all(|c| c.is_alphanumeric() || "_.(".contains(c)));
         Self(words)
     }
@@ -114,7 +114,7 @@ impl Prompt<'_> {
         self.list(&["table", "column", "type"], rows)
     }
 
-    /// `false` to leave.
+    /// Runs a dot command. Returns `false` to quit.
     fn command(&mut self, line: &str) -> Result<bool> {
         let line = line.trim().trim_start_matches(['.', '\\']).trim_end_matches(';');
         let engine = &self.session.engine;
@@ -151,7 +151,8 @@ impl Prompt<'_> {
         Ok(true)
     }
 
-    /// An output takes the result of the last statement. Returns that one's rows.
+    /// Runs the statements in `text`, and returns the last one's number of rows. Only the last result goes to the
+    /// output file, if one is set.
     pub fn statements(&mut self, text: &str) -> Result<u64> {
         let (mut statements, rest) = split_statements(text);
         let mut terminal = self.terminal;
@@ -174,7 +175,7 @@ impl Prompt<'_> {
         Ok(rows)
     }
 
-    /// Stops at the first error. `-o` takes the last result.
+    /// Runs the statements on standard input, and stops at the first error. The last result goes to `-o`.
     fn script(&mut self) -> Result<()> {
         let mut text = String::new();
         let mut pending = String::new();
@@ -218,7 +219,7 @@ impl Prompt<'_> {
         let config =
             Config::builder().completion_type(CompletionType::List).auto_add_history(true).max_history_size(1000);
         let mut editor = Editor::<Words, FileHistory>::with_config(config.map_err(failed)?.build()).map_err(failed)?;
-        // The prompt works without a history, too.
+        // Errors with the history file are ignored, since the prompt works without it.
         let history =
             cache_folder().ok().filter(|it| std::fs::create_dir_all(it).is_ok()).map(|it| it.join("sql-history"));
         let _ = history.as_ref().map(|path| editor.load_history(path));

@@ -1,4 +1,5 @@
-//! Entity sets → samples: each sentence's original, then what the queries make of it.
+//! Entity sets → samples: for each sentence, the original sample and then those that the augmentation queries derive
+//! from it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

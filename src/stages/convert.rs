@@ -34,7 +34,7 @@ pub struct Summary {
     pub discontinuous: u64,
 }
 
-/// Applies `--ids` and `--keep-labels`, and remembers enough to say when they matched nothing.
+/// Applies `--ids` and `--keep-labels`, and tracks which of their values matched nothing.
 struct Selection<'a> {
     options: &'a Options,
     /// Each wanted id, and whether a row had it.

@@ -1,4 +1,4 @@
-//! What this machine has for us, and how to get what it lacks. It downloads nothing.
+//! Reports which devices and dependencies are available, and how to get the missing ones. It downloads nothing.
 
 use crate::base::context::Context;
 use crate::base::error::{Fault, Result};

@@ -1,4 +1,4 @@
-//! Writes the sample data and the pipelines, which travel inside the binary, into a folder.
+//! Writes the sample data and pipelines, which are embedded in the binary, into a folder.
 
 use std::path::{Path, PathBuf};
 
@@ -37,7 +37,7 @@ const FILES: &[(&str, &[u8])] = project_files![
     "sample_data/reviews/review-3.txt",
 ];
 
-/// Returns how many files were new. None is replaced, since it may hold the user's edits.
+/// Returns how many files were written. Existing files are never replaced, since they may hold the user's edits.
 pub fn run(folder: &Path, context: &Context) -> Result<u64> {
     let mut folders = FILES.iter().flat_map(|(name, _)| Path::new(name).ancestors().skip(1));
     if let Some(file) =

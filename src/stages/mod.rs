@@ -1,4 +1,4 @@
-//! The stages, a file each. None imports another.
+//! The stages of the pipeline, one module each. No stage imports another.
 
 #[cfg(feature = "cli")]
 pub mod augment;

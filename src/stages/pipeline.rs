@@ -1,4 +1,4 @@
-//! Pipeline files: stages as command lines, and whether each is up to date.
+//! Reads pipeline files, turns their stages into command lines, and tells whether each is up to date.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ struct PipelineFile {
 #[derive(Default)]
 struct Pipeline {
     required: Vec<String>,
-    /// An extending file's default takes the place of the one that it replaces.
+    /// In order of declaration. A default that an extending file overrides keeps its position.
     defaults: Table,
     /// Each with its `file:line`.
     stages: Vec<(String, Table)>,
@@ -45,7 +45,7 @@ pub struct Stage {
     pub place: String,
     pub command: String,
     pub title: Option<String>,
-    /// Each key with one of its values; a switch has none.
+    /// Key-value pairs. A key with several values is repeated, and a switch has no value.
     settings: Vec<(String, Option<String>)>,
 }
 
@@ -59,7 +59,7 @@ fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-/// Replaces each `${name}`, in one pass, so that what a value holds stays text.
+/// Replaces each `${name}` in a single pass, so that a `${…}` inside a value is not expanded.
 fn substitute(mut text: &str, parameters: &Parameters) -> Result<String, Fault> {
     let mut result = String::new();
     while let Some((before, after)) = text.split_once("${") {
@@ -77,7 +77,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 impl Pipeline {
-    /// `extending` are the files that led to this one.
+    /// `extending` is the chain of files that extend this one, for detecting cycles.
     fn read(path: &Path, extending: &[PathBuf], context: &Context) -> Result<Self> {
         let text = syntax::text::read(path, None, &mut Tally::default(), context)?;
         let place = |byte: usize| {
@@ -188,7 +188,7 @@ impl Stage {
         self.settings.iter().find(|(key, _)| key == "output").and_then(|(_, value)| value.as_deref()).map(Path::new)
     }
 
-    /// Identifies the settings and the state of every file that they name. Take it before running.
+    /// A hash of the settings and of the state of every file that they name. Compute it before the stage runs.
     pub fn fingerprint(&self, context: &Context) -> String {
         let mut described = format!("{} {}", env!("CARGO_PKG_VERSION"), self.command);
         for (key, value) in self.settings.iter().filter(|(key, _)| key != "output" && key != "threads") {
@@ -199,7 +199,8 @@ impl Stage {
         format!("{:032x}", xxh3_128(described.as_bytes()))
     }
 
-    /// The file beside the output that records how it was made, and what that file should hold now.
+    /// The path of the stamp file, which records how the output was made, and the content that it has if the output
+    /// is up to date.
     fn stamp(&self, fingerprint: &str, context: &Context) -> Option<(PathBuf, String)> {
         let output = self.output().filter(|output| output.exists())?;
         let path = output.with_file_name(format!("_{}.stage", output.file_name()?.to_string_lossy()));

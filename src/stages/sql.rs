@@ -19,7 +19,8 @@ use crate::io::table::print::{grid, json_lines, text_rows, write_csv_header, wri
 use crate::io::table::write::is_single_file;
 use crate::sql::{Engine, Rows};
 
-/// A grid is laid out in memory and read by a person; the other formats stream every row.
+/// The table format is laid out in memory and meant for reading, so it is truncated. The other formats stream every
+/// row.
 const MOST_GRID_ROWS: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,14 +33,14 @@ pub enum Format {
 /// Where a result goes, and how.
 #[derive(Clone)]
 pub struct Destination {
-    /// If absent, the output's name decides.
+    /// If `None`, the output's extension decides.
     pub format: Option<Format>,
     pub output: Option<Output>,
     pub terminal_width: Option<u16>,
 }
 
 pub struct Options {
-    /// Each with its name in SQL.
+    /// Each table's name in SQL, and its input.
     pub tables: Vec<(String, Input)>,
     pub text: TextOptions,
     pub memory_limit: Option<u64>,
@@ -98,7 +99,7 @@ impl Session {
                 atomic::write_with(path, context, |file| print(format, &schema, batches, file, path, None))?
             }
             None => {
-                // A result is no longer the kind of table that its input's metadata named.
+                // Drops the metadata, since a result need not be the same kind of table as its input.
                 let mut writer = output.create(Arc::new(Schema::new(schema.fields().clone())), context)?;
                 batches.try_for_each(|batch| writer.write(&batch?))?;
                 writer.finish()?;

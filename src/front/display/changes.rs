@@ -1,4 +1,4 @@
-//! `compare`'s result, for people and for programs.
+//! Formats the result of `compare` as tables or JSON.
 
 use serde_json::{Map, Value};
 

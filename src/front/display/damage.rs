@@ -1,4 +1,4 @@
-//! The result of `robustness`, for people and for programs.
+//! Formats the result of `robustness` as tables or JSON.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! `inspect`'s result, for people and for programs.
+//! Formats the result of `inspect` as tables or JSON.
 
 use serde_json::{Map, Value, json};
 
@@ -7,7 +7,7 @@ use crate::eval::audit::{Cases, Lengths};
 use crate::method::spec::Structure;
 use crate::stages::inspect::Findings;
 
-/// Each with its key in JSON, and its name in a table.
+/// Each problem's JSON key, its name in the table, and its cases.
 fn problems(findings: &Findings) -> [(&'static str, &'static str, Cases); 7] {
     let Findings { audit, repeated_ids, duplicate_rows, conflicting_rows, .. } = findings;
     [

@@ -15,7 +15,8 @@ use crate::ner::text::CharText;
 
 const COLOURS: [Color; 6] = [Color::Cyan, Color::Green, Color::Magenta, Color::Yellow, Color::Blue, Color::Red];
 
-/// All that comes from the texts is made printable. The brackets say what the colours do.
+/// Escapes control characters in the texts. Mentions get brackets as well as colours, so that they show without
+/// colour.
 pub fn highlighted(batch: &RecordBatch) -> Result<String> {
     let mut shown = String::new();
     for row in entity_sets::decode(batch, Path::new("--text"), 0)? {

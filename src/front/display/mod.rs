@@ -1,4 +1,4 @@
-//! Progress, tables and figures as people and programs see them. No other code prints.
+//! Formats and prints progress and results, as text or JSON. No other code prints.
 
 pub mod changes;
 pub mod damage;

@@ -1,4 +1,4 @@
-//! `evaluate`'s result, for people.
+//! Formats the result of `evaluate` as tables.
 
 use std::cmp::Reverse;
 
@@ -8,7 +8,7 @@ use crate::eval::analysis::Analysis;
 use crate::eval::audit::range_name;
 use crate::eval::score::Counts;
 
-/// With more labels than this, a matrix is too wide.
+/// With more labels than this, the confusion matrix is too wide, and the most common confusions are listed instead.
 const MOST_MATRIX_LABELS: usize = 8;
 const LISTED_CONFUSIONS: usize = 15;
 /// In hundredths.
@@ -62,7 +62,7 @@ fn thresholds(analysis: &Analysis) -> String {
     score_table("least score", shown.map(|(step, (least, counts))| (name(step, *least), counts)))
 }
 
-/// The overall score comes last, where the eye is.
+/// The overall score comes last, so that it stays on the screen.
 pub fn as_tables(analysis: &Analysis, seed: u64) -> String {
     let scores = &analysis.scores;
     let [.., [low, high]] = analysis.intervals(seed);

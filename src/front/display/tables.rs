@@ -1,4 +1,4 @@
-//! Small tables and bar charts for people.
+//! Small tables and bar charts for the terminal.
 
 use indicatif::HumanCount;
 
@@ -23,13 +23,13 @@ pub fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * share(part, whole))
 }
 
-/// Anything above zero shows.
+/// Rounds up, so that any count above zero gets a visible bar.
 fn bar(part: u64, largest: u64) -> String {
     let eighths = (8.0 * BAR_CELLS * share(part, largest)).ceil() as usize;
     "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
 }
 
-/// A heading that starts with `#` is that of a column of numbers.
+/// A heading that starts with `#` marks a numeric column, which is aligned right.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>, width: Option<u16>) -> String {
     let columns: Vec<_> =
         headings.iter().map(|name| name.strip_prefix('#').map_or((*name, false), |name| (name, true))).collect();

@@ -1,4 +1,5 @@
-//! Progress and diagnostics on stderr: a bar on a terminal, plain lines in a log, or messages to a host.
+//! Shows progress and diagnostics: as a bar on a terminal, as plain lines in a log, or as messages to a host program
+//! such as Python.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -88,7 +89,7 @@ pub struct Terminal {
     quiet: bool,
     interactive: bool,
     task: Mutex<Option<Task>>,
-    /// Several threads may meet one problem, such as a store's outage, and it is shown once.
+    /// Suppresses repeats, since several threads may report the same problem, such as an S3 outage.
     last_warning: Mutex<String>,
 }
 
@@ -122,7 +123,8 @@ impl Terminal {
         self.task.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Reports by the clock while `work` runs, so that a step with nothing to count still shows that it is running.
+    /// Reports progress on a timer while `work` runs, so that a step with nothing to count still shows that it is
+    /// running.
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
         thread::scope(|scope| {
             let (_running, finished) = mpsc::channel::<()>();
@@ -207,7 +209,7 @@ impl Terminal {
     }
 }
 
-/// Uses JSON's escapes, so that printed JSON keeps its meaning.
+/// Escapes control characters the way JSON does, so that printed JSON keeps its meaning.
 fn without_controls(bytes: &[u8]) -> Vec<u8> {
     let mut shown = String::new();
     for c in String::from_utf8_lossy(bytes).chars() {
@@ -219,7 +221,8 @@ fn without_controls(bytes: &[u8]) -> Vec<u8> {
     shown.into_bytes()
 }
 
-/// Standard output, kept clear of the bar. Control characters are escaped on a terminal, which would obey them.
+/// Writes to standard output without garbling the progress bar. On a terminal, which would act on control characters,
+/// they are escaped.
 impl Write for &Terminal {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let shown = self.shows_output().then(|| without_controls(bytes));

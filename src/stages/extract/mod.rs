@@ -21,7 +21,7 @@ pub use options::Options;
 use rounds::{Next, PlannedRound};
 use sink::{Destination, Print, RowSink};
 
-/// From this much input on, the user is told that the output cannot be resumed.
+/// With more input than this, the user is told if the output cannot be resumed.
 const LONG_RUN_BYTES: u64 = 20 << 20;
 
 struct Run<'a> {
@@ -32,7 +32,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// For an output that appears whole or not at all, or is printed.
+    /// Runs without checkpoints, for a single file, a table in memory or printed rows.
     fn at_once(&self, print: &mut Print) -> Result<Summary> {
         let Self { options, files, extractor, context } = self;
         let (documents, schema) = options.open(files, None, context)?;

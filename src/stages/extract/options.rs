@@ -1,4 +1,4 @@
-//! What `extract` is asked to do, and the inputs and output folder that this comes to.
+//! The options of `extract`, and the input files and output folder that they resolve to.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub struct Options {
     pub inputs: Vec<Input>,
     pub texts: Vec<String>,
     pub reading: ReadOptions,
-    /// `None` has the rows printed.
+    /// With `None`, the rows are printed.
     pub output: Option<Output>,
     pub extractor: Settings,
     pub share: Share,
@@ -33,7 +33,7 @@ impl Options {
         self.output.as_ref().and_then(Output::path)
     }
 
-    /// Returns the folder if the output is one, which makes the run a job.
+    /// Returns the output's path if it is a folder, which makes the run a resumable job.
     pub(super) fn check_output(&self, context: &Context) -> Result<Option<&Path>> {
         self.output.iter().try_for_each(|output| output.refuse_replacing(&self.inputs, context))?;
         if let Some(folder) = self.output_path().filter(|path| !is_single_file(path)) {
@@ -57,7 +57,7 @@ impl Options {
         Ok(files)
     }
 
-    /// Returns the documents, and the schema of their output. `earlier` is that of the rows that these are added to.
+    /// Returns the documents and the output's schema. When appending, `earlier` is the schema of the existing rows.
     pub(super) fn open(
         &self,
         files: &[DocumentFile],

@@ -1,4 +1,4 @@
-//! From `extract`'s options to the next round of its job, for one process and for a cluster alike.
+//! Plans the next round of a job from `extract`'s options, for a single process or a cluster.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ fn plain_path(file: &InputFile) -> String {
     path.strip_suffix(&file.name[file.plain_name().len()..]).unwrap_or(&path).to_owned()
 }
 
-/// The options that change a job's rows.
+/// The options that affect a job's output. They must be the same when it is resumed.
 pub fn settings(options: &Options, model: &Model, precision: Precision, context: &Context) -> Map<String, Value> {
     let ReadOptions { format, text, columns } = &options.reading;
     let settings = [
@@ -43,7 +43,7 @@ pub fn settings(options: &Options, model: &Model, precision: Precision, context:
     settings.into_iter().map(|(flag, value)| (flag.to_owned(), value)).collect()
 }
 
-/// Reads every local input once, to know it by its content.
+/// Reads every local input once, to hash its content.
 pub fn request(
     options: &Options,
     folder: &Path,
@@ -58,7 +58,7 @@ pub fn request(
         size_and_time: (input.file.size, input.file.modified.as_secs()),
     };
     let inputs = files.par_iter().map(record).collect();
-    // An input whose reading was interrupted must not pass for a changed one.
+    // An interrupted hash would make its input look changed, so the run stops here.
     context.cancellation.check()?;
     Ok(Request {
         folder: folder.to_owned(),

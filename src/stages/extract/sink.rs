@@ -1,4 +1,4 @@
-//! Puts annotations beside their rows, and sends them where they are to go.
+//! Joins annotations to their input rows, and sends the result to its destination.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,9 +24,9 @@ pub enum Destination<'a> {
     Printed(&'a mut Print<'a>),
     Table(&'a mut OutputWriter),
     Kept(&'a mut Vec<RecordBatch>),
-    /// Saved at the pace given, and when the work stops for any reason.
+    /// A job's parts, saved at the intervals that `Pace` sets and whenever the work stops.
     Parts(&'a mut PartWriter, Option<Pace>),
-    /// Saved by the caller once every row is there, so that a repeat of the work makes the same part.
+    /// One part, which the caller saves when it is complete, so that repeating the work gives the same part.
     #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only a cluster repeats work"))]
     WholePart(&'a mut PartWriter),
 }
@@ -35,12 +35,12 @@ pub struct RowSink<'a> {
     destination: Destination<'a>,
     schema: SchemaRef,
     strict: bool,
-    /// The batch that the last row was of, and how many of its rows have been sent on.
+    /// The current input batch, and how many of its rows have been sent to the destination.
     batch: Option<(Arc<DocumentBatch>, usize)>,
-    /// For the rows after those.
+    /// The annotations of its next rows, which have not been sent yet.
     annotations: Vec<Annotation>,
     last_sent: Instant,
-    /// Of the rows that have been sent on.
+    /// Counts the rows that have been sent.
     pub summary: Summary,
     pub notes: Tally,
 }

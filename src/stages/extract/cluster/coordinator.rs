@@ -22,11 +22,11 @@ pub struct Coordinator {
     model_fingerprint: String,
     /// `None` once the job is finished.
     round: Option<Box<PlannedRound>>,
-    /// Open, and so locked, from the round's beginning to its end.
+    /// Kept open for the whole round, which holds their locks.
     shares: Vec<OpenShare>,
 }
 
-/// The workers' precision, since this machine need not have their device.
+/// Picks the precision without probing the device, which the workers have but this machine may not.
 fn precision_of(&Settings { device, precision, .. }: &Settings) -> Result<Precision> {
     let available = Precision::available(device.api());
     if precision == Precision::Auto {
@@ -40,7 +40,7 @@ fn precision_of(&Settings { device, precision, .. }: &Settings) -> Result<Precis
     Ok(precision)
 }
 
-/// Workers have working folders of their own, and paths travel to them as text.
+/// Makes a path absolute, because workers have other working folders. It must be UTF-8, because it is sent as text.
 fn for_workers(path: &Path) -> Result<std::path::PathBuf> {
     if store::is_pipe(path) {
         return Err(Error::invalid(path.display(), "workers cannot read a pipe", "give a file that all nodes see"));
@@ -66,7 +66,7 @@ fn assign(files: &[DocumentFile], starts: &[u64], share: usize, rows: Range<u64>
 }
 
 impl Coordinator {
-    /// Refuses whatever a worker would refuse, and writes nothing.
+    /// Checks the options, inputs and model before any worker starts. It writes nothing.
     pub fn new(options: Options, context: &Context) -> Result<Self> {
         let precision = precision_of(&options.extractor)?;
         let not_a_folder = || Error::invalid("-o", "the output is a folder", "give a name that is no file's");
@@ -94,7 +94,7 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Whether beginning would clear away another job.
+    /// Whether `begin_round` would replace another job in the folder.
     pub fn would_replace(&self) -> bool {
         self.round.as_ref().is_some_and(|round| round.plan.action == Action::Replace)
     }
@@ -114,7 +114,8 @@ impl Coordinator {
         for (&place, rows) in round.plan.selected.iter().zip(&round.documents.rows_by_file) {
             let mut input = self.files[place].clone();
             input.file.path = for_workers(&input.file.path)?;
-            // An unreadable file is a row with an error, even where it is the only one of its assignment.
+            // Not `Named`, so that an unreadable file gives a row with an error even if it is alone in its
+            // assignment.
             input.file.origin = Origin::Matched;
             files.push(input);
             starts.push(starts[starts.len() - 1] + rows);

@@ -8,11 +8,11 @@ use crate::base::limits::Limits;
 use crate::formats::documents::{DocumentFile, ReadOptions};
 use crate::stages::extract::job::Target;
 
-/// The same for every assignment of a round.
+/// The settings that all assignments of a round share.
 #[derive(Serialize, Deserialize)]
 pub struct Briefing {
     pub target: Target,
-    /// Of the output, as an Arrow stream with no rows.
+    /// The output's schema, as an Arrow stream with no rows.
     pub schema: Vec<u8>,
     pub model_fingerprint: String,
     pub reading: ReadOptions,
@@ -20,12 +20,12 @@ pub struct Briefing {
     pub strict: bool,
 }
 
-/// A run of rows for one worker.
+/// A range of rows for one worker.
 #[derive(Serialize, Deserialize)]
 pub struct Assignment {
     /// The share of the round that the rows belong to.
     pub share: usize,
-    /// Those that hold the rows.
+    /// The files that hold the rows.
     pub files: Vec<DocumentFile>,
     /// How many rows of the round come before these files.
     pub rows_before: u64,

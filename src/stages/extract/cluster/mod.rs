@@ -1,5 +1,5 @@
-//! A job on many machines. The coordinator plans it and finishes it, workers write its parts, and a
-//! scheduler such as Ray only carries assignments from one to the others. The folder is that of any job.
+//! Runs a job on many machines. The coordinator plans and finishes it, workers write its parts, and a scheduler such
+//! as Ray only delivers the assignments. The folder has the same format as a local job's.
 
 mod coordinator;
 mod messages;

@@ -48,14 +48,14 @@ impl Worker {
     pub fn write(&mut self, assignment: &Assignment, extractor: &Extractor, context: &Context) -> Result<Summary> {
         let Briefing { target, reading, limits, strict, .. } = &self.briefing;
         let context = &Context { limits: *limits, ..context.clone() };
-        // A text file is one row, which is read whole.
+        // Plain-text files need no check: each is one row, and is read in one go.
         let mut tables = assignment.files.iter().filter(|input| input.format != Format::Text);
         tables.try_for_each(|input| input.file.check_as_listed(context))?;
 
         let paths: Vec<PathBuf> = assignment.files.iter().map(|input| input.file.path.clone()).collect();
         let documents = match self.opened.take().filter(|(opened, _)| *opened == paths) {
             Some((_, documents)) => documents,
-            // The coordinator has reported what opening these files repairs.
+            // Warnings from opening the files are dropped, because the coordinator has already reported them.
             None => {
                 let passed = Some(passed_fields(&self.schema));
                 Documents::open(&assignment.files, reading, passed, &mut Tally::default(), context)?

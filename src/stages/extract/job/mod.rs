@@ -1,8 +1,9 @@
-//! A folder that is filled part by part: by one process, by several that each take a share of the
-//! rows and never talk to each other, or by a cluster's workers.
+//! A job is a resumable run of `extract` into a folder of Parquet files, called parts. A round is the inputs of one
+//! command: the first, or a later `--append`. A share is the range of a round's rows that one `--shard` takes. One
+//! process, several independent ones or a cluster's workers can write the parts.
 //!
-//! The parts are the only record of progress. Each is named for its first row and is created only
-//! if that name is free, so two processes on one share cannot both add the same rows.
+//! The parts are the only record of progress. Each is named after its first row and is created only if that name is
+//! free, so two processes on one share cannot both add the same rows.
 
 mod names;
 mod parts;

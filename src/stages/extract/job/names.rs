@@ -31,12 +31,12 @@ fn parse(name: &str) -> Option<(&str, &str)> {
     middle.split_once('-').filter(|(number, id)| number.parse::<f64>().is_ok() && is_id(id))
 }
 
-/// Where a part of this job starts.
+/// The first row of a part, if `name` is a part of the job with this `id`.
 pub fn first_row(id: &str, name: &str) -> Option<u64> {
     parse(name).filter(|&(_, owner)| owner == id && name.starts_with("part-"))?.0.parse().ok()
 }
 
-/// Where a part of a Ray job of format 1 starts.
+/// The first row of a part, if `name` is a part of a Ray job of format 1.
 pub fn first_row_of_ray_part(name: &str) -> Option<u64> {
     name.strip_prefix("part-")?.strip_suffix(".parquet").filter(|row| row.len() == 12)?.parse().ok()
 }
@@ -46,7 +46,7 @@ fn is_of_ray_format_1(name: &str) -> bool {
     name == RAY_JOB || first_row_of_ray_part(name).is_some() || is_draft
 }
 
-/// The name that a half-written file was to have.
+/// The final name of a temporary file, or `None` if `name` is not one.
 pub fn intended(name: &str) -> Option<&str> {
     Some(name.strip_prefix(UNFINISHED_PREFIX)?.rsplit_once('.')?.0)
 }
@@ -56,7 +56,7 @@ pub fn is_ours(name: &str) -> bool {
     parse(name).is_some() || is_table_file(name) || is_of_ray_format_1(name) || [JOB, SUMMARY].contains(&name)
 }
 
-/// Whether it is left over from the job or table that this one replaced.
+/// Whether the file is left over from a job or table that the job with this `id` replaced.
 pub fn is_replaced(id: &str, name: &str) -> bool {
     let name = intended(name).unwrap_or(name);
     let is_older = (is_table_file(name) && name != SUCCESS) || is_of_ray_format_1(name);

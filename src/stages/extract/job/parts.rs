@@ -18,7 +18,7 @@ use crate::io::table::part::Part;
 use crate::io::table::write::ParquetWriter;
 
 const SUMMARY_KEY: &str = "gner_pipe.summary";
-/// A part is built in memory.
+/// Limits a part's size, because it is built in memory.
 const MOST_PART_BYTES: usize = 64 << 20;
 /// The job's id lies within this many bytes of the start of `_job.json`.
 const ID_BYTES: u64 = 128;
@@ -28,7 +28,7 @@ const ID_BYTES: u64 = 128;
 pub struct Target {
     pub folder: PathBuf,
     pub id: String,
-    /// The number that row 0 has in the names of parts.
+    /// Added to the round's row numbers in the names of parts, so that later rounds sort after earlier ones.
     pub first_row: u64,
 }
 
@@ -69,9 +69,9 @@ struct OpenPart {
 pub struct PartWriter {
     pub target: Target,
     pub schema: SchemaRef,
-    /// Of the parts that are in the folder.
+    /// Counts the parts that are already in the folder.
     pub saved: Summary,
-    /// For work that may be done twice, such as a cluster's: a stored part with the same rows counts as ours.
+    /// Treats an existing part with the same rows as success. For work that may be retried, as on a cluster.
     pub accepts_repeats: bool,
     part: Option<OpenPart>,
     last_saved: Instant,
@@ -95,7 +95,7 @@ impl PartWriter {
         self.last_saved.elapsed()
     }
 
-    /// `first` is the position of the batch's first row, and `summary` is of the batch.
+    /// `first` is the position of the batch's first row, and `summary` has the batch's counts.
     pub fn write(&mut self, first: u64, batch: &RecordBatch, summary: &Summary) -> Result<()> {
         if self.part.as_ref().is_some_and(|it| it.rows.end != first || it.writer.bytes_written() >= MOST_PART_BYTES) {
             self.save()?;

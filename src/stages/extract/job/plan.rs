@@ -1,4 +1,4 @@
-//! Compares a command with the job that its folder holds.
+//! Decides whether a command starts, resumes, appends to or replaces the job in its output folder.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -30,13 +30,13 @@ pub enum Action {
 
 pub struct Plan {
     pub action: Action,
-    /// A new one has no boundaries yet.
+    /// All rounds of the job. A new round has no `boundaries` until it is recorded.
     pub rounds: Vec<Round>,
     /// The round to work on: the first that is not finished, or else the last.
     pub number: usize,
-    /// That round's inputs, as places in the request's.
+    /// That round's inputs, as indexes into `Request::inputs`.
     pub selected: Vec<usize>,
-    /// Whether new inputs or later rounds wait for that round.
+    /// Whether new inputs or unfinished rounds remain after that round.
     pub has_more: bool,
 }
 
@@ -49,7 +49,7 @@ impl Plan {
         Target { folder: folder.to_owned(), id: self.round().id.clone(), first_row: self.round().first_row }
     }
 
-    /// The columns that the parts have already, if there is more than one round.
+    /// The schema of the existing parts, if the job has more than one round.
     pub fn schema(&self, Request { folder, context, .. }: &Request) -> Result<Option<SchemaRef>> {
         let listed = if self.rounds.len() > 1 { store::names(folder, context)? } else { Vec::new() };
         let first = listed.iter().find(|name| names::first_row(&self.round().id, name).is_some());
@@ -61,7 +61,7 @@ impl Plan {
         Ok(self.round().finished(self.number, folder, &store::names(folder, context)?, context)?.is_some())
     }
 
-    /// Marks the folder as finished if every share is, and then gives the whole job's summary.
+    /// If every share is finished, writes `_SUCCESS` and returns the whole job's summary.
     pub fn conclude(&self, Request { folder, context, .. }: &Request) -> Result<Option<Summary>> {
         let listed = store::names(folder, context)?;
         if self.action == Action::Nothing && !listed.iter().any(|name| name == JOB) {
@@ -82,7 +82,7 @@ impl Plan {
     }
 }
 
-/// Refuses a folder in which our parts would mix with somebody else's files. Returns its names.
+/// Refuses a folder in which our parts would mix with other files. Returns the names of its files.
 pub fn check_folder(folder: &Path, context: &Context) -> Result<Vec<String>> {
     store::refuse_other_urls(folder)?;
     let listed = store::names(folder, context)?;
@@ -96,7 +96,7 @@ pub fn check_folder(folder: &Path, context: &Context) -> Result<Vec<String>> {
     Ok(listed)
 }
 
-/// Writes nothing.
+/// Compares the request with the folder's job. It writes nothing.
 pub fn plan(request: &Request) -> Result<Plan> {
     let listed = check_folder(&request.folder, &request.context)?;
     let is_whole = listed.iter().any(|name| name == SUCCESS);
@@ -117,8 +117,8 @@ pub fn plan(request: &Request) -> Result<Plan> {
     } else {
         return Ok(request.start(Action::Start, "", everything));
     };
-    // --overwrite spares this very job while it is unfinished, so that the command can be repeated. It also
-    // spares a finished one that has several shares, or the last process to start would undo the others' work.
+    // --overwrite keeps an unfinished job that matches the request, so that repeating the command resumes it. It also
+    // keeps a finished one with several shares, or else the last process to start would delete the others' work.
     let is_spared = |plan: &Plan| {
         let is_same_job = plan.action == Action::Resume || (plan.action == Action::Start && !plan.has_more);
         is_same_job && (!is_whole || request.shares.is_some_and(|count| count > 1))
@@ -142,7 +142,8 @@ impl Request {
         }
     }
 
-    /// Every process makes the same id, and one that differs from the id of the job that is replaced.
+    /// Plans a new job. Its id is a hash of the request, so every process computes the same one. The hash includes
+    /// the id of the `replaced` job, so the two differ.
     fn start(&self, action: Action, replaced: &str, selected: Vec<usize>) -> Plan {
         let inputs: Vec<_> = self.inputs.iter().map(|input| (&input.name, &input.content)).collect();
         let described = serde_json::json!([replaced, self.settings, self.shares.unwrap_or(1), inputs]).to_string();
@@ -162,7 +163,7 @@ impl Request {
         self.refuse(problem, &format!("give --shard I/{shares}"))
     }
 
-    /// A finished one is left as it is, unless there is something to add to it.
+    /// Continues a Ray job of format 1. A finished one is left untouched unless there are inputs to append.
     fn go_on_from_ray_format_1(&self, is_whole: bool) -> Result<Plan> {
         let selected = ray_format_1::locate_inputs(self)?;
         let new = (0..self.inputs.len()).find(|place| selected.binary_search(place).is_err());
@@ -178,7 +179,8 @@ impl Request {
         Ok(plan)
     }
 
-    /// For each round, where its inputs are in the request; then the places of the new ones.
+    /// Matches recorded inputs to the request's, by name and content. Returns the indexes in the request of each
+    /// round's inputs (`None` if absent), and the indexes of the new inputs.
     fn locate(&self, rounds: &[Round]) -> (Vec<Vec<Option<usize>>>, Vec<usize>) {
         let mut unmatched: HashMap<_, Vec<usize>> = HashMap::new();
         for (place, input) in self.inputs.iter().enumerate().rev() {
@@ -197,7 +199,8 @@ impl Request {
     fn check_inputs(&self, round: &Round, is_finished: bool, places: &[Option<usize>], new: &[usize]) -> Result<()> {
         let new_paths: HashSet<_> = new.iter().map(|&place| &self.inputs[place].path).collect();
         let new_names: HashSet<_> = new.iter().map(|&place| &self.inputs[place].name).collect();
-        // What is finished may have been moved away, and standard input is new each time.
+        // When appending, a finished round's inputs may be absent: files may have been moved, and standard input
+        // differs every time.
         let may_be_absent = self.append && is_finished;
         for (input, _) in round.inputs.iter().zip(places).filter(|(_, place)| place.is_none()) {
             let is_changed = new_paths.contains(&input.path) && !(may_be_absent && input.path == "-");
@@ -226,7 +229,8 @@ impl Request {
 
         let (places, mut new) = self.locate(&rounds);
         if self.append {
-            // Given from another folder, a finished input has another name, but is not new.
+            // Names are relative to the folder that the user gave, so a finished input can return under another name.
+            // With the same path and content, it is not new.
             let done = rounds.iter().zip(&finished).filter(|(_, is)| **is).flat_map(|(round, _)| &round.inputs);
             let done: HashSet<_> = done.map(|input| (&input.path, &input.content)).collect();
             new.retain(|&place| !done.contains(&(&self.inputs[place].path, &self.inputs[place].content)));

@@ -1,5 +1,5 @@
-//! The folder of a Ray job of format 1: `_ray-job.json`, and parts named `part-ROW.parquet` that have
-//! no summaries. To go on with one, its parts are written again as a job's.
+//! Reads the folder of a Ray job of format 1: `_ray-job.json`, and parts named `part-ROW.parquet` that have no
+//! summaries. To resume or append to such a job, its parts are rewritten in the current format.
 
 use std::path::Path;
 
@@ -23,7 +23,7 @@ use crate::io::table::widen::with_schema;
 
 #[derive(Deserialize)]
 struct Record {
-    /// Each with its name, and its size and time in words.
+    /// Each input's name, and its size and modification time as text.
     inputs: Vec<(String, String)>,
     model: String,
     precision: String,
@@ -54,7 +54,8 @@ impl Record {
     }
 }
 
-/// Where the old job's inputs are among the request's. Refuses a request that is another job.
+/// The indexes of the old job's inputs in the request. Fails if the request's settings or inputs differ from the
+/// job's.
 pub fn locate_inputs(request: &Request) -> Result<Vec<usize>> {
     let record: Option<Record> = read_json(&request.folder.join(RAY_JOB), &request.context)?;
     let Some(mut record) = record else { return request.refuse(format!("{RAY_JOB} has vanished"), "run again") };
@@ -93,7 +94,7 @@ fn summary_of(batch: &RecordBatch) -> Summary {
     summary
 }
 
-/// Reads every part, and changes nothing.
+/// Computes the summary by reading every part. It writes nothing.
 pub fn summary(folder: &Path, listed: &[String], context: &Context) -> Result<Summary> {
     let mut total = Summary::default();
     for name in listed.iter().filter(|name| names::first_row_of_ray_part(name).is_some()) {

@@ -1,4 +1,4 @@
-//! What a command asks of a job's folder.
+//! The inputs, settings and flags with which a command starts or continues a job.
 
 use std::path::PathBuf;
 
@@ -23,12 +23,12 @@ impl Share {
 
 pub struct Request {
     pub folder: PathBuf,
-    /// Each option that changes the result, by its flag.
+    /// The options that affect the output, keyed by flag.
     pub settings: Map<String, Value>,
-    /// Whether the threshold among the settings is the user's, and not the model's own.
+    /// Whether `--min-score` in `settings` came from the user, and not from the model.
     pub has_given_threshold: bool,
     pub inputs: Vec<InputRecord>,
-    /// How many shares the rows are cut into. A cluster gives `None`, and takes however many there are.
+    /// The number of shares. A cluster passes `None`, which accepts whatever number the job has.
     pub shares: Option<u32>,
     pub overwrite: bool,
     pub append: bool,

@@ -1,4 +1,4 @@
-//! A job's record. It has rounds: the first command's inputs, then those that each `--append` added.
+//! The stored record of a job's rounds. The first command's inputs are one round, and each `--append` adds another.
 
 use std::path::Path;
 
@@ -16,11 +16,11 @@ pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct InputRecord {
-    /// With `content`, what an input is known by, so that it may be moved or copied.
+    /// An input is identified by its name and content hash, not its path, so that it can be moved or copied.
     pub name: String,
     pub content: String,
     pub path: String,
-    /// Its bytes, and the second of its last change: what a Ray job of format 1 knew it by.
+    /// The size in bytes and the modification time in seconds, by which a Ray job of format 1 identified an input.
     #[serde(skip)]
     pub size_and_time: (u64, u64),
 }
@@ -29,11 +29,11 @@ pub struct InputRecord {
 pub struct Round {
     pub format_version: u32,
     pub id: String,
-    /// Each option that changes the result, by its flag.
+    /// The options that affect the output, keyed by flag.
     pub settings: Map<String, Value>,
-    /// The number that the round's first row has in the names of parts.
+    /// Added to the round's row numbers in the names of parts.
     pub first_row: u64,
-    /// Where each share starts among the round's rows, then the number of rows.
+    /// The first row of each share, followed by the round's number of rows.
     pub boundaries: Vec<u64>,
     pub inputs: Vec<InputRecord>,
     /// Whether it continues a Ray job of format 1, whose parts are then kept and not cleared away.
@@ -75,7 +75,7 @@ impl Round {
         self.boundaries.last().copied().unwrap_or(0)
     }
 
-    /// Its summary, if every share is done and still has all its parts.
+    /// The round's summary, if every share is done and none of its parts is missing.
     pub fn finished(
         &self,
         number: usize,

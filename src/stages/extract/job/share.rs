@@ -18,7 +18,7 @@ use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::markers::SUCCESS;
 use crate::io::storage::store;
 
-/// `None` where there are no locks. They only spare wasted work.
+/// Returns `None` in S3, which has no locks. Locks only prevent wasted work; the output is correct without them.
 fn lock(path: &Path, shared: bool) -> Result<Option<File>> {
     if store::is_remote(path) {
         return Ok(None);
@@ -40,7 +40,7 @@ impl Plan {
             std::fs::create_dir_all(folder).at(folder)?;
         }
         if self.action == Action::Replace {
-            // A job that is still running is not replaced.
+            // Fails if the old job is still running, which its locks show.
             for name in store::names(folder, context)? {
                 if name.ends_with(".lock") && names::is_replaced(&round.id, &name) {
                     lock(&folder.join(name), true)?;
@@ -62,7 +62,7 @@ impl Plan {
 /// Rows are counted from the round's first.
 pub struct OpenShare {
     pub rows: Range<u64>,
-    /// Those that no part held when it was opened.
+    /// The rows that were not yet saved when the share was opened.
     pub missing: Vec<Range<u64>>,
     pub writer: PartWriter,
     /// A table with no rows still has its columns, so the first share of an empty round writes a part.
@@ -102,7 +102,7 @@ impl OpenShare {
         Ok(share)
     }
 
-    /// Where a part starts, if it is one of this share's.
+    /// The first row of a part, if the part belongs to this share.
     fn own_row(&self, name: &str) -> Option<u64> {
         let target = &self.writer.target;
         names::first_row(&target.id, name)?.checked_sub(target.first_row).filter(|row| self.rows.contains(row))
