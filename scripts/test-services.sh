@@ -15,7 +15,7 @@ if ! command -v chromium > /dev/null || ! command -v ip > /dev/null; then
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
         chromium fonts-dejavu-core iproute2 > /dev/null
 fi
-# The loader alone, so that conda's other libraries stand in for none of the system's.
+# Only the Vulkan loader goes on the library path, so that conda's libraries do not shadow the system's.
 mkdir -p "$services/vulkan"
 ln -sf "$services/conda/lib/libvulkan.so.1" "$services/vulkan/"
 

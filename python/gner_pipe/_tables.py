@@ -1,4 +1,4 @@
-"""Whatever holds rows in Python, as an Arrow table."""
+"""Converts strings, dicts, data frames and other Python collections to an Arrow table."""
 
 import logging
 import re
@@ -26,7 +26,7 @@ Documents: TypeAlias = Rows | str | Iterable[str | None]
 
 
 def is_a(value: object, module: str, name: str) -> bool:
-    """Without importing a library that the user may not have."""
+    """Like `isinstance`, without importing a library that the user may not have."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -40,7 +40,7 @@ def is_missing(value: object) -> bool:
 
 
 def as_row(value: object) -> Mapping[str, Any] | None:
-    """A named tuple, or a dict that is not one of columns."""
+    """`value` as one row, if it is a named tuple or a dict with a scalar value."""
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return dict(value._asdict())
     if isinstance(value, Mapping) and any(map(is_scalar, value.values())):
@@ -68,7 +68,7 @@ def text_array(texts: Sequence[Any], place: str, rows_before: int) -> pa.Array:
 
 
 def column_of(values: Any, place: str, rows_before: int) -> pa.Array | pa.ChunkedArray:
-    """Strings go the way of texts, so that one bad value costs no more than it does there."""
+    """Strings go through `text_array`, which repairs surrogates and names a bad value's row."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     is_python = isinstance(values, list | tuple) or str(getattr(values, "dtype", "")) == "object"
@@ -101,7 +101,7 @@ def converted(rows: Any, column: str, name: str, rows_before: int) -> pa.Table:
     if is_a(rows, "pandas", "Series"):
         rows = rows.to_frame(column)
     if is_a(rows, "pandas", "DataFrame"):
-        # A named index is data, but the numbers that a filter leaves behind are not.
+        # Named index levels become columns. An unnamed index holds only row numbers.
         levels = [it for it in rows.index.names if it is not None and it not in rows.columns]
         return of_columns((rows.reset_index(levels) if levels else rows).items(), name, rows_before)
     if is_a(rows, "datasets", "Dataset"):
@@ -127,10 +127,10 @@ def unfit(place: str, error: Exception) -> InputError:
 
 
 def as_table(rows: object, name: str, column: str = "text", rows_before: int = 0) -> pa.Table:
-    """Bare texts become `column`. `name` and `rows_before` place an error."""
+    """Plain strings become the column `column`. `name` and `rows_before` are for errors."""
     try:
         table = converted(rows, column, name, rows_before)
-        # Rust trusts what crosses the C interface.
+        # Rust does not validate data that arrives through Arrow's C interface.
         table.validate(full=True)
     except pa.ArrowException as error:
         raise unfit(f"<{name}>", error) from error
