@@ -20,7 +20,10 @@ pub fn split_statements(text: &str) -> (Vec<&str>, Option<&str>) {
         let line = token.span.start.line as usize - 1;
         let column = token.span.start.column as usize - 1;
         let end = lines[..line].concat().len() + lines[line].chars().take(column).map(char::len_utf8).sum::<usize>();
-        ended.extend(std::mem::take(&mut has_content).then(|| text[start..end].trim()));
+        if has_content {
+            ended.push(text[start..end].trim());
+        }
+        has_content = false;
         start = end + 1;
     }
     (ended, (has_content || is_open).then(|| text[start..].trim()))

@@ -58,7 +58,14 @@ impl<'a> Selection<'a> {
     fn keep(&mut self, row: &mut EntitySet) -> bool {
         if let Some(ids) = &mut self.ids {
             let keys = [Some(&row.id), row.doc_id.as_ref()].into_iter().flatten();
-            if keys.filter_map(|key| ids.get_mut(key).map(|found| *found = true)).count() == 0 {
+            let mut is_listed = false;
+            for key in keys {
+                if let Some(found) = ids.get_mut(key) {
+                    *found = true;
+                    is_listed = true;
+                }
+            }
+            if !is_listed {
                 return false;
             }
         }
@@ -145,7 +152,10 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         }
         context.limits.check_document(row.text.len() as u64).map_err(|fault| fault.at(&row.id))?;
         ids.make_unique(&mut row.id, notes)?;
-        (0..make_set(&mut row.entities)).for_each(|_| notes.count("repeated mentions that were kept once", &row.id));
+        let repeats = make_set(&mut row.entities);
+        for _ in 0..repeats {
+            notes.count("repeated mentions that were kept once", &row.id);
+        }
         summary.rows += 1;
         summary.mentions += row.entities.len() as u64;
         summary.discontinuous += row.entities.iter().filter(|mention| mention.is_discontinuous()).count() as u64;

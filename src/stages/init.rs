@@ -50,7 +50,10 @@ pub fn run(folder: &Path, context: &Context) -> Result<u64> {
     for (name, content) in FILES {
         let path = folder.join(name);
         match store::read(&path, context)? {
-            None => written += atomic::write(&path, content, context).map(|()| 1)?,
+            None => {
+                atomic::write(&path, content, context)?;
+                written += 1;
+            }
             Some(found) if found != *content => notes.count("files kept as they are, though ours differ", name),
             Some(_) => {}
         }

@@ -153,7 +153,9 @@ impl Stage {
         for (key, value) in table.iter().filter(|(key, _)| !["command", "title"].contains(&key.as_str())) {
             let values: Vec<(String, &Value)> = match value {
                 Value::Boolean(on) => {
-                    settings.extend(on.then(|| (key.clone(), None)));
+                    if *on {
+                        settings.push((key.clone(), None));
+                    }
                     continue;
                 }
                 Value::Array(items) => items.iter().map(|item| (String::new(), item)).collect(),
@@ -165,7 +167,9 @@ impl Stage {
                     scalar(item).ok_or_else(|| Fault::new(format!("`{key}` holds {item}"), "give plain values"))?;
                 // A parameter pasted into a query could change what the query does.
                 let item = if key == "query" { item } else { substitute(&item, parameters)? };
-                settings.extend((!item.is_empty()).then(|| (key.clone(), Some(prefix + &item))));
+                if !item.is_empty() {
+                    settings.push((key.clone(), Some(prefix + &item)));
+                }
             }
         }
         Ok(Self { place, command, title: text("title"), settings })

@@ -129,7 +129,9 @@ impl Documents {
             for assigned in &self.inputs {
                 let rows = assigned.input.rows;
                 let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(rows);
-                stretches.extend((!inside.is_empty()).then(|| (assigned.clone(), first, inside)));
+                if !inside.is_empty() {
+                    stretches.push((assigned.clone(), first, inside));
+                }
                 first += rows;
             }
         }

@@ -79,8 +79,8 @@ pub fn read(input: &Path, files: &[InputFile], reader: &mut Reader) -> Result<()
             "give a folder of brat's .txt and .ann files",
         ));
     }
-    let (annotated, mut texts): (HashSet<&str>, HashMap<&str, Vec<_>>) =
-        (annotations.iter().map(stem).collect(), HashMap::new());
+    let annotated: HashSet<&str> = annotations.iter().map(stem).collect();
+    let mut texts: HashMap<&str, Vec<_>> = HashMap::new();
     for file in files {
         match &*file.extension() {
             "txt" if annotated.contains(stem(file)) => texts.entry(stem(file)).or_default().push(file),
@@ -91,7 +91,8 @@ pub fn read(input: &Path, files: &[InputFile], reader: &mut Reader) -> Result<()
         }
     }
     annotations.iter().try_for_each(|file| {
-        read_document(file, &text_path(file, texts.get(stem(file)).map_or(&[], Vec::as_slice), reader.context)?, reader)
+        let text = text_path(file, texts.get(stem(file)).map_or(&[], Vec::as_slice), reader.context)?;
+        read_document(file, &text, reader)
     })
 }
 

@@ -134,9 +134,10 @@ impl Reader<'_> {
                     .count("files passed over because they are in no format that we read", file.path.display()),
             }
         }
-        let remedy = "name one of its files, to see why that is not read";
-        found
-            .then_some(())
-            .ok_or_else(|| Error::invalid(input.display(), "no corpus in a known format is here", remedy))
+        if !found {
+            let remedy = "name one of its files, to see why that is not read";
+            return Err(Error::invalid(input.display(), "no corpus in a known format is here", remedy));
+        }
+        Ok(())
     }
 }

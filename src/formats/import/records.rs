@@ -112,7 +112,9 @@ pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
         if record.line != position {
             place += &format!(", record {position}");
         }
-        parsed.fault.map_or(Ok(()), |(_, fault)| Err(fault.at(&place)))?;
+        if let Some((_, fault)) = parsed.fault {
+            return Err(fault.at(&place));
+        }
         let repairs = Vec::from_iter(parsed.had_lone_surrogate.then_some(json::SURROGATE_REPAIR));
         Ok(Record { object: parsed.object, place, made_id: format!("{name}#{position}"), repairs })
     })))

@@ -176,7 +176,8 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         if token.is_empty() {
             reader.notes.count("rows with a tag and no token, as pandas leaves of \"NA\"", corpus.place(number));
         }
-        sentence.push(number, token, columns.read_tags(&line, &cells).map_err(|fault| fault.at(corpus.place(number)))?);
+        let tags = columns.read_tags(&line, &cells).map_err(|fault| fault.at(corpus.place(number)))?;
+        sentence.push(number, token, tags);
     }
     sentence.end(columns.is_characters, corpus, reader)
 }

@@ -27,7 +27,9 @@ fn sampled_lists(corpus: &CorpusFile) -> Vec<(String, Look)> {
         for (key, values) in record.object.iter().filter_map(|(key, values)| Some((key, names(values)?))) {
             if !values.is_empty() && values != words && (values.len() == words.len() || key.contains("_tags")) {
                 let known = lists.iter().position(|(known, _)| known == key).unwrap_or(lists.len());
-                lists.extend((known == lists.len()).then(|| (key.clone(), Vec::new())));
+                if known == lists.len() {
+                    lists.push((key.clone(), Vec::new()));
+                }
                 lists[known].1.extend(values);
             }
         }

@@ -37,7 +37,8 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>, wid
 }
 
 pub fn chart(heading: &str, unit: &str, counts: &[(String, u64)]) -> String {
-    let (total, largest) = counts.iter().fold((0, 0), |(total, largest), &(_, it)| (total + it, it.max(largest)));
+    let total: u64 = counts.iter().map(|&(_, count)| count).sum();
+    let largest = counts.iter().map(|&(_, count)| count).max().unwrap_or(0);
     let rows = counts.iter().map(|(name, it)| vec![name.clone(), count(*it), percent(*it, total), bar(*it, largest)]);
     table(&[heading, &format!("#{unit}"), "#share", ""], rows, None)
 }

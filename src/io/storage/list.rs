@@ -27,7 +27,9 @@ fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>, context: &Contex
     let is_visible = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_document = ["txt", "md", "csv", "tsv", "jsonl", "ann"].contains(&&*extension(entry.path()));
-        passed_over.extend((name.starts_with('_') && is_document).then(|| entry.path().to_owned()));
+        if name.starts_with('_') && is_document {
+            passed_over.push(entry.path().to_owned());
+        }
         !is_hidden(&name)
     };
     for entry in entries.filter_entry(is_visible) {
@@ -54,7 +56,9 @@ fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>, context: &Contex
 /// The folders before the first wildcard, and the pattern below them.
 fn split_pattern(input: &Path) -> Option<(&Path, &str)> {
     let text = input.to_str()?;
-    let (base, pattern) = text.split_at(text[..text.find(WILDCARDS)?].rfind('/').map_or(0, |slash| slash + 1));
+    let wildcard = text.find(WILDCARDS)?;
+    let pattern_start = text[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+    let (base, pattern) = text.split_at(pattern_start);
     Some((Path::new(base), pattern))
 }
 
@@ -94,7 +98,10 @@ fn in_order(input: &Path, mut files: Vec<InputFile>) -> Result<Vec<InputFile>> {
     if files.is_empty() && split_pattern(input).is_some() {
         return Err(Error::invalid(input.display(), "no file has this name or matches it", "check the path"));
     }
-    Some(files).filter(|files| !files.is_empty()).ok_or(io::ErrorKind::NotFound.into()).at(input)
+    if files.is_empty() {
+        return Err(io::Error::from(io::ErrorKind::NotFound)).at(input);
+    }
+    Ok(files)
 }
 
 fn list_remote(input: &Path, location: &Location, context: &Context) -> Result<Vec<InputFile>> {

@@ -63,8 +63,10 @@ impl TextFile {
     }
 
     pub fn undamaged(self) -> Result<Self> {
-        self.damage.map_or(Ok(()), |(line, byte)| Err(not_utf8(byte).at(self.place(line))))?;
-        Ok(self)
+        match self.damage {
+            Some((line, byte)) => Err(not_utf8(byte).at(self.place(line))),
+            None => Ok(self),
+        }
     }
 
     fn with_encoding(self, given: Option<Charset>, notes: &mut Tally) -> Result<Self> {

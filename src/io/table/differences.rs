@@ -65,7 +65,9 @@ impl Kind {
                 (format!("{name}_spans"), span_lists(sides.clone().map(|side| side.map(|it| &it.mention.spans[..])))),
                 (format!("{name}_score"), floats(sides.map(|side| side?.mention.score))),
             ]);
-            columns.extend(self.is_judged.then(|| (format!("{name}_is_correct"), judged)));
+            if self.is_judged {
+                columns.push((format!("{name}_is_correct"), judged));
+            }
         }
         columns.push(("context".into(), strings(rows.iter().map(|row| row.context.as_str()))));
         let fields = columns.iter().map(|(name, array)| schema::optional(name, array.data_type().clone())).collect();

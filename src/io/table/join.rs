@@ -55,7 +55,8 @@ impl<'a> Side<'a> {
         for rows in self.rest() {
             let mut groups = vec![Vec::new(); spills.len()];
             for row in rows? {
-                groups[(xxh3_64(row.id.as_bytes()).rotate_right(16 * level) % count) as usize].push(row);
+                let hash = xxh3_64(row.id.as_bytes()).rotate_right(16 * level);
+                groups[(hash % count) as usize].push(row);
             }
             for (spill, group) in spills.iter_mut().zip(groups).filter(|(_, group)| !group.is_empty()) {
                 spill.write(&entity_sets::encode(&group)?)?;
@@ -75,7 +76,9 @@ struct Join<'a, F> {
 
 impl<F: FnMut(&[EntitySet]) -> Result<()>> Join<'_, F> {
     fn emit(&mut self, rows: &[EntitySet]) -> Result<()> {
-        self.ids.iter_mut().try_for_each(|ids| ids.require_new(&rows[0].id, &self.tables[0].path))?;
+        if let Some(ids) = &mut self.ids {
+            ids.require_new(&rows[0].id, &self.tables[0].path)?;
+        }
         let Some(side) = rows.iter().position(|row| row.text != rows[0].text) else { return (self.sink)(rows) };
         let ours = &rows[side].text;
         let theirs = &rows[0].text;

@@ -48,7 +48,9 @@ impl SampleColumns {
         let entities = entity_list_at(&self.entities, row, &chars)?;
         let has_context = kind == Kind::Intra && self.context_words.is_valid(row);
         let context_word = has_context.then(|| span_at(&self.context_words, row)).transpose()?;
-        context_word.map(|span| check_span(span, &chars)).transpose()?;
+        if let Some(span) = context_word {
+            check_span(span, &chars)?;
+        }
         if kind == Kind::Intra && (entities.len() != 1 || context_word.is_none()) {
             let problem =
                 format!("an intra sample has {} mentions and {} context words", entities.len(), u8::from(has_context));

@@ -29,7 +29,9 @@ impl Run {
         let mut firsts = Vec::new();
         for (index, hash) in sorted.enumerate() {
             let hash = hash?;
-            firsts.extend(index.is_multiple_of(BLOCK_IDS).then_some(hash));
+            if index.is_multiple_of(BLOCK_IDS) {
+                firsts.push(hash);
+            }
             file.write_all(&hash.to_be_bytes())?;
         }
         Ok(Self { content: Blob::of_file(file.into_inner()?)?, firsts })

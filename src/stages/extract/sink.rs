@@ -107,7 +107,9 @@ impl<'a> RowSink<'a> {
         for (row, annotation) in (first..).zip(&annotations) {
             summary.sentences += annotation.sentences.len() as u64;
             summary.mentions += annotation.found.mentions.len() as u64;
-            error_of(batch, row, annotation).inspect(|(_, reason)| summary.count_errors(reason, 1));
+            if let Some((_, reason)) = error_of(batch, row, annotation) {
+                summary.count_errors(reason, 1);
+            }
         }
         let rows = encode(&self.schema, batch, first, &annotations)?;
         match &mut self.destination {

@@ -92,7 +92,9 @@ pub fn check_folder(folder: &Path, context: &Context) -> Result<Vec<String>> {
         false => names::intended(name) != Some(JOB),
     };
     let foreign = listed.iter().filter(|name| !name.starts_with('.')).find(is_foreign);
-    foreign.map_or(Ok(()), |name| Err(not_ours(folder, name)))?;
+    if let Some(name) = foreign {
+        return Err(not_ours(folder, name));
+    }
     Ok(listed)
 }
 

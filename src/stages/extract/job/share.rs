@@ -118,11 +118,15 @@ impl OpenShare {
             let remedy = "delete it and run again, and its rows are made anew";
             let damaged = || Error::invalid(path.display(), "the part is damaged", remedy);
             let summary = stored_summary(&path, &self.context)?.filter(fits).ok_or_else(damaged)?;
-            self.missing.extend((next < first).then_some(next..first));
+            if next < first {
+                self.missing.push(next..first);
+            }
             next = first + summary.rows;
             self.writer.saved.add(&summary);
         }
-        self.missing.extend((next < self.rows.end).then_some(next..self.rows.end));
+        if next < self.rows.end {
+            self.missing.push(next..self.rows.end);
+        }
         Ok(())
     }
 
