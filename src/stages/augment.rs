@@ -28,7 +28,6 @@ const BUILT_IN: [(Kind, &str, &str); 2] = [
     (Kind::Intra, "pipelines/intra.sql", include_str!("../../pipelines/intra.sql")),
     (Kind::Inter, "pipelines/inter.sql", include_str!("../../pipelines/inter.sql")),
 ];
-pub const DEFAULT_KINDS: [Kind; 2] = [Kind::Intra, Kind::Inter];
 const QUERY_COLUMNS: [&str; 4] = ["row_index", "sentence_index", "kind", "entities"];
 
 pub struct Options {

@@ -122,9 +122,16 @@ impl Pipeline {
         if let Some(name) = self.required.iter().find(|&name| !parameters.contains_key(name)) {
             return Err(Fault::new(format!("the parameter `{name}` has no value"), format!("add --set {name}=…")));
         }
+        let mut waiting = Vec::new();
         for (name, default) in &self.defaults {
             let default = scalar(default)
                 .ok_or_else(|| Fault::new(format!("the parameter `{name}` is {default}"), "give a single value"))?;
+            waiting.push((name, default));
+        }
+        // Not in the order written, since a default may use a parameter that an extending file gives.
+        while !waiting.is_empty() {
+            let ready = waiting.iter().position(|(_, default)| substitute(default, &parameters).is_ok());
+            let (name, default) = waiting.remove(ready.unwrap_or(0));
             let default = substitute(&default, &parameters)?;
             parameters.entry(name.clone()).or_insert(default);
         }

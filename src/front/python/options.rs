@@ -86,14 +86,12 @@ pub fn export(given: &Keywords) -> PyResult<export::Options> {
 }
 
 pub fn augment(given: &Keywords, output: Output) -> PyResult<augment::Options> {
-    let kinds = match given.values("kinds", EnumValueParser::new())? {
-        Some(chosen) => chosen.into_iter().filter_map(Augmentation::kind).collect(),
-        None => augment::DEFAULT_KINDS.into(),
-    };
+    let kinds =
+        given.values("kinds", EnumValueParser::new())?.unwrap_or(vec![Augmentation::Intra, Augmentation::Inter]);
     Ok(augment::Options {
         input: given.required_table("table")?,
         output,
-        kinds,
+        kinds: kinds.into_iter().filter_map(Augmentation::kind).collect(),
         seed: given.value("seed", value_parser!(i64))?.unwrap_or_default(),
         sql: given.paths("sql")?,
     })

@@ -14,7 +14,9 @@ mod round;
 mod share;
 mod summary;
 
-pub use parts::{PartWriter, Target};
+pub use parts::PartWriter;
+#[cfg(feature = "python")]
+pub use parts::Target;
 pub use plan::{Action, Plan, check_folder, plan};
 pub use request::{Request, Share};
 pub use round::InputRecord;
