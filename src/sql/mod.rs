@@ -198,7 +198,7 @@ impl Engine {
         // COPY and INSERT would bypass our checks on outputs, and could overwrite an input.
         let options = SQLOptions::new().with_allow_dml(false);
         self.runtime
-            .block_on(self.session.sql_with_options(sql, options))
+            .block_on(gner_pipe_planner::plan(&self.session, sql, options))
             .map_err(|error| failure(place, &remedy, &error))
     }
 
