@@ -47,6 +47,9 @@ impl Model {
                 "give a folder that `train` wrote, or copy the shards' _gner.json beside your checkpoint as gner.json";
             Error::invalid(name, "not a gner-pipe model: it has no gner.json", remedy)
         })?;
+        if spec.parallel.is_some() {
+            return Err(Error::invalid(name, "this release cannot run the parallel decoder", "upgrade gner-pipe"));
+        }
         let checkpoint = Checkpoint::open(&files, context)?;
         let embeddings = checkpoint.config.vocab_size;
         // A download has a progress bar, so it must not run beside other work.

@@ -1,12 +1,13 @@
 //! What the model sees of a sentence. Training and extraction both get it from here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::prompt::{Prompt, PromptLayout};
 use super::spec::Spec;
 use super::vocabulary::{Piece, Vocabulary};
-use crate::base::error::Fault;
+use crate::base::error::{Fault, quoted};
 use crate::ner::mention::Mention;
 use crate::ner::text::words::split_words;
 use crate::ner::text::{CharText, Span};
@@ -19,6 +20,8 @@ pub struct Word {
     pub span: Span,
     /// Never empty.
     pub pieces: Arc<[Piece]>,
+    /// Whether it has no letter and no digit.
+    pub is_punctuation: bool,
 }
 
 /// A stretch of a sentence's words that the model reads at once.
@@ -44,8 +47,10 @@ pub struct Codec {
     pub spec: Spec,
     pub vocabulary: Vocabulary,
     pub markers: Markers,
-    /// Sorted, and in step with `markers.labels`.
+    /// Sorted. In step with `markers.labels`, unless the model takes its labels at run time.
     pub labels: Vec<String>,
+    /// The parallel decoder reads each window once for each of these, which share out `labels`.
+    pub prompts: Vec<Prompt>,
 }
 
 impl Codec {
@@ -58,7 +63,52 @@ impl Codec {
             inter: vocabulary.piece(&spec.markers.inter)?,
             labels: spec.labels.values().map(|name| vocabulary.piece(name)).collect::<Result<_, _>>()?,
         };
-        Ok(Self { labels: spec.labels.keys().cloned().collect(), spec, vocabulary, markers })
+        let labels: Vec<String> = spec.labels.keys().cloned().collect();
+        let prompts = vec![Prompt { labels: 0..labels.len(), ..Prompt::default() }];
+        let mut codec = Self { spec, vocabulary, markers, labels, prompts };
+        if let Some(prompt) = codec.spec.prompt() {
+            codec.set_wordings(prompt.labels.clone())?;
+        }
+        Ok(codec)
+    }
+
+    /// Fails unless the model takes its labels at run time.
+    pub fn prompt_layout(&self) -> Result<PromptLayout, Fault> {
+        let fixed = || Fault::new("the model has fixed labels", format!("choose among {}", self.labels.join(", ")));
+        let max_pieces = self.spec.prompt().ok_or_else(fixed)?.max_pieces;
+        Ok(PromptLayout { before_label: self.markers.start, end: self.vocabulary.end_of_source, max_pieces })
+    }
+
+    /// Asks a model for labels at run time. An item is `NAME=plain words`, a name that the model
+    /// lists, or plain words, which are then the name too.
+    pub fn ask(&mut self, items: &[String]) -> Result<(), Fault> {
+        let remedy = "give each label once, as `political party` or `PARTY=political party`";
+        let listed = |name: &str| self.spec.prompt()?.labels.get(name).map(String::as_str);
+        let mut wordings = BTreeMap::new();
+        for item in items.iter().map(|item| item.trim()) {
+            let (name, wording) = item.split_once('=').unwrap_or((item, listed(item).unwrap_or(item)));
+            let name = name.trim();
+            let wording = wording.trim();
+            if name.is_empty() || wording.is_empty() {
+                return Err(Fault::new(format!("the label {} lacks a name or words", quoted(item)), remedy));
+            }
+            if wordings.insert(name.to_owned(), wording.to_owned()).is_some_and(|earlier| earlier != wording) {
+                return Err(Fault::new(format!("the label {} has two meanings", quoted(name)), remedy));
+            }
+        }
+        if wordings.is_empty() {
+            return Err(Fault::new("no label is named", remedy));
+        }
+        self.set_wordings(wordings)
+    }
+
+    fn set_wordings(&mut self, wordings: BTreeMap<String, String>) -> Result<(), Fault> {
+        let layout = self.prompt_layout()?;
+        let encode = |wording: &String| layout.encode_label(&self.vocabulary, wording);
+        let encoded = wordings.values().map(encode).collect::<Result<Vec<_>, _>>()?;
+        self.prompts = layout.prompts(encoded.iter().map(Vec::as_slice));
+        self.labels = wordings.into_keys().collect();
+        Ok(())
     }
 
     pub fn words(&self, sentence: &str) -> Vec<Word> {
@@ -77,7 +127,8 @@ impl Codec {
         if span.len() <= MAX_WORD_CHARS {
             let pieces = self.vocabulary.encode_word(text.slice(span));
             if pieces.len() <= self.spec.limits.max_source_pieces / 4 || span.len() == 1 {
-                return words.push(Word { span, pieces });
+                let is_punctuation = !text.slice(span).chars().any(char::is_alphanumeric);
+                return words.push(Word { span, pieces, is_punctuation });
             }
         }
         let middle = span.start + span.len() / 2;
@@ -117,12 +168,22 @@ impl Codec {
         windows
     }
 
+    /// A mention of punctuation alone is refused if the training data is known to have none.
+    pub fn allows_mention(&self, words: &[Word], chosen: &[usize]) -> bool {
+        self.spec.punctuation_mentions != Some(false) || !is_punctuation(words, chosen)
+    }
+
     pub fn source_pieces(&self, words: &[Word]) -> Vec<Piece> {
         let mut pieces = Vec::with_capacity(words.iter().map(|word| word.pieces.len()).sum::<usize>() + 1);
         words.iter().for_each(|word| pieces.extend(word.pieces.iter()));
         pieces.push(self.vocabulary.end_of_source);
         pieces
     }
+}
+
+/// Whether none of the `chosen` words has a letter or a digit.
+pub fn is_punctuation(words: &[Word], chosen: &[usize]) -> bool {
+    chosen.iter().all(|&word| words[word].is_punctuation)
 }
 
 /// The words that `spans` touch, ascending.

@@ -7,7 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::Fault;
 use crate::ner::text::words;
 
-const FORMAT_VERSION: u32 = 1;
+const SEQUENCE_FORMAT: u32 = 1;
+/// Releases that know only the sequence decoder refuse this version.
+const PARALLEL_FORMAT: u32 = 2;
+const DEFAULT_PROMPT_PIECES: usize = 96;
+const FEWEST_PROMPT_PIECES: usize = 8;
 /// The name of the file in a model's folder.
 pub const SPEC: &str = "gner.json";
 const INTER_SENTINEL: u32 = 50;
@@ -59,6 +63,38 @@ pub struct WordRule {
     pub number_repeats: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decoder {
+    /// Writes a window's mentions one after another, as in the paper.
+    Sequence,
+    /// Marks where mentions start, and decodes each alone by pointing at words.
+    Parallel,
+}
+
+/// How a model takes its labels at run time.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PromptSpec {
+    /// More labels than fit are asked in groups.
+    pub max_pieces: usize,
+    /// The labels asked by default, each with its plain words.
+    pub labels: BTreeMap<String, String>,
+}
+
+impl PromptSpec {
+    pub fn new(labels: BTreeMap<String, String>) -> Self {
+        Self { max_pieces: DEFAULT_PROMPT_PIECES, labels }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParallelSpec {
+    /// Whether a window may hold several sentences of a document.
+    pub context: bool,
+    /// `None` for a model of fixed labels.
+    pub prompt: Option<PromptSpec>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub format_version: u32,
@@ -74,6 +110,12 @@ pub struct Spec {
     /// Mentions with a lower score are left out, unless `extract` is told otherwise.
     #[serde(default)]
     pub min_score: f64,
+    /// Whether the training data has mentions that are only punctuation; `None` if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub punctuation_mentions: Option<bool>,
+    /// `None` for the sequence decoder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parallel: Option<ParallelSpec>,
 }
 
 fn sentinel(number: u32) -> String {
@@ -83,7 +125,7 @@ fn sentinel(number: u32) -> String {
 impl Spec {
     pub fn new(vocabulary: String) -> Self {
         Self {
-            format_version: FORMAT_VERSION,
+            format_version: SEQUENCE_FORMAT,
             labels: BTreeMap::new(),
             markers: MarkerNames {
                 start: sentinel(0),
@@ -98,14 +140,35 @@ impl Spec {
             vocabulary,
             storage: Storage::Float,
             min_score: 0.0,
+            punctuation_mentions: None,
+            parallel: None,
         }
+    }
+
+    pub fn decoder(&self) -> Decoder {
+        if self.parallel.is_some() { Decoder::Parallel } else { Decoder::Sequence }
+    }
+
+    /// Sets the decoder, and the format version that goes with it.
+    pub fn set_parallel(&mut self, parallel: Option<ParallelSpec>) {
+        self.format_version = if parallel.is_some() { PARALLEL_FORMAT } else { SEQUENCE_FORMAT };
+        self.parallel = parallel;
+    }
+
+    pub fn has_context(&self) -> bool {
+        self.parallel.as_ref().is_some_and(|parallel| parallel.context)
+    }
+
+    /// `Some` if the model takes its labels at run time.
+    pub fn prompt(&self) -> Option<&PromptSpec> {
+        self.parallel.as_ref()?.prompt.as_ref()
     }
 
     pub fn from_json(json: &[u8]) -> Result<Self, Fault> {
         let recopy = "copy the shards' _gner.json here again";
         let unreadable = |error| Fault::new(format!("not a readable gner.json ({error})"), recopy);
         let value: serde_json::Value = serde_json::from_slice(json).map_err(unreadable)?;
-        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION.into()) {
+        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > PARALLEL_FORMAT.into()) {
             return Err(Fault::new(
                 format!("format version {version} is newer than this release"),
                 "upgrade gner-pipe",
@@ -127,11 +190,29 @@ impl Spec {
         if !(0.0..1.0).contains(&spec.min_score) {
             return Err(Fault::new(format!("min_score is {}", spec.min_score), "give a number from 0 to below 1"));
         }
+        spec.check_decoder()?;
         let mut seen = BTreeSet::new();
         if let Some(repeated) = spec.marker_names().find(|&name| !seen.insert(name)) {
             return Err(Fault::new(format!("marker {repeated} has two meanings"), recopy));
         }
         Ok(spec)
+    }
+
+    fn check_decoder(&self) -> Result<(), Fault> {
+        let remedy = "restore the gner.json that `train` wrote";
+        if self.parallel.is_some() != (self.format_version == PARALLEL_FORMAT) {
+            let has = if self.parallel.is_some() { "has" } else { "lacks" };
+            return Err(Fault::new(format!("format version {} {has} the key `parallel`", self.format_version), remedy));
+        }
+        let usable = FEWEST_PROMPT_PIECES..=MOST_SOURCE_PIECES;
+        if let Some(prompt) = self.prompt().filter(|prompt| !usable.contains(&prompt.max_pieces)) {
+            return Err(Fault::new(format!("a limit of {} prompt pieces is unusable", prompt.max_pieces), remedy));
+        }
+        let labels = self.prompt().map_or(&self.labels, |prompt| &prompt.labels);
+        if self.parallel.is_some() && labels.is_empty() {
+            return Err(Fault::new("the model lists no labels", remedy));
+        }
+        Ok(())
     }
 
     /// The structural markers, then the labels'.
@@ -173,6 +254,18 @@ mod tests {
             ["<extra_id_11>", "<extra_id_51>", "<extra_id_4>"]
         );
         assert_eq!(spec.add_labels(labels(96)).unwrap_err().problem, "96 labels, but T5 has markers for 95");
+    }
+
+    #[test]
+    fn the_format_version_must_go_with_the_decoder() {
+        let mut spec = Spec::new(String::new());
+        spec.add_labels(labels(1)).unwrap();
+        spec.limits.max_target_pieces = 10;
+        spec.set_parallel(Some(ParallelSpec { context: true, prompt: None }));
+        let reread = |spec: &Spec| Spec::from_json(&serde_json::to_vec(spec).unwrap());
+        assert_eq!(reread(&spec).unwrap().format_version, 2);
+        spec.format_version = 1;
+        assert_eq!(reread(&spec).unwrap_err().problem, "format version 1 has the key `parallel`");
     }
 
     #[test]

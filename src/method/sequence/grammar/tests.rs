@@ -18,12 +18,16 @@ fn markers(labels: u32) -> Markers {
 }
 
 fn words(pieces: &[&[Piece]]) -> Vec<Word> {
-    pieces.iter().map(|&pieces| Word { span: Span::new(0, 1), pieces: pieces.into() }).collect()
+    pieces.iter().map(|&pieces| Word { span: Span::new(0, 1), pieces: pieces.into(), is_punctuation: false }).collect()
 }
 
 /// Few pieces, so that words repeat and begin with each other.
 fn random_words(rng: &mut Rng, most: usize) -> Vec<Word> {
-    let mut word = |_| Word { span: Span::new(0, 1), pieces: (0..rng.usize(1..=3)).map(|_| rng.u32(0..3)).collect() };
+    let mut word = |_| Word {
+        span: Span::new(0, 1),
+        pieces: (0..rng.usize(1..=3)).map(|_| rng.u32(0..3)).collect(),
+        is_punctuation: false,
+    };
     (0..most).map(&mut word).collect()
 }
 
