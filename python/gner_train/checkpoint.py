@@ -1,6 +1,7 @@
 """Reads and writes model folders."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from .request import TrainingError
 
 SCALE_SUFFIX = "_scale"
 EMBEDDING_COPIES = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
+DECODER_SELF_ATTENTION = re.compile(r"decoder\.block\.\d+\.layer\.0\.")
 
 
 def quantized(weights: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -47,18 +49,30 @@ def keep_decoder_layers(model: Any, count: int) -> None:
     model.config.num_decoder_layers = count
 
 
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    return expanded(load_file(folder / "model.safetensors"))
+
+
 def load_model(folder: Path, dropout: float = 0.0) -> Any:
+    return t5_from(folder, read_weights(folder), dropout, needs_self_attention=True)
+
+
+def t5_from(
+    folder: Path, weights: dict[str, Tensor], dropout: float, needs_self_attention: bool
+) -> Any:
+    """A parallel model's decoder has no self-attention; if none is needed, it is left empty."""
     settings = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     # transformers ties every head and can lose the scaling flag, so both are settled here.
     scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
     config = T5Config.from_dict({**settings, "dropout_rate": dropout})
     config.scale_decoder_outputs = scaled
-    weights = expanded(load_file(folder / "model.safetensors"))
-    for name in [*EMBEDDING_COPIES, "lm_head.weight"]:
-        weights.setdefault(name, weights["shared.weight"])
+    weights = (
+        dict.fromkeys([*EMBEDDING_COPIES, "lm_head.weight"], weights["shared.weight"]) | weights
+    )
     with torch.device("meta"):
         model = T5ForConditionalGeneration(config)
     missing, _ = model.load_state_dict(weights, strict=False, assign=True)
+    missing = [n for n in missing if needs_self_attention or not DECODER_SELF_ATTENTION.match(n)]
     if missing:
         raise TrainingError(f"{folder}: no tensor {missing[0]}; use a whole T5 checkpoint")
     return model
@@ -70,7 +84,8 @@ def save_model(model: Any, folder: Path, base: Path, spec: dict[str, Any]) -> No
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     for name in EMBEDDING_COPIES:
         del weights[name]
-    if torch.equal(weights["lm_head.weight"], weights["shared.weight"]):
+    head = weights.get("lm_head.weight")
+    if head is not None and torch.equal(head, weights["shared.weight"]):
         del weights["lm_head.weight"]
     if spec["storage"] == "int8-rows":
         weights = quantized(weights)

@@ -6,20 +6,21 @@ import shutil
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from .batches import Window, count_samples, epoch_batches
-from .checkpoint import keep_decoder_layers, load_model, save_model
+from .checkpoint import save_model
 from .dev import dev_f1
 from .device import is_bf16_fast, pick_device
 from .dropout import use_cheap_dropout
-from .forward import batch_loss
 from .request import Request, TrainingError, emit
+from .tasks import task_for
 
 WARM_UP_SHARE = 0.05
 WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
+LEARNED_PARTS = ("encoder.", "decoder.", "parallel.")
 
 
 @dataclass
@@ -40,20 +41,20 @@ class Trainer:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.state_path = Path(request.work) / "state.pt"
-        self.total_samples = count_samples(request.parts) * request.epochs
+        # For the weights that the base lacks.
+        torch.manual_seed(request.seed % 2**63)
+        self.task = task_for(request)
+        self.total_samples = self.task.epoch_samples * request.epochs
         self.position = Position()
         self.saved = time.monotonic()
-        self.model = load_model(Path(request.base), request.dropout)
-        if request.decoder_layers is not None:
-            keep_decoder_layers(self.model, request.decoder_layers)
+        self.model = self.task.model
+        self.device = pick_device()
         use_cheap_dropout(self.model)
-        self.model.to(pick_device()).train()
-        self.bf16 = is_bf16_fast(self.model.device) if request.bf16 is None else request.bf16
+        self.model.to(self.device).train()
+        self.bf16 = is_bf16_fast(self.device) if request.bf16 is None else request.bf16
         # Pieces that the corpus lacks keep their meaning only if no piece's vector moves.
         for name, parameter in self.model.named_parameters():
-            parameter.requires_grad = name.startswith(("encoder.", "decoder.")) and (
-                "embed_tokens" not in name
-            )
+            parameter.requires_grad = name.startswith(LEARNED_PARTS) and "embed_tokens" not in name
         self.learned = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
         self.optimizer = torch.optim.AdamW(
             self.learned.values(), weight_decay=WEIGHT_DECAY, fused=True
@@ -65,7 +66,7 @@ class Trainer:
         position = self.position
         emit(
             "start",
-            device=str(self.model.device),
+            device=str(self.device),
             precision="bf16" if self.bf16 else "fp32",
             total=self.total_samples,
             done=position.samples,
@@ -79,22 +80,22 @@ class Trainer:
     def train_epoch(self) -> None:
         request = self.request
         position = self.position
-        batches = epoch_batches(request.parts, request.batch_size, request.seed, position.epoch)
+        batches = self.task.batches(position.epoch)
         for batch in itertools.islice(batches, position.batch, None):
             self.step(batch)
             if time.monotonic() - self.saved >= request.checkpoint_seconds:
                 self.save()
 
-    def step(self, batch: list[Window]) -> None:
+    def step(self, batch: list[Any]) -> None:
         request = self.request
         position = self.position
-        samples = sum(len(window.targets) for window in batch)
+        samples = self.task.samples(batch)
         done = (position.samples + samples / 2) / self.total_samples
         for group in self.optimizer.param_groups:
             group["lr"] = request.learning_rate * rate_factor(done)
         # Seeding each step makes a resumed run equal an undisturbed one.
         torch.manual_seed(hash((request.seed, position.samples)) % 2**63)
-        loss = batch_loss(self.model, batch, request.marker_ids, self.bf16)
+        loss = self.task.loss(batch, self.bf16)
         if not loss.isfinite():
             raise TrainingError(f"the loss became {loss.item()}; try a lower --learning-rate")
         torch.autograd.backward(loss)
@@ -144,7 +145,7 @@ class Trainer:
         self.saved = time.monotonic()
 
     def restore(self) -> None:
-        state = torch.load(self.state_path, map_location=self.model.device, weights_only=True)
+        state = torch.load(self.state_path, map_location=self.device, weights_only=True)
         self.model.load_state_dict(state["weights"], strict=False)
         self.optimizer.load_state_dict(state["optimizer"])
         self.position = Position(**state["position"])

@@ -1,0 +1,1 @@
+"""The parallel decoder: its network, its targets and its loss."""

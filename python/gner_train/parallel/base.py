@@ -1,0 +1,38 @@
+"""Makes a parallel model from a plain T5, a sequence model or another parallel model."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..checkpoint import keep_decoder_layers, read_weights, t5_from
+from .model import ParallelModel
+
+PREFIX = "parallel."
+DEFAULT_DECODER_LAYERS = 1
+
+
+def load_parallel_model(
+    base: Path, spec: dict[str, Any], dropout: float = 0.0, decoder_layers: int | None = None
+) -> ParallelModel:
+    """`spec` is the new model's `gner.json`. Heads that the base lacks begin at random."""
+    weights = read_weights(base)
+    heads = {n.removeprefix(PREFIX): w for n, w in weights.items() if n.startswith(PREFIX)}
+    t5 = t5_from(base, weights, dropout, needs_self_attention=False)
+    if decoder_layers is not None or not heads:
+        keep_decoder_layers(t5, decoder_layers or DEFAULT_DECODER_LAYERS)
+    labels = None if spec["parallel"]["prompt"] else sorted(spec["labels"])
+    discontinuous = spec["structure"] == "discontinuous"
+    model = ParallelModel(t5, len(labels) if labels else None, discontinuous)
+    if labels and "label.weight" in heads:
+        known = sorted(json.loads((base / "gner.json").read_text(encoding="utf-8"))["labels"])
+        for name, fresh in model.parallel.label.state_dict(prefix="label.").items():
+            heads[name] = rows_by_label(labels, fresh, dict(zip(known, heads[name], strict=True)))
+    model.parallel.load_state_dict(heads, strict=False)
+    return model
+
+
+def rows_by_label(labels: list[str], fresh: Tensor, learned: dict[str, Tensor]) -> Tensor:
+    return torch.stack([learned.get(label, row) for label, row in zip(labels, fresh, strict=True)])
