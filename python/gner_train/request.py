@@ -28,8 +28,8 @@ class Request:
     """`None` leaves it to the processor."""
     threads: int | None
     checkpoint_seconds: float
-    windows: dict[str, Any] | None = None
-    """For the parallel decoder: the `folder` of each epoch's windows, and an epoch's `samples`."""
+    parallel: dict[str, Any] | None = None
+    """For the parallel decoder: its `tables`, their number of `samples`, and a prompt `layout`."""
 
     @staticmethod
     def read(path: Path) -> "Request":

@@ -12,6 +12,8 @@ from .checkpoint import keep_decoder_layers, load_model
 from .parallel import loss as parallel_loss
 from .parallel import windows
 from .parallel.base import load_parallel_model
+from .parallel.batches import Corpus, Table
+from .parallel.prompts import PromptLayout
 from .request import Request
 
 
@@ -47,16 +49,22 @@ class SequenceTask:
 
 
 class ParallelTask:
-    def __init__(self, request: Request, folder: str, samples: int) -> None:
+    def __init__(self, request: Request, data: dict[str, Any]) -> None:
         self.request = request
-        self.folder = Path(folder)
-        self.epoch_samples = samples
+        self.epoch_samples: int = data["samples"]
+        spec = request.spec
+        self.corpus = Corpus(
+            tables=[Table(**table) for table in data["tables"]],
+            room=spec["limits"]["max_source_pieces"] if spec["parallel"]["context"] else 0,
+            fixed_labels=sorted(spec["labels"]),
+            layout=PromptLayout(**data["layout"]) if data["layout"] else None,
+        )
         self.model = load_parallel_model(
             Path(request.base), request.spec, request.dropout, request.decoder_layers
         )
 
     def batches(self, epoch: int) -> Iterator[list[windows.Window]]:
-        return windows.epoch_batches(self.folder, self.request.batch_size, self.request.seed, epoch)
+        return self.corpus.epoch_batches(self.request.batch_size, self.request.seed, epoch)
 
     def samples(self, batch: list[windows.Window]) -> int:
         return sum(window.samples for window in batch)
@@ -66,4 +74,4 @@ class ParallelTask:
 
 
 def task_for(request: Request) -> Task:
-    return ParallelTask(request, **request.windows) if request.windows else SequenceTask(request)
+    return ParallelTask(request, request.parallel) if request.parallel else SequenceTask(request)

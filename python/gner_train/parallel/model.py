@@ -71,11 +71,11 @@ class ParallelModel(nn.Module):
     def forward(self, layout: Layout, bf16: bool = False) -> Logits:
         with self.precision(bf16):
             encoded = run_stack(self.encoder, [window.source for window in layout.windows])
-        pieces = rms(encoded.float())
-        words = self.parallel.word_vectors(
-            rows_at(pieces, [word[0] for word in layout.word_pieces]),
-            rows_at(pieces, [word[-1] for word in layout.word_pieces]),
-        )
+            pieces = rms(encoded.float())
+            words = self.parallel.word_vectors(
+                rows_at(pieces, [word[0] for word in layout.word_pieces]),
+                rows_at(pieces, [word[-1] for word in layout.word_pieces]),
+            )
         current = rows_at(words, [branch[-1] for branch in layout.branches])
         inputs = self.step_inputs(layout, words, current)
         with self.precision(bf16):

@@ -1,30 +1,44 @@
-"""Reads the windows that the Rust side lays out for each epoch, as shuffled batches."""
+"""Joins sentences and a prompt into what the model reads, laid out as `extract` lays it out."""
 
 import itertools
-import json
-import random
-from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from random import Random
+
+from .prompts import Prompt
 
 Branch = tuple[int, ...]
 """The first words of a mention, ascending."""
+
+# Sentence splitters miss the ends of headlines and of table rows. Each window loses one of these
+# shares of its sentence ends, so that the model does not depend on them.
+LOST_END_SHARES = (0.0, 0.0, 0.5, 1.0)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A row of the shards: a whole sentence, or one window of a long one."""
+
+    source: list[int]
+    """Ends with `</s>`."""
+    word_starts: list[int]
+    mentions: list[tuple[str, list[int]]]
+    """Each is a label and words."""
 
 
 @dataclass(frozen=True)
 class Window:
     source: list[int]
-    words: list[list[int]]
+    words: list[tuple[int, int]]
     """The start and the end of each word's pieces in `source`."""
     sentence_ends: list[int]
     """One past each sentence's last word."""
-    labels: list[list[int]] = field(default_factory=list)
+    labels: list[tuple[int, int]] = field(default_factory=list)
     """Like `words`, for the labels of the prompt."""
     mentions: list[tuple[int, list[int]]] = field(default_factory=list)
-    """Each is a label, of the prompt if there is one, and words."""
+    """Each is a label, counted among those asked, and words."""
     samples: int = 1
-    """How many of the shards' sentences it holds."""
+    """How many rows of the shards it holds."""
 
     def sentence_end(self, word: int) -> int:
         return next(end for end in self.sentence_ends if end > word)
@@ -35,18 +49,39 @@ class Window:
         return sorted(found)
 
 
-def epoch_batches(folder: Path, size: int, seed: int, epoch: int) -> Iterator[list[Window]]:
-    """A batch ends once it has `size` sentences. The same arguments give the same batches."""
-    with (folder / f"epoch-{epoch}.jsonl").open("rb") as file:
-        offsets = array("q", itertools.accumulate(map(len, file), initial=0))
-        offsets.pop()
-        random.Random(f"{seed}:{epoch}").shuffle(offsets)
-        batch = []
-        for offset in offsets:
-            file.seek(offset)
-            batch.append(Window(**json.loads(file.readline())))
-            if sum(window.samples for window in batch) >= size:
-                yield batch
-                batch = []
-        if batch:
-            yield batch
+def passages(document: Iterable[Sentence], room: int, rng: Random) -> Iterator[list[Sentence]]:
+    """Runs of sentences that fit in `room` pieces. A longer sentence is alone.
+
+    The first run has a random part of the room, so that each epoch cuts the document differently.
+    """
+    passage: list[Sentence] = []
+    left = rng.randint(room // 2, room)
+    for sentence in document:
+        if passage and len(sentence.source) > left:
+            yield passage
+            passage = []
+            left = room
+        passage.append(sentence)
+        left -= len(sentence.source)
+    if passage:
+        yield passage
+
+
+def window_of(passage: list[Sentence], prompt: Prompt, rng: Random) -> Window:
+    """Mentions whose label is not asked are left out."""
+    lost_share = rng.choice(LOST_END_SHARES)
+    window = Window(list(prompt.pieces), [], [], prompt.places, [], len(passage))
+    for number, sentence in enumerate(passage, 1):
+        first_word = len(window.words)
+        for label, words in sentence.mentions:
+            if label in prompt.labels:
+                moved = [first_word + word for word in words]
+                window.mentions.append((prompt.labels.index(label), moved))
+        *pieces, end_of_source = sentence.source
+        bounds = [len(window.source) + bound for bound in [*sentence.word_starts, len(pieces)]]
+        window.words.extend(itertools.pairwise(bounds))
+        window.source.extend(pieces)
+        if number == len(passage) or rng.random() >= lost_share:
+            window.source.append(end_of_source)
+            window.sentence_ends.append(len(window.words))
+    return window
