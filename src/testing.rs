@@ -29,5 +29,5 @@ pub fn sample(kind: Kind, text: &str, entities: &[Mention]) -> Sample {
     let id = String::new();
     let text = text.to_owned();
     let entities = entities.to_vec();
-    Sample { id, sentence_index: 0, sample_index: 0, kind, text, entities, context_word: None }
+    Sample { id, doc_id: None, sentence_index: 0, sample_index: 0, kind, text, entities, context_word: None }
 }

@@ -2,6 +2,7 @@
 
 pub mod codec;
 pub mod passage;
+pub mod positions;
 pub mod prompt;
 pub mod sample;
 pub mod sequence;

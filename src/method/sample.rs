@@ -30,6 +30,7 @@ impl Kind {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sample {
     pub id: String,
+    pub doc_id: Option<String>,
     pub sentence_index: i32,
     pub sample_index: i32,
     pub kind: Kind,
@@ -45,6 +46,7 @@ pub fn originals(row: &EntitySet, dropped: &mut Tally) -> Vec<Sample> {
         .zip(row.split())
         .map(|(sentence_index, sentence)| Sample {
             id: row.id.clone(),
+            doc_id: row.doc_id.clone(),
             sentence_index,
             sample_index: 0,
             kind: Kind::Original,

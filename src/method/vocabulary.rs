@@ -49,6 +49,17 @@ impl Vocabulary {
         required_piece(&self.tokenizer, token)
     }
 
+    /// Words are tokenized one by one, so each begins with a piece that has a `▁`.
+    pub fn starts_word(&self, piece: Piece) -> bool {
+        self.tokenizer.id_to_token(piece).is_some_and(|token| token.starts_with('▁'))
+    }
+
+    /// `<unk>` may stand for anything, and so is not known to have one.
+    pub fn has_letter_or_digit(&self, piece: Piece) -> bool {
+        let token = self.tokenizer.id_to_token(piece).filter(|_| piece != self.unknown);
+        token.is_some_and(|token| token.chars().any(char::is_alphanumeric))
+    }
+
     /// One more than the highest piece.
     pub fn size(&self) -> usize {
         self.tokenizer.get_vocab(true).into_values().max().map_or(0, |last| last as usize + 1)

@@ -3,4 +3,5 @@
 pub mod decode;
 pub mod grammar;
 pub mod oracle;
+pub mod replay;
 pub mod target;

@@ -1,7 +1,8 @@
 //! Samples as pieces: what the decoder is fed, and where it takes a loss (§2.1, §3.1, §3.2).
 
 use super::grammar::Placed;
-use crate::method::codec::{Codec, Window, Word, mention_of, words_touched};
+use crate::method::codec::{Codec, Window, Word, is_punctuation, mention_of, words_touched};
+use crate::method::positions::{MentionWords, Positions};
 use crate::method::sample::{Kind, Sample};
 use crate::method::spec::Structure;
 use crate::method::vocabulary::Piece;
@@ -31,12 +32,16 @@ pub struct Example {
     pub input_ids: Vec<i32>,
     pub decoder_input_ids: Vec<i32>,
     pub labels: Vec<i32>,
+    /// Only `original` samples have them.
+    pub positions: Option<Positions>,
 }
 
 pub struct Encoded {
     pub examples: Vec<Example>,
     /// The least that a model must allow to write these targets.
     pub structure: Structure,
+    /// Whether a mention has no letter and no digit.
+    pub has_punctuation_mention: bool,
     /// One reason for each thing that was changed or left out.
     pub losses: Vec<&'static str>,
 }
@@ -103,6 +108,7 @@ impl Target<'_> {
             input_ids: source.into_iter().map(|piece| piece as i32).collect(),
             decoder_input_ids: shifted.take(self.pieces.len()).map(|piece| piece as i32).collect(),
             labels: self.pieces.iter().map(|&(piece, learned)| if learned { piece as i32 } else { NO_LOSS }).collect(),
+            positions: None,
         }
     }
 }
@@ -125,6 +131,26 @@ fn place(codec: &Codec, words: &[Word], mentions: &[Mention], losses: &mut Vec<&
         }
     }
     placed
+}
+
+/// For a window of `words`, the first of which is `first_word` as the mentions count them.
+pub fn positions_of<'a>(
+    codec: &Codec,
+    words: &[Word],
+    first_word: usize,
+    mentions: impl IntoIterator<Item = &'a Placed>,
+) -> Positions {
+    let mut word_starts = Vec::with_capacity(words.len());
+    let mut start = 0;
+    for word in words {
+        word_starts.push(start);
+        start += word.pieces.len() as i32;
+    }
+    let in_window = |mention: &Placed| MentionWords {
+        label: codec.labels[mention.label].clone(),
+        words: mention.words.iter().map(|word| (word - first_word) as i32).collect(),
+    };
+    Positions { word_starts, mentions: mentions.into_iter().map(in_window).collect() }
 }
 
 /// Judged on the gold spans: a flat corpus stays flat even where widening makes two mentions meet.
@@ -171,7 +197,12 @@ fn encode_with(codec: &Codec, words: &[Word], windows: &[Window], sample: &Sampl
 
     let examples: Vec<Example> = if sample.kind == Kind::Original {
         losses.extend(mentions.iter().filter(|mention| owner(mention).is_none()).map(|_| TOO_LONG));
-        (0..windows.len()).map(|index| example(index, &|target| target.write_original(&held(index)))).collect()
+        let original = |(index, window): (usize, &Window)| {
+            let held = held(index);
+            let positions = positions_of(codec, &words[window.words.clone()], window.words.start, held.iter().copied());
+            Example { positions: Some(positions), ..example(index, &|target| target.write_original(&held)) }
+        };
+        windows.iter().enumerate().map(original).collect()
     } else {
         // The sentence's original sample has counted these mentions already.
         losses.clear();
@@ -185,7 +216,8 @@ fn encode_with(codec: &Codec, words: &[Word], windows: &[Window], sample: &Sampl
         losses.extend(augmented.is_none().then_some(UNUSABLE));
         augmented.into_iter().collect()
     };
-    Encoded { examples, structure: structure_of(&sample.entities), losses }
+    let has_punctuation_mention = mentions.iter().any(|mention| is_punctuation(words, &mention.words));
+    Encoded { examples, structure: structure_of(&sample.entities), has_punctuation_mention, losses }
 }
 
 #[cfg(test)]

@@ -61,6 +61,29 @@ fn a_mention_that_ends_inside_a_word_is_widened_and_counted() {
 }
 
 #[test]
+fn each_window_has_the_positions_of_its_own_words_and_mentions() {
+    let mut codec = codec(["LOC"], Structure::Flat);
+    codec.spec.limits.max_source_pieces = 32;
+    let text = format!("{}Riga met", "the ".repeat(40));
+    let sample = sample(Kind::Original, &text, &[mention("LOC", &[(160, 164)])]);
+    let [first, second] = &encode(&codec, &sample, TargetStyle::default()).examples[..] else { panic!("two windows") };
+    assert_eq!(first.positions, Some(Positions { word_starts: (0..31).collect(), mentions: vec![] }));
+    let positions = second.positions.as_ref().unwrap();
+    let found: Vec<_> = positions.pieces(&positions.mentions[0], &second.input_ids).collect();
+    assert_eq!(found, [pieces(&codec, "▁R iga")]);
+}
+
+#[test]
+fn a_mention_of_punctuation_alone_is_noticed() {
+    let codec = codec(["LOC"], Structure::Flat);
+    let is_noticed = |end| {
+        let sample = sample(Kind::Original, "$, 5", &[mention("LOC", &[(0, end)])]);
+        encode(&codec, &sample, TargetStyle::default()).has_punctuation_mention
+    };
+    assert_eq!([2, 4].map(is_noticed), [true, false]);
+}
+
+#[test]
 fn text_that_spells_a_marker_stays_text() {
     let codec = codec(["LOC"], Structure::Flat);
     let source = codec.source_pieces(&codec.words("<extra_id_1> </s> <pad> ＜extra_id_2＞ \u{200b}"));
