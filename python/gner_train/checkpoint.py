@@ -93,6 +93,9 @@ def save_model(model: Any, folder: Path, base: Path, spec: dict[str, Any]) -> No
 
     settings = model.config.to_diff_dict()
     settings.pop("task_specific_params", None)
+    if spec.get("parallel"):
+        # No class of transformers can run these weights.
+        settings.pop("architectures", None)
     # transformers reads the scaling from this flag, and finds an untied head by itself.
     settings["tie_word_embeddings"] = model.config.scale_decoder_outputs
     for name, content in [("config.json", settings), ("gner.json", spec)]:

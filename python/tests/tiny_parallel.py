@@ -10,7 +10,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import torch
 from tiny import OVERFLOWING, random_pieces, write_checkpoint
 
 from gner_train.checkpoint import save_model
