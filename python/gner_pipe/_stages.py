@@ -126,11 +126,16 @@ def tokenize(
 
 
 def train(
-    shards: Location,
+    shards: Location | Sequence[Location],
     output: Location,
     *,
     base: Location | None = None,
     dev: Table | None = None,
+    decoder: Literal["sequence", "parallel"] | None = None,
+    label_mode: Literal["fixed", "run-time"] | None = None,
+    wording: Mapping[str, str | Sequence[str]] | None = None,
+    default_labels: Sequence[str] | None = None,
+    no_context: bool = False,
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
@@ -148,6 +153,9 @@ def train(
 ) -> None:
     """Fine-tunes T5 into the folder `output`. The same call resumes an interrupted run."""
     given = dict(locals())
+    if isinstance(wording, Mapping):
+        ways = {label: [it] if isinstance(it, str) else it for label, it in wording.items()}
+        given["wording"] = [f"{label}={','.join(it)}" for label, it in ways.items()] or None
     with tempfile.TemporaryDirectory() as scratch:
         # The trainer is another process.
         if dev is not None and not isinstance(dev, str | os.PathLike):

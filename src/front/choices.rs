@@ -6,8 +6,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::formats::import::{Unit, format_names};
 use crate::formats::{documents, export};
 use crate::method::sample::Kind;
-use crate::method::spec::Storage;
-use crate::stages::sql;
+use crate::method::spec::{Decoder, Storage};
+use crate::stages::{sql, train};
 
 /// The names of tools and dialects that one of the formats reads.
 const ALIASES: [(&str, &[&str]); 3] = [
@@ -123,6 +123,40 @@ pub enum IntraForm {
     Bare,
     /// The words and label between the mention's markers
     Marked,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DecoderKind {
+    /// Writes a sentence's mentions one after another, as in the paper
+    Sequence,
+    /// Marks where mentions start, and decodes each alone
+    Parallel,
+}
+
+impl From<DecoderKind> for Decoder {
+    fn from(kind: DecoderKind) -> Self {
+        match kind {
+            DecoderKind::Sequence => Self::Sequence,
+            DecoderKind::Parallel => Self::Parallel,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LabelMode {
+    /// The model finds the labels that it was trained on
+    Fixed,
+    /// The model is told its labels in plain words; needs the parallel decoder
+    RunTime,
+}
+
+impl From<LabelMode> for train::LabelMode {
+    fn from(mode: LabelMode) -> Self {
+        match mode {
+            LabelMode::Fixed => Self::Fixed,
+            LabelMode::RunTime => Self::RunTime,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

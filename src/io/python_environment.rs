@@ -14,7 +14,7 @@ macro_rules! trainer_files {
 }
 
 /// The trainer's source is embedded in the binary, so that the two always have the same version.
-const TRAINER: [(&str, &str); 11] = trainer_files![
+const TRAINER: [(&str, &str); 21] = trainer_files![
     "__init__.py",
     "__main__.py",
     "attention.py",
@@ -24,7 +24,17 @@ const TRAINER: [(&str, &str); 11] = trainer_files![
     "device.py",
     "dropout.py",
     "forward.py",
+    "parallel/__init__.py",
+    "parallel/base.py",
+    "parallel/batches.py",
+    "parallel/heads.py",
+    "parallel/layout.py",
+    "parallel/loss.py",
+    "parallel/model.py",
+    "parallel/prompts.py",
+    "parallel/windows.py",
     "request.py",
+    "tasks.py",
     "trainer.py"
 ];
 

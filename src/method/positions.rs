@@ -33,7 +33,8 @@ impl Positions {
         }
         let count = self.word_starts.len();
         if let Some(MentionWords { label, words }) = self.mentions.iter().find(|it| !rise_within(&it.words, count)) {
-            let problem = format!("a {} mention has {words:?}, not rising positions among {count} words", quoted(label));
+            let problem =
+                format!("a {} mention has {words:?}, not rising positions among {count} words", quoted(label));
             return Err(Fault::new(problem, remedy));
         }
         Ok(())

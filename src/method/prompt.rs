@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::Serialize;
+
 use super::vocabulary::{Piece, Vocabulary};
 use crate::base::error::{Fault, quoted};
 use crate::ner::text::CharText;
@@ -19,7 +21,7 @@ pub struct Prompt {
 }
 
 /// What frames the labels of a prompt.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize)]
 pub struct PromptLayout {
     pub before_label: Piece,
     pub end: Piece,

@@ -100,7 +100,8 @@ impl Query {
     fn take(&mut self, key: Key, original: &Sample, into: &mut Vec<Sample>) -> Result<()> {
         while let (true, Some(batch)) = (self.next_key()? == Some(key), &mut self.current) {
             let sample = batch.columns.sample(batch.next, &original.id, original.sentence_index, &original.text);
-            into.push(sample.map_err(|fault| fault.at(row_place(Path::new(&self.name), &original.id)))?);
+            let sample = sample.map_err(|fault| fault.at(row_place(Path::new(&self.name), &original.id)))?;
+            into.push(Sample { doc_id: original.doc_id.clone(), ..sample });
             batch.next += 1;
         }
         Ok(())

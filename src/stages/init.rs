@@ -14,9 +14,12 @@ macro_rules! project_files {
 const FILES: &[(&str, &[u8])] = project_files![
     "pipelines/ace2004.toml",
     "pipelines/ace2005.toml",
+    "pipelines/cadec-parallel.toml",
     "pipelines/cadec.toml",
+    "pipelines/conll2003-parallel.toml",
     "pipelines/conll2003.toml",
     "pipelines/corpus.toml",
+    "pipelines/genia-parallel.toml",
     "pipelines/genia.toml",
     "pipelines/inter.sql",
     "pipelines/intra.sql",

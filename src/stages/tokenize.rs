@@ -38,6 +38,7 @@ struct Tokenized {
     shards: RecordBatch,
     rows_read: usize,
     structure: Structure,
+    has_punctuation_mention: bool,
     longest_target: usize,
     notes: Tally,
 }
@@ -50,17 +51,21 @@ fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style
     } else {
         entity_sets::decode(batch, &table.path, first)?.iter().flat_map(|row| originals(row, &mut notes)).collect()
     };
-    let encoded = encode_all(codec, &samples, style);
     let mut rows = Vec::with_capacity(samples.len());
-    for (sample, encoded) in samples.iter().zip(&encoded) {
+    let mut structure = Structure::Flat;
+    let mut has_punctuation_mention = false;
+    for (sample, encoded) in samples.iter().zip(encode_all(codec, &samples, style)) {
         encoded.losses.iter().for_each(|reason| notes.count(reason, &sample.id));
-        rows.extend(encoded.examples.iter().map(|example| (sample, example)));
+        structure = structure.max(encoded.structure);
+        has_punctuation_mention |= encoded.has_punctuation_mention;
+        rows.extend(encoded.examples.into_iter().map(|example| shards::Row::new(sample, example)));
     }
     Ok(Tokenized {
         shards: shards::encode(&rows)?,
         rows_read: batch.num_rows(),
-        structure: encoded.iter().map(|encoded| encoded.structure).max().unwrap_or(Structure::Flat),
-        longest_target: rows.iter().map(|(_, example)| example.labels.len()).max().unwrap_or(0),
+        structure,
+        has_punctuation_mention,
+        longest_target: rows.iter().map(|row| row.example.labels.len()).max().unwrap_or(0),
         notes,
     })
 }
@@ -76,6 +81,8 @@ fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Cod
         Some(spec) => Spec { storage: Storage::Float, min_score: 0.0, ..spec },
         None => Spec::new(vocabulary.fingerprint()),
     };
+    // Shards serve both decoders, so the choice is left to `train`.
+    spec.set_parallel(None);
     spec.words.number_repeats |= options.number_repeats;
     spec.limits.max_source_pieces = options.max_source_pieces;
 
@@ -107,18 +114,21 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let mut notes = Tally::default();
     let mut summary = Summary { examples: 0, spec: codec.spec.clone() };
     let mut longest_target = 0;
+    let mut has_punctuation_mention = false;
     context.progress.begin("tokenize", "rows", 0, Some(table.rows));
     let columns = if samples::is_samples(&table) { &samples::COLUMNS[..] } else { &entity_sets::COLUMNS };
     let map = |(batch, first)| tokenize(&batch, first, &table, &codec, options.style);
     map_in_order(table.numbered_batches(columns), map, |tokenized| {
         notes.add(tokenized.notes);
         summary.spec.structure = summary.spec.structure.max(tokenized.structure);
+        has_punctuation_mention |= tokenized.has_punctuation_mention;
         summary.examples += tokenized.shards.num_rows() as u64;
         longest_target = tokenized.longest_target.max(longest_target);
         context.progress.advance(tokenized.rows_read as u64);
         writer.write(&tokenized.shards)
     })?;
 
+    summary.spec.punctuation_mentions = Some(has_punctuation_mention);
     // Room for every piece of a window to be a mention of its own, and for any target seen here.
     let limits = &mut summary.spec.limits;
     limits.max_target_pieces = limits.max_target_pieces.max(4 * limits.max_source_pieces).max(longest_target);

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::front::choices::{Augmentation, IntraForm, TrainingPrecision, WeightStorage};
+use crate::front::choices::{Augmentation, DecoderKind, IntraForm, LabelMode, TrainingPrecision, WeightStorage};
 use crate::front::values;
 use crate::inference::model_files::DEFAULT_BASE;
 use crate::io::table::output::Output;
 use crate::method::sequence::target::TargetStyle;
 use crate::method::spec::DEFAULT_SOURCE_PIECES;
-use crate::stages::train::{DEFAULT_CHECKPOINT_SECONDS, Settings};
+use crate::stages::train::{DEFAULT_CHECKPOINT_SECONDS, Design, Settings};
 use crate::stages::{augment, tokenize, train};
 
 #[derive(Args)]
@@ -82,9 +82,9 @@ impl Tokenize {
 
 #[derive(Args)]
 pub struct Train {
-    /// A folder that `tokenize` wrote
-    #[arg(value_name = "SHARDS")]
-    input: PathBuf,
+    /// Folders that `tokenize` wrote
+    #[arg(value_name = "SHARDS", required = true)]
+    input: Vec<PathBuf>,
     /// The folder for the model
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
@@ -94,6 +94,21 @@ pub struct Train {
     /// Entity sets that choose the best epoch; without them the last is kept
     #[arg(long, value_name = "TABLE")]
     dev: Option<PathBuf>,
+    /// How the model finds mentions [default: the base's own, and sequence for a plain T5]
+    #[arg(long)]
+    decoder: Option<DecoderKind>,
+    /// When the model's labels are chosen [default: as the base's, and fixed for a plain T5]
+    #[arg(long, value_name = "MODE")]
+    label_mode: Option<LabelMode>,
+    /// With run-time labels, the ways to say a label, of which `extract` uses the first; may be repeated
+    #[arg(long, value_name = "LABEL=WORDS,…", value_parser = values::assignment)]
+    wording: Vec<(String, String)>,
+    /// With run-time labels, those that `extract` asks for unless told others [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    default_labels: Vec<String>,
+    /// Have the parallel decoder read each sentence alone, without its neighbours
+    #[arg(long)]
+    no_context: bool,
     /// Passes over the shards
     #[arg(long, default_value_t = Settings::DEFAULT.epochs, value_parser = values::count())]
     epochs: u32,
@@ -106,7 +121,7 @@ pub struct Train {
     /// Worth setting to 0.1 for runs of many epochs
     #[arg(long, default_value_t = Settings::DEFAULT.dropout, value_parser = values::probability, value_name = "P")]
     dropout: f64,
-    /// Keep only this many of the base's decoder layers, for a smaller and faster model
+    /// Keep only this many of the base's decoder layers, for a smaller and faster model [default: all, or 1 for a new parallel decoder]
     #[arg(long, value_parser = values::count(), value_name = "N")]
     decoder_layers: Option<u32>,
     /// The numbers that matrices are multiplied in; the weights are always kept in fp32
@@ -115,9 +130,9 @@ pub struct Train {
     /// How the weights are stored
     #[arg(long, default_value = "float")]
     storage: WeightStorage,
-    /// Have `extract` leave out this model's mentions with a lower score
-    #[arg(long, default_value_t = 0.0, value_parser = values::probability, value_name = "P")]
-    min_score: f64,
+    /// Have `extract` leave out this model's mentions with a lower score [default: 0, or 0.4 for the parallel decoder]
+    #[arg(long, value_parser = values::probability, value_name = "P")]
+    min_score: Option<f64>,
     /// Have `extract` give this model windows of this length [default: the shards']
     #[arg(long, value_name = "N", value_parser = values::window_length())]
     max_source_pieces: Option<usize>,
@@ -142,6 +157,15 @@ impl Train {
             output: self.output,
             base: self.base,
             dev: self.dev,
+            design: Design {
+                decoder: self.decoder.map(Into::into),
+                label_mode: self.label_mode.map(Into::into),
+                wordings: self.wording,
+                default_labels: self.default_labels,
+                no_context: self.no_context,
+                min_score: self.min_score,
+                max_source_pieces: self.max_source_pieces,
+            },
             settings: Settings {
                 epochs: self.epochs,
                 learning_rate: self.learning_rate,
@@ -152,8 +176,6 @@ impl Train {
             },
             bf16: self.precision.is_bf16(),
             storage: self.storage.into(),
-            min_score: self.min_score,
-            max_source_pieces: self.max_source_pieces,
             threads: self.threads,
             checkpoint_seconds: self.checkpoint_seconds,
             restart: self.restart,

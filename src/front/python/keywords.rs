@@ -85,6 +85,11 @@ impl<'py> Keywords<'py> {
         self.one(name)?.map(|value| self.check(name, &value, &parser)).transpose()
     }
 
+    /// For a flag that may be repeated, whose values may hold commas.
+    pub fn repeated<P: TypedValueParser>(&self, name: &str, parser: P) -> PyResult<Vec<P::Value>> {
+        self.all(name)?.iter().map(|value| self.check(name, value, &parser)).collect()
+    }
+
     /// From a list, or from a string with commas.
     pub fn values<P: TypedValueParser>(&self, name: &str, parser: P) -> PyResult<Option<Vec<P::Value>>> {
         let mut values = Vec::new();

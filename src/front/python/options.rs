@@ -11,8 +11,8 @@ use crate::eval::attack::Strength;
 use crate::formats::documents::{Columns, ReadOptions};
 use crate::formats::import;
 use crate::front::choices::{
-    Augmentation, DocumentFormat, End, ExportFormat, IntraForm, OffsetUnit, TrainingPrecision, WeightStorage,
-    corpus_format,
+    Augmentation, DecoderKind, DocumentFormat, End, ExportFormat, IntraForm, LabelMode, OffsetUnit, TrainingPrecision,
+    WeightStorage, corpus_format,
 };
 use crate::front::cli::flags::Run;
 use crate::front::values;
@@ -114,10 +114,19 @@ pub fn tokenize(given: &Keywords) -> PyResult<tokenize::Options> {
 pub fn train(given: &Keywords) -> PyResult<train::Options> {
     let default = train::Settings::DEFAULT;
     Ok(train::Options {
-        shards: given.required_path("shards")?,
+        shards: required("shards", Some(given.paths("shards")?).filter(|folders| !folders.is_empty()))?,
         output: given.required_path("output")?,
         base: given.text("base")?.unwrap_or(DEFAULT_BASE.into()),
         dev: given.path("dev")?,
+        design: train::Design {
+            decoder: given.choice::<DecoderKind>("decoder")?.map(Into::into),
+            label_mode: given.choice::<LabelMode>("label_mode")?.map(Into::into),
+            wordings: given.repeated("wording", values::assignment)?,
+            default_labels: given.texts("default_labels")?.unwrap_or_default(),
+            no_context: given.switch("no_context")?,
+            min_score: given.value("min_score", values::probability)?,
+            max_source_pieces: given.value("max_source_pieces", values::window_length())?,
+        },
         settings: train::Settings {
             epochs: given.value("epochs", values::count())?.unwrap_or(default.epochs),
             learning_rate: given.value("learning_rate", values::positive)?.unwrap_or(default.learning_rate),
@@ -128,8 +137,6 @@ pub fn train(given: &Keywords) -> PyResult<train::Options> {
         },
         bf16: given.choice("precision")?.unwrap_or(TrainingPrecision::Fp32).is_bf16(),
         storage: given.choice("storage")?.unwrap_or(WeightStorage::Float).into(),
-        min_score: given.value("min_score", values::probability)?.unwrap_or_default(),
-        max_source_pieces: given.value("max_source_pieces", values::window_length())?,
         threads: given.value("threads", values::threads())?,
         checkpoint_seconds: given
             .value("checkpoint_seconds", values::positive)?

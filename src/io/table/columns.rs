@@ -72,7 +72,7 @@ pub fn integer_at(array: &ArrayRef, row: usize) -> Option<i32> {
 }
 
 /// The child array of a list column, and the range of it that belongs to `row`. `None` for a null list.
-fn items_at(array: &ArrayRef, row: usize) -> Option<(&ArrayRef, std::ops::Range<usize>)> {
+pub fn items_at(array: &ArrayRef, row: usize) -> Option<(&ArrayRef, std::ops::Range<usize>)> {
     let list = array.as_list::<i32>();
     let offsets = list.value_offsets();
     list.is_valid(row).then(|| (list.values(), offsets[row] as usize..offsets[row + 1] as usize))

@@ -14,10 +14,16 @@ use crate::method::sample::{Kind, Sample};
 use crate::ner::mention::check_span;
 use crate::ner::text::CharText;
 
-pub const COLUMNS: [&str; 7] = ["id", "sentence_index", "sample_index", "kind", "text", "entities", "context_word"];
+pub const COLUMNS: [&str; 8] =
+    ["id", "sentence_index", "sample_index", "kind", "text", "entities", "context_word", "doc_id"];
 
 pub fn is_samples(table: &Table) -> bool {
     COLUMNS[..6].iter().all(|column| table.has(column))
+}
+
+pub fn kind_named(name: &str) -> Result<Kind, Fault> {
+    Kind::named(name)
+        .ok_or_else(|| Fault::new(format!("unknown kind {}", quoted(name)), "use original, intra or inter"))
 }
 
 /// A sample's content columns, without its keys, from a table or from an augmentation query's result.
@@ -40,9 +46,7 @@ impl SampleColumns {
 
     /// `sentence` is used as the text if the row has none.
     pub fn sample(&self, row: usize, id: &str, sentence_index: i32, sentence: &str) -> Result<Sample, Fault> {
-        let name = string_at(&self.kinds, row).unwrap_or("null");
-        let kind = Kind::named(name)
-            .ok_or_else(|| Fault::new(format!("unknown kind {}", quoted(name)), "use original, intra or inter"))?;
+        let kind = kind_named(string_at(&self.kinds, row).unwrap_or("null"))?;
         let text = string_at(&self.texts, row).unwrap_or(sentence);
         let chars = CharText::new(text);
         let entities = entity_list_at(&self.entities, row, &chars)?;
@@ -61,6 +65,7 @@ impl SampleColumns {
         }
         Ok(Sample {
             id: id.to_owned(),
+            doc_id: None,
             sentence_index,
             sample_index: 0,
             kind,
@@ -74,6 +79,7 @@ impl SampleColumns {
 pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Sample>> {
     let key = |name, to| column(batch, name, &to).map_err(|fault| fault.at(path.display()));
     let ids = key("id", DataType::Utf8)?;
+    let doc_ids = key("doc_id", DataType::Utf8)?;
     let sentences = key("sentence_index", DataType::Int32)?;
     let numbers = key("sample_index", DataType::Int32)?;
     let columns = SampleColumns::new(batch).map_err(|fault| fault.at(path.display()))?;
@@ -84,26 +90,21 @@ pub fn decode(batch: &RecordBatch, path: &Path, first: u64) -> Result<Vec<Sample
             let sentence_index = integer_at(&sentences, row).ok_or_else(|| null("sentence_index"))?;
             let sample_index = integer_at(&numbers, row).ok_or_else(|| null("sample_index"))?;
             let sample = columns.sample(row, id, sentence_index, "").map_err(|fault| fault.at(row_place(path, id)))?;
-            Ok(Sample { sample_index, ..sample })
+            Ok(Sample { sample_index, doc_id: string_at(&doc_ids, row).map(str::to_owned), ..sample })
         })
         .collect()
 }
 
-pub fn key_columns<'a>(rows: impl Iterator<Item = &'a Sample> + Clone) -> Vec<ArrayRef> {
-    vec![
-        strings(rows.clone().map(|row| row.id.as_str())),
-        integers(rows.clone().map(|row| row.sentence_index)),
-        integers(rows.map(|row| row.sample_index)),
-    ]
-}
-
 pub fn encode(rows: &[Sample]) -> Result<RecordBatch> {
-    let mut columns = key_columns(rows.iter());
-    columns.extend([
+    let columns = vec![
+        strings(rows.iter().map(|row| row.id.as_str())),
+        integers(rows.iter().map(|row| row.sentence_index)),
+        integers(rows.iter().map(|row| row.sample_index)),
         strings(rows.iter().map(|row| row.kind.name())),
         strings(rows.iter().map(|row| row.text.as_str())),
         entity_lists(rows.iter().map(|row| (row.text.as_str(), &row.entities[..]))),
         spans(rows.iter().map(|row| row.context_word)),
-    ]);
+        strings(rows.iter().map(|row| row.doc_id.as_deref())),
+    ];
     Ok(RecordBatch::try_new(schema::samples(), columns)?)
 }

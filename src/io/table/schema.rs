@@ -91,18 +91,30 @@ pub fn samples() -> SchemaRef {
         required("text", DataType::Utf8),
         required("entities", entities_type()),
         optional("context_word", span_type()),
+        optional("doc_id", DataType::Utf8),
     ];
     table("samples", sample_keys().into_iter().chain(fields).collect())
 }
 
+fn integers_type() -> DataType {
+    DataType::new_list(DataType::Int32, true)
+}
+
+pub fn mention_words_fields() -> Fields {
+    vec![optional("label", DataType::Utf8), optional("words", integers_type())].into()
+}
+
 pub fn shards() -> SchemaRef {
-    let pieces = |name| required(name, DataType::new_list(DataType::Int32, true));
+    let pieces = |name| required(name, integers_type());
     let fields = [
         required("window_index", DataType::Int32),
         required("kind", DataType::Utf8),
         pieces("input_ids"),
         pieces("decoder_input_ids"),
         pieces("labels"),
+        optional("doc_id", DataType::Utf8),
+        optional("word_starts", integers_type()),
+        optional("mentions", DataType::new_list(DataType::Struct(mention_words_fields()), true)),
     ];
     table("shards", sample_keys().into_iter().chain(fields).collect())
 }

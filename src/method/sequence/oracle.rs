@@ -11,8 +11,16 @@ pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {
     let id = String::new();
     let text = sentence.to_owned();
     let entities = gold.to_vec();
-    let sample =
-        Sample { id, doc_id: None, sentence_index: 0, sample_index: 0, kind: Kind::Original, text, entities, context_word: None };
+    let sample = Sample {
+        id,
+        doc_id: None,
+        sentence_index: 0,
+        sample_index: 0,
+        kind: Kind::Original,
+        text,
+        entities,
+        context_word: None,
+    };
     let examples = encode(codec, &sample, TargetStyle::default()).examples;
     let windows = Decoding::of_sentence(codec, sentence, 0).zip(examples).map(|(mut decoding, example)| {
         assert!(decoding.source().into_iter().map(|piece| piece as i32).eq(example.input_ids));

@@ -1,0 +1,155 @@
+//! Shards → model: checks everything, then runs the Python trainer and publishes its best epoch.
+
+mod data;
+mod options;
+mod plan;
+mod trainer;
+mod wordings;
+mod workplace;
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use self::data::{Base, ShardFolder};
+pub use self::options::{DEFAULT_CHECKPOINT_SECONDS, Design, LabelMode, Options, Settings};
+use self::plan::Plan;
+pub use self::trainer::Summary;
+use self::trainer::run_trainer;
+use self::workplace::Workplace;
+use crate::base::context::Context;
+use crate::base::error::{AtPath, Error, Result};
+use crate::inference::model_files;
+use crate::inference::onnx::runtime;
+use crate::inference::t5::checkpoint::Checkpoint;
+use crate::io::python_environment::{TrainingPython, own_command};
+use crate::io::storage::atomic::Draft;
+use crate::io::storage::overwrite::{check_replaceable, refuse_replacing_input};
+use crate::io::storage::{Input, InputFile, content_hash, store};
+use crate::io::table::read::Table;
+use crate::io::table::seen_ids::SeenIds;
+use crate::io::table::{entity_sets, shards};
+use crate::method::spec::Spec;
+
+struct Dev {
+    hash: String,
+    labels: BTreeSet<String>,
+}
+
+/// Finds now what would otherwise fail only after the first epoch.
+fn check_dev(dev: &Path, context: &Context) -> Result<Dev> {
+    let table = entity_sets::open(&dev.into(), context)?;
+    let mut ids = SeenIds::default();
+    entity_sets::read(&table).try_for_each(|rows| rows?.iter().try_for_each(|row| ids.require_new(&row.id, dev)))?;
+    Ok(Dev { hash: content_hash(table.files(), context)?, labels: entity_sets::labels(&table)? })
+}
+
+fn check_output(options: &Options, context: &Context) -> Result<()> {
+    let inputs: Vec<Input> = options.shards.iter().map(Input::from).chain([Input::from(&options.base)]).collect();
+    refuse_replacing_input(&options.output, &inputs, context)?;
+    let is_ours = options.output.join(model_files::SPEC).is_file();
+    check_replaceable(&options.output, |name| is_ours && model_files::FILES.contains(&name), context)
+}
+
+fn shards_hash(folders: &[ShardFolder], context: &Context) -> Result<String> {
+    let specs: Vec<_> = folders.iter().map(|folder| InputFile::at(&folder.path.join(shards::SPEC_FILE))).collect();
+    content_hash(folders.iter().zip(&specs).flat_map(|(folder, spec)| folder.table.files().chain([spec])), context)
+}
+
+fn with_settings(mut object: Value, settings: &Settings) -> Value {
+    if let (Value::Object(object), Value::Object(settings)) = (&mut object, json!(settings)) {
+        object.extend(settings);
+    }
+    object
+}
+
+fn absolute(path: &Path) -> Result<String> {
+    Ok(std::path::absolute(path).at(path)?.to_string_lossy().into_owned())
+}
+
+fn parts<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Result<Vec<String>> {
+    tables.into_iter().flat_map(Table::files).map(|part| absolute(&part.path)).collect()
+}
+
+/// What the trainer needs besides for the parallel decoder; null for the sequence decoder.
+fn parallel_request(
+    plan: &Plan,
+    folders: &[ShardFolder],
+    base: &Base,
+    work: &Path,
+    context: &Context,
+) -> Result<Value> {
+    let Some(parallel) = &plan.parallel else { return Ok(Value::Null) };
+    let mut tables = Vec::new();
+    for (index, folder) in folders.iter().enumerate() {
+        let table = folder.with_positions(&work.join(format!("shards-{index}")), base, context)?;
+        let wordings = plan.prompts().map(|prompts| prompts.tables[index].clone()).unwrap_or_default();
+        tables.push(json!({"parts": parts([&table])?, "wordings": wordings}));
+    }
+    Ok(json!({"tables": tables, "samples": parallel.samples, "layout": plan.prompts().map(|prompts| prompts.layout)}))
+}
+
+/// Copies, so that a kill before the clean-up leaves a run that can still finish.
+fn publish(model: &Path, spec: &Spec, output: &Path, context: &Context) -> Result<()> {
+    let draft = Draft::new(output, context)?;
+    fs::create_dir(draft.path()).at(output)?;
+    for name in model_files::FILES {
+        let copy = draft.path().join(name);
+        let written = match name {
+            model_files::SPEC => fs::write(&copy, format!("{:#}\n", json!(spec))),
+            _ => fs::copy(model.join(name), &copy).map(drop),
+        };
+        written.and_then(|()| File::options().write(true).open(&copy)?.sync_all()).at(output)?;
+    }
+    draft.publish()
+}
+
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
+    let mut paths = [&options.output].into_iter().chain(&options.dev);
+    if let Some(path) = paths.find(|path| store::is_remote(path) || store::is_pipe(path)) {
+        return Err(Error::invalid(path.display(), "training reads and writes local files only", "give a local path"));
+    }
+    let folders = options.shards.iter().map(|path| ShardFolder::open(path, context)).collect::<Result<Vec<_>>>()?;
+    check_output(options, context)?;
+    let dev = options.dev.as_deref().map(|dev| check_dev(dev, context)).transpose()?;
+    let base = Base::open(&options.base, context)?;
+    let mut plan = Plan::new(&options.design, &base, &folders, context)?;
+    plan.spec.storage = options.storage;
+    let marker_ids = plan.spec.marker_names().map(|name| base.piece(name)).collect::<Result<Vec<_>>>()?;
+    let python = TrainingPython::find()?;
+    if dev.is_some() {
+        runtime::load(context)?;
+    }
+    Checkpoint::open(&base.files, context)?;
+
+    let run = json!({
+        "shards": shards_hash(&folders, context)?,
+        "base": base.files.signature(context),
+        "dev": dev.as_ref().map(|dev| &dev.hash),
+        "parallel": plan.spec.parallel,
+        "wording": Some(&options.design.wordings).filter(|wordings| !wordings.is_empty()),
+        "storage": options.storage,
+        "min_score": plan.spec.min_score,
+        "max_source_pieces": options.design.max_source_pieces,
+    });
+    let workplace = Workplace::open(options, &with_settings(run, &options.settings), context)?;
+    let request = json!({
+        "parts": parts(folders.iter().map(|folder| &folder.table))?,
+        "parallel": parallel_request(&plan, &folders, &base, &workplace.folder, context)?,
+        "base": absolute(&base.files.as_folder(&workplace.folder.join("base"), context)?)?,
+        "work": absolute(&workplace.folder)?,
+        "spec": plan.spec_for_dev(&dev.map(|dev| dev.labels).unwrap_or_default()),
+        "marker_ids": marker_ids,
+        "dev": options.dev.as_deref().map(absolute).transpose()?,
+        "command": own_command()?,
+        "bf16": options.bf16,
+        "threads": options.threads,
+        "checkpoint_seconds": options.checkpoint_seconds,
+    });
+    let summary = run_trainer(&python, &workplace.folder, &with_settings(request, &options.settings), context)?;
+    publish(&summary.model, &plan.spec, &options.output, context)?;
+    workplace.remove()?;
+    Ok(summary)
+}

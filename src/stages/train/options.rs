@@ -1,0 +1,63 @@
+//! What `train` can be told.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::method::spec::{Decoder, Storage};
+
+pub const DEFAULT_CHECKPOINT_SECONDS: f64 = 120.0;
+
+/// The trainer's options that change the result, and so must stay the same for a run to resume.
+#[derive(Serialize)]
+pub struct Settings {
+    pub epochs: u32,
+    pub learning_rate: f64,
+    pub batch_size: u32,
+    pub dropout: f64,
+    pub decoder_layers: Option<u32>,
+    pub seed: i64,
+}
+
+impl Settings {
+    pub const DEFAULT: Self =
+        Self { epochs: 5, learning_rate: 3e-4, batch_size: 16, dropout: 0.0, decoder_layers: None, seed: 0 };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LabelMode {
+    Fixed,
+    /// The source names the wanted labels.
+    RunTime,
+}
+
+/// The kind of model to make. `None` follows the base.
+#[derive(Default)]
+pub struct Design {
+    pub decoder: Option<Decoder>,
+    pub label_mode: Option<LabelMode>,
+    /// A label, with ways to say it between commas.
+    pub wordings: Vec<(String, String)>,
+    /// The labels that `extract` asks for unless it is told others. Empty means all.
+    pub default_labels: Vec<String>,
+    /// Keeps each sentence in a window of its own.
+    pub no_context: bool,
+    pub min_score: Option<f64>,
+    pub max_source_pieces: Option<usize>,
+}
+
+pub struct Options {
+    /// At least one folder.
+    pub shards: Vec<PathBuf>,
+    pub output: PathBuf,
+    pub base: String,
+    pub dev: Option<PathBuf>,
+    pub design: Design,
+    pub settings: Settings,
+    /// `None` leaves it to the processor. No part of `Settings`, since a run may resume on another machine.
+    pub bf16: Option<bool>,
+    pub storage: Storage,
+    pub threads: Option<usize>,
+    pub checkpoint_seconds: f64,
+    pub restart: bool,
+}

@@ -1,0 +1,173 @@
+//! Decides what model a run makes, from the options, the base and the shards.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::data::{Base, ShardFolder, Survey};
+use super::options::{Design, LabelMode};
+use super::wordings::{EncodedWordings, Wordings};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::method::prompt::{PromptLayout, plain_words};
+use crate::method::spec::{Decoder, ParallelSpec, PromptSpec, Spec};
+
+/// The parallel decoder follows every choice above the threshold, so it cannot do without one.
+pub const DEFAULT_PARALLEL_MIN_SCORE: f64 = 0.4;
+/// With fewer sentences that follow another, a model would hardly learn to read several at once.
+const LEAST_CONTINUING_SHARE: f64 = 0.1;
+
+pub struct Plan {
+    /// The model's `gner.json`.
+    pub spec: Spec,
+    /// `None` for the sequence decoder.
+    pub parallel: Option<ParallelPlan>,
+}
+
+pub struct ParallelPlan {
+    pub samples: u64,
+    /// `None` for fixed labels.
+    pub prompts: Option<PromptPlan>,
+}
+
+pub struct PromptPlan {
+    pub layout: PromptLayout,
+    /// One for each folder of shards.
+    pub tables: Vec<EncodedWordings>,
+    wordings: Wordings,
+}
+
+/// The decoder and the label mode, where the options leave them to the base.
+fn resolve(design: &Design, base: &Base) -> Result<(Decoder, LabelMode)> {
+    let base_decoder = base.spec.as_ref().map_or(Decoder::Sequence, Spec::decoder);
+    let base_mode =
+        if base.spec.as_ref().and_then(Spec::prompt).is_some() { LabelMode::RunTime } else { LabelMode::Fixed };
+    let decoder = design.decoder.unwrap_or(base_decoder);
+    let mode = design.label_mode.unwrap_or(base_mode);
+    if decoder == Decoder::Sequence && base_decoder == Decoder::Parallel {
+        let problem = format!("{} is a parallel model, which lacks layers that the sequence decoder needs", base.name);
+        return Err(Error::invalid("--decoder sequence", problem, "start from a plain T5, or leave the flag out"));
+    }
+    if decoder == Decoder::Sequence && mode == LabelMode::RunTime {
+        let problem = "only the parallel decoder takes labels at run time";
+        return Err(Error::invalid("--label-mode run-time", problem, "add --decoder parallel"));
+    }
+    for (flag, is_given) in
+        [("--wording", !design.wordings.is_empty()), ("--default-labels", !design.default_labels.is_empty())]
+    {
+        if is_given && mode == LabelMode::Fixed {
+            let remedy = "add --decoder parallel --label-mode run-time, or leave the flag out";
+            return Err(Error::invalid(flag, "a model of fixed labels is never asked for one", remedy));
+        }
+    }
+    Ok((decoder, mode))
+}
+
+/// What all the folders need of a model. Its labels are still the first folder's.
+fn common_spec(folders: &[ShardFolder]) -> Result<Spec> {
+    let first = &folders[0];
+    let mut common = first.spec.clone();
+    common.set_parallel(None);
+    for ShardFolder { path, spec, .. } in &folders[1..] {
+        if (&spec.markers, &spec.words) != (&common.markers, &common.words) {
+            let problem = format!("the shards' markers or word rule differ from those of {}", first.path.display());
+            return Err(Error::invalid(path.display(), problem, "tokenize all tables with the same flags"));
+        }
+        common.structure = common.structure.max(spec.structure);
+        common.limits.max_source_pieces = common.limits.max_source_pieces.max(spec.limits.max_source_pieces);
+        common.limits.max_target_pieces = common.limits.max_target_pieces.max(spec.limits.max_target_pieces);
+        common.punctuation_mentions = common.punctuation_mentions.zip(spec.punctuation_mentions).map(|(a, b)| a || b);
+    }
+    Ok(common)
+}
+
+fn check_same_markers(folders: &[ShardFolder]) -> Result<()> {
+    let first = &folders[0];
+    let Some(other) = folders.iter().find(|folder| folder.spec.labels != first.spec.labels) else { return Ok(()) };
+    let problem = format!("the shards' labels or their markers differ from those of {}", first.path.display());
+    Err(Error::invalid(other.path.display(), problem, "join the tables with `sql` first, or add --decoder parallel"))
+}
+
+/// The labels that the base finds when it is told none, with their words.
+fn inherited_labels(base: &Base) -> BTreeMap<String, String> {
+    let Some(spec) = &base.spec else { return BTreeMap::new() };
+    let fixed = || spec.labels.keys().map(|label| (label.clone(), plain_words(label))).collect();
+    spec.prompt().map_or_else(fixed, |prompt| prompt.labels.clone())
+}
+
+fn plan_prompts(
+    design: &Design,
+    base: &Base,
+    folders: &[ShardFolder],
+    surveys: &[Survey],
+) -> Result<(PromptSpec, PromptPlan)> {
+    let trained = surveys.iter().flat_map(|survey| survey.labels.iter().cloned()).collect();
+    let wordings = Wordings::new(&design.wordings, trained, inherited_labels(base))?;
+    let prompt = PromptSpec::new(wordings.defaults(&design.default_labels)?);
+    let layout = PromptLayout {
+        before_label: base.piece(&folders[0].spec.markers.start)?,
+        end: base.vocabulary.end_of_source,
+        max_pieces: prompt.max_pieces,
+    };
+    let mut tables = Vec::new();
+    for (folder, survey) in folders.iter().zip(surveys) {
+        let encoded = wordings.encode(&survey.labels, layout, &base.vocabulary);
+        tables.push(encoded.map_err(|fault| fault.at(folder.path.display()))?);
+    }
+    Ok((prompt, PromptPlan { layout, tables, wordings }))
+}
+
+fn add_fixed_labels(spec: &mut Spec, folders: &[ShardFolder], surveys: &[Survey], context: &Context) -> Result<()> {
+    for (folder, survey) in folders.iter().zip(surveys) {
+        spec.add_labels(survey.labels.clone()).map_err(|fault| fault.at(folder.path.display()))?;
+    }
+    if surveys.iter().any(|survey| survey.labels != surveys[0].labels) {
+        context.progress.warn(
+            "the folders have different labels, so what one leaves unmarked is learned as no mention; \
+             --label-mode run-time avoids that",
+        );
+    }
+    Ok(())
+}
+
+impl Plan {
+    pub fn new(design: &Design, base: &Base, folders: &[ShardFolder], context: &Context) -> Result<Self> {
+        let (decoder, mode) = resolve(design, base)?;
+        folders.iter().try_for_each(|folder| folder.check_base(base, decoder))?;
+        let mut spec = common_spec(folders)?;
+        spec.limits.max_source_pieces = design.max_source_pieces.unwrap_or(spec.limits.max_source_pieces);
+        if decoder == Decoder::Sequence {
+            check_same_markers(folders)?;
+            spec.min_score = design.min_score.unwrap_or(0.0);
+            return Ok(Self { spec, parallel: None });
+        }
+
+        let surveys = folders.iter().map(|folder| folder.survey(base, context)).collect::<Result<Vec<_>>>()?;
+        let samples: u64 = surveys.iter().map(|survey| survey.samples).sum();
+        let continuing: u64 = surveys.iter().map(|survey| survey.continuing).sum();
+        let has_context = !design.no_context && continuing as f64 >= LEAST_CONTINUING_SHARE * samples as f64;
+        let (prompt, prompts) = if mode == LabelMode::RunTime {
+            spec.labels.clear();
+            Some(plan_prompts(design, base, folders, &surveys)?).unzip()
+        } else {
+            add_fixed_labels(&mut spec, folders, &surveys, context)?;
+            (None, None)
+        };
+        spec.set_parallel(Some(ParallelSpec { context: has_context, prompt }));
+        spec.min_score = design.min_score.unwrap_or(DEFAULT_PARALLEL_MIN_SCORE);
+        spec.punctuation_mentions.get_or_insert(surveys.iter().any(|survey| survey.may_have_punctuation_mention));
+        Ok(Self { spec, parallel: Some(ParallelPlan { samples, prompts }) })
+    }
+
+    pub fn prompts(&self) -> Option<&PromptPlan> {
+        self.parallel.as_ref()?.prompts.as_ref()
+    }
+
+    /// The `gner.json` to score a dev table with. A model that takes labels at run time is asked for the table's.
+    pub fn spec_for_dev(&self, dev_labels: &BTreeSet<String>) -> Spec {
+        let mut spec = self.spec.clone();
+        let prompt = spec.parallel.as_mut().and_then(|parallel| parallel.prompt.as_mut());
+        if let Some((prompt, plan)) = prompt.zip(self.prompts()).filter(|_| !dev_labels.is_empty()) {
+            prompt.labels = plan.wordings.asking(dev_labels);
+        }
+        spec
+    }
+}
