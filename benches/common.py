@@ -23,7 +23,8 @@ LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 status = subprocess.call(sys.argv[1:])
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(status)
 """
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
@@ -32,6 +33,7 @@ MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    processor_seconds: float
     megabytes: float
     output: str
 
@@ -40,8 +42,8 @@ def measure(*command: object) -> Run:
     launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
     printed = subprocess.run(launch, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
     output, _, last_line = printed.rstrip().rpartition("\n")
-    seconds, peak = map(float, last_line.split())
-    return Run(seconds, peak * MAXRSS_BYTES / 1e6, output)
+    seconds, processor_seconds, peak = map(float, last_line.split())
+    return Run(seconds, processor_seconds, peak * MAXRSS_BYTES / 1e6, output)
 
 
 def gner_pipe(*arguments: object) -> Run:

@@ -7,7 +7,7 @@ pub use crate::base::progress::Silent;
 use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::method::codec::Codec;
 use crate::method::sample::{Kind, Sample};
-use crate::method::spec::{Spec, Structure};
+use crate::method::spec::{ParallelSpec, Spec, Structure};
 use crate::ner::mention::Mention;
 use crate::ner::text::Span;
 
@@ -23,6 +23,13 @@ pub fn codec<'a>(labels: impl IntoIterator<Item = &'a str>, structure: Structure
     spec.add_labels(labels.into_iter().map(str::to_owned).collect::<BTreeSet<_>>()).unwrap();
     spec.limits.max_target_pieces = 1000;
     Codec::new(spec, vocabulary).unwrap()
+}
+
+/// As `codec`, for a parallel model of fixed labels that reads several sentences at once.
+pub fn parallel_codec<'a>(labels: impl IntoIterator<Item = &'a str>, structure: Structure) -> Codec {
+    let mut codec = codec(labels, structure);
+    codec.spec.set_parallel(Some(ParallelSpec { context: true, prompt: None }));
+    codec
 }
 
 pub fn sample(kind: Kind, text: &str, entities: &[Mention]) -> Sample {

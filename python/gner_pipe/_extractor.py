@@ -1,8 +1,8 @@
 """A model that is loaded once, for texts and tables in memory."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -13,6 +13,10 @@ from ._tables import ArrowStream, Documents, as_row, as_table, is_a, is_arrow, i
 
 # How many single documents a stream gathers, which is enough to fill every core's batch.
 GROUPED_DOCUMENTS = 1024
+# Bounds the memory of a stream in which very many rows have one `doc_id`.
+MOST_GROUPED_ROWS = 64 * GROUPED_DOCUMENTS
+
+T = TypeVar("T")
 
 
 class RowOptions(NamedTuple):
@@ -29,17 +33,50 @@ def is_one_document(item: object) -> bool:
     return isinstance(item, str) or is_missing(item) or as_row(item) is not None
 
 
-def batches_of(source: Any, column: str) -> Iterator[Any]:
+def whole_documents(rows: Iterable[T], doc_id: Callable[[T], object]) -> Iterator[list[T]]:
+    """Gathers rows, and ends a batch only where the `doc_id` changes."""
+    batch: list[T] = []
+    for row in rows:
+        if len(batch) >= GROUPED_DOCUMENTS:
+            is_new_document = is_missing(doc_id(row)) or doc_id(row) != doc_id(batch[-1])
+            if is_new_document or len(batch) >= MOST_GROUPED_ROWS:
+                yield batch
+                batch = []
+        batch.append(row)
+    if batch:
+        yield batch
+
+
+def slices_by_document(table: Any, doc_ids: pa.ChunkedArray) -> Iterator[Any]:
+    for rows in whole_documents(range(len(table)), lambda row: doc_ids[row].as_py()):
+        yield table[rows[0] : rows[-1] + 1]
+
+
+def batches_of(source: Any, column: str, has_context: bool) -> Iterator[Any]:
+    """If the model reads a document's rows together, the batches made here keep them together."""
     if is_a(source, "datasets", "Dataset"):
-        yield from source.with_format("arrow").iter(GROUPED_DOCUMENTS)
+        dataset = source.with_format("arrow")
+        if has_context and "doc_id" in dataset.column_names:
+            yield from slices_by_document(dataset, dataset.select_columns("doc_id")[:]["doc_id"])
+        else:
+            yield from dataset.iter(GROUPED_DOCUMENTS)
     elif isinstance(source, pa.RecordBatchReader):
         yield from source
     elif is_scalar(source) or isinstance(source, Mapping) or is_arrow(source):
-        yield from as_table(source, "table", column).to_batches(GROUPED_DOCUMENTS)
+        table = as_table(source, "table", column)
+        if has_context and "doc_id" in table.column_names:
+            yield from slices_by_document(table, table["doc_id"])
+        else:
+            yield from table.to_batches(GROUPED_DOCUMENTS)
     else:
         for are_single, items in itertools.groupby(source, is_one_document):
-            while group := list(itertools.islice(items, GROUPED_DOCUMENTS if are_single else 1)):
-                yield group if are_single else group[0]
+            if not are_single:
+                yield from items
+            elif has_context:
+                yield from whole_documents(items, lambda row: (as_row(row) or {}).get("doc_id"))
+            else:
+                while batch := list(itertools.islice(items, GROUPED_DOCUMENTS)):
+                    yield batch
 
 
 def keywords_of_flags(flags: list[str]) -> dict[str, object]:
@@ -59,6 +96,7 @@ class Extractor:
         self,
         model: Location | None = None,
         *,
+        labels: Sequence[str] | None = None,
         device: Device = "auto",
         precision: Precision = "auto",
         min_score: float | None = None,
@@ -84,7 +122,7 @@ class Extractor:
 
     @property
     def labels(self) -> list[str]:
-        """Those that the model can give."""
+        """Those that its mentions may have, sorted."""
         return self._native.labels
 
     def extract(
@@ -120,7 +158,7 @@ class Extractor:
         """
         options = RowOptions(text_column, id_column, keep_columns, strict)
         done = 0
-        for batch in batches_of(batches, text_column or "text"):
+        for batch in batches_of(batches, text_column or "text", self._native.has_context):
             found = self._extract(batch, options, rows_before=done)
             done += found.num_rows
             whole = found.combine_chunks().to_batches()

@@ -169,6 +169,7 @@ def extract(
     output: Location | None = None,
     *,
     model: Location | None = None,
+    labels: Sequence[str] | None = None,
     format: Literal["parquet", "arrow", "jsonl", "csv", "tsv", "text", "lines"] | None = None,
     shard: tuple[int, int] | None = None,
     device: Device | None = None,
@@ -204,6 +205,7 @@ def evaluate(
     gold: Table,
     *,
     train: Table | None = None,
+    labels: Sequence[str] | None = None,
     errors: Location | None = None,
     seed: int | None = None,
 ) -> Figures:
@@ -216,6 +218,7 @@ def compare(
     after: Table,
     *,
     gold: Table | None = None,
+    labels: Sequence[str] | None = None,
     changes: Location | None = None,
     seed: int | None = None,
 ) -> Figures:
@@ -227,6 +230,7 @@ def robustness(
     table: Table,
     *,
     model: Location | None = None,
+    labels: Sequence[str] | None = None,
     words: int | None = None,
     mentions: int | None = None,
     seed: int | None = None,
@@ -266,6 +270,7 @@ def report(
     output: Location,
     *,
     gold: Table | None = None,
+    labels: Sequence[str] | None = None,
     examples: int | None = None,
     seed: int | None = None,
 ) -> None:

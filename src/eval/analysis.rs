@@ -8,19 +8,10 @@ use serde_json::{Map, Value, json};
 use super::alignment::{Outcome, Pair, align};
 use super::audit::{length_range, range_name, words_in};
 use super::bootstrap::{Bootstrap, RESAMPLES};
+use super::calibration::{Calibration, SCORE_STEPS, score_step};
 use super::score::{Counts, Scores};
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::CharText;
-
-/// The number of thresholds that are evaluated: 0, 0.01, …, 0.99.
-pub const SCORE_STEPS: usize = 100;
-
-/// The index of the highest threshold that `score` passes, compared exactly as `--min-score` does.
-pub fn score_step(score: f32) -> usize {
-    let near = ((score * SCORE_STEPS as f32).round() as usize).min(SCORE_STEPS - 1);
-    let threshold = (near as f64 / SCORE_STEPS as f64) as f32;
-    if near > 0 && score < threshold { near - 1 } else { near }
-}
 
 #[derive(Default)]
 pub struct Analysis {
@@ -36,6 +27,7 @@ pub struct Analysis {
     by_novelty: [Counts; 2],
     /// Counts for the predictions that have a score, by `score_step`.
     by_score: BTreeMap<usize, Counts>,
+    pub calibration: Calibration,
     bootstrap: Bootstrap,
 }
 
@@ -79,6 +71,7 @@ impl Analysis {
                 self.add_mention(mention, &text, counts);
                 if let Some(score) = mention.score {
                     self.by_score.entry(score_step(score)).or_default().add(&counts);
+                    self.calibration.add(score, outcome == Outcome::Same);
                 }
             }
             let [left, right] = [left, right].map(|mention| mention.map(|it| it.label.clone()));
@@ -144,6 +137,7 @@ impl Analysis {
             "lengths": lengths,
             "seen": seen,
             "unseen": unseen,
+            "calibration": self.calibration.to_json(),
             "thresholds": self.by_threshold().into_iter().map(threshold).collect::<Value>(),
         });
         let entries = |value: Value| if let Value::Object(entries) = value { entries } else { Map::new() };

@@ -5,5 +5,7 @@ pub mod analysis;
 pub mod attack;
 pub mod audit;
 pub mod bootstrap;
+pub mod calibration;
 pub mod comparison;
+pub mod labels;
 pub mod score;

@@ -30,7 +30,8 @@ fn read_documents(path: &Path) -> Result<()> {
     let mut notes = Tally::default();
     let found = documents::find(&[path.into()], &options, None, &mut notes, &context)?;
     let documents = Documents::open(&found, &options, None, &mut notes, &context)?;
-    let batches: Vec<_> = documents.read(std::slice::from_ref(&(0..documents.rows))).collect::<Result<_>>()?;
+    let stretches = documents.stretches(std::slice::from_ref(&(0..documents.rows)));
+    let batches: Vec<_> = stretches.into_iter().flat_map(|stretch| documents.read(stretch)).collect::<Result<_>>()?;
     assert_eq!(batches.iter().map(|batch| batch.errors.len() as u64).sum::<u64>(), documents.rows);
     Ok(())
 }

@@ -91,7 +91,7 @@ impl fmt::Display for Placement {
 fn real_gpu(runtime: &Runtime, progress: &dyn Progress) -> Option<Gpu> {
     [Api::Cuda, Api::WebGpu].into_iter().filter(|api| api.may_have_hardware()).find_map(|api| match api.find(runtime) {
         Ok(gpu) => Some(gpu).filter(|gpu| !gpu.is_software),
-        // Every laptop has something that WebGPU could use, but an idle NVIDIA card is worth a line.
+        // Only an unused NVIDIA card is reported, since almost every laptop has a GPU that WebGPU could use.
         Err(fault) => {
             if api == Api::Cuda {
                 progress.note(&fault.at("a GPU is not used").to_string());

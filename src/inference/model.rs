@@ -8,16 +8,35 @@ use super::onnx::runtime;
 use super::t5::checkpoint::Checkpoint;
 use super::t5::cpu::{self, Arithmetic, Kernel};
 use super::t5::gpu;
+use super::t5::heads::HeadLayout;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::io::storage::cache_folder;
 use crate::method::codec::Codec;
 use crate::method::spec::Spec;
 
+/// A network on a GPU holds its batch's caches, so only one thread at a time may use it.
 pub enum Network {
-    Cpu(cpu::Network),
-    /// It holds the batch's caches, so one thread drives it.
-    Gpu(Mutex<gpu::Network>),
+    CpuSequence(cpu::SequenceNetwork),
+    CpuParallel(cpu::ParallelNetwork),
+    GpuSequence(Mutex<gpu::SequenceNetwork>),
+    GpuParallel(Mutex<gpu::ParallelNetwork>),
+}
+
+impl Network {
+    fn on_cpu(checkpoint: Checkpoint, heads: Option<HeadLayout>, setup: cpu::Setup) -> Result<Self> {
+        Ok(match heads {
+            None => Self::CpuSequence(cpu::SequenceNetwork::new(checkpoint, setup)?),
+            Some(heads) => Self::CpuParallel(cpu::ParallelNetwork::new(checkpoint, heads, setup)?),
+        })
+    }
+
+    fn on_gpu(checkpoint: &Checkpoint, heads: Option<HeadLayout>, engine: gpu::Engine) -> Result<Self> {
+        Ok(match heads {
+            None => Self::GpuSequence(gpu::SequenceNetwork::new(checkpoint, engine)?.into()),
+            Some(heads) => Self::GpuParallel(gpu::ParallelNetwork::new(checkpoint, heads, engine)?.into()),
+        })
+    }
 }
 
 /// A trained model, ready to run.
@@ -25,7 +44,7 @@ pub struct Model {
     pub codec: Codec,
     pub network: Network,
     pub placement: Placement,
-    /// Of the files' content, so that it is the same for a copy.
+    /// A hash of the files' content, so a copy of the model has the same one.
     pub fingerprint: String,
 }
 
@@ -47,9 +66,7 @@ impl Model {
                 "give a folder that `train` wrote, or copy the shards' _gner.json beside your checkpoint as gner.json";
             Error::invalid(name, "not a gner-pipe model: it has no gner.json", remedy)
         })?;
-        if spec.parallel.is_some() {
-            return Err(Error::invalid(name, "this release cannot run the parallel decoder", "upgrade gner-pipe"));
-        }
+        let heads = HeadLayout::of(&spec);
         let checkpoint = Checkpoint::open(&files, context)?;
         let embeddings = checkpoint.config.vocab_size;
         // A download has a progress bar, so it must not run beside other work.
@@ -59,14 +76,14 @@ impl Model {
             let runtime = runtime::load(context)?;
             let placement = Placement::choose(device, precision, runtime, &*context.progress)?;
             let network = if let Some(gpu) = &placement.gpu {
-                let half = placement.precision == Precision::Fp16;
-                Network::Gpu(Mutex::new(gpu::Network::new(&checkpoint, Some(gpu.api), half, runtime)?))
+                let is_fp16 = placement.precision == Precision::Fp16;
+                Network::on_gpu(&checkpoint, heads, gpu::Engine { api: Some(gpu.api), is_fp16, runtime })?
             } else {
                 let is_int8 = placement.precision == Precision::Int8;
                 let arithmetic = if is_int8 { Arithmetic::Int8(Kernel::fastest()) } else { Arithmetic::Fp32 };
                 let folder = cache_folder().ok().map(|folder| folder.join("graphs"));
                 let cache = folder.as_deref().map(|folder| (folder, fingerprint.as_str()));
-                Network::Cpu(cpu::Network::new(checkpoint, arithmetic, runtime, cache)?)
+                Network::on_cpu(checkpoint, heads, cpu::Setup { arithmetic, runtime, cache })?
             };
             Ok((network, placement, fingerprint))
         };

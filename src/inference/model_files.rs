@@ -75,7 +75,7 @@ impl ModelFiles {
         if path.is_dir() {
             return Ok(Self::Folder(path.to_owned()));
         }
-        // `models/mine` has the form of a Hub name, but beside a `models` folder it is a slip.
+        // `models/mine` has the form of a Hub name, but if a `models` folder exists it is a mistyped path.
         let looks_local = path.exists() || path.parent().is_some_and(Path::is_dir);
         Repository::named(name).filter(|_| !looks_local).map(Self::Hub).ok_or_else(|| {
             Error::invalid(

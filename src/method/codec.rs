@@ -79,6 +79,24 @@ impl Codec {
         Ok(PromptLayout { before_label: self.markers.start, end: self.vocabulary.end_of_source, max_pieces })
     }
 
+    /// Returns the sorted labels that `items` name. A model that takes its labels at run time is asked for
+    /// them, and any other must have them.
+    pub fn choose_labels(&mut self, items: &[String]) -> Result<Vec<String>, Fault> {
+        if self.spec.prompt().is_some() {
+            self.ask(items)?;
+            return Ok(self.labels.clone());
+        }
+        let remedy = format!("choose among {}", self.labels.join(", "));
+        let names: Vec<&str> = items.iter().map(|item| item.trim()).collect();
+        if let Some(unknown) = names.iter().find(|&name| self.labels.iter().all(|label| label != name)) {
+            return Err(Fault::new(format!("the model has no label {}", quoted(unknown)), remedy));
+        }
+        if names.is_empty() {
+            return Err(Fault::new("no label is named", remedy));
+        }
+        Ok(self.labels.iter().filter(|label| names.contains(&label.as_str())).cloned().collect())
+    }
+
     /// Asks a model for labels at run time. An item is `NAME=plain words`, a name that the model
     /// lists, or plain words, which are then the name too.
     pub fn ask(&mut self, items: &[String]) -> Result<(), Fault> {
@@ -120,6 +138,13 @@ impl Codec {
         if self.spec.words.number_repeats {
             self.number_repeats(&text, &mut words);
         }
+        words
+    }
+
+    /// The words of a sentence that starts `offset` characters into its text.
+    pub fn words_at(&self, sentence: &str, offset: u32) -> Vec<Word> {
+        let mut words = self.words(sentence);
+        words.iter_mut().for_each(|word| word.span = word.span.moved_right(offset));
         words
     }
 

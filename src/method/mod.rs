@@ -1,6 +1,8 @@
 //! The method itself: what a model reads and writes, with no I/O, Arrow or ONNX Runtime.
 
 pub mod codec;
+pub mod decoding;
+pub mod parallel;
 pub mod passage;
 pub mod positions;
 pub mod prompt;

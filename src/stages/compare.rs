@@ -16,6 +16,8 @@ pub struct Options {
     pub before: Input,
     pub after: Input,
     pub gold: Option<Input>,
+    /// Mentions with other labels are left out.
+    pub labels: Option<Vec<String>>,
     /// For the table of changes.
     pub output: Option<PathBuf>,
 }
@@ -23,6 +25,8 @@ pub struct Options {
 pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
     let inputs: Vec<_> = [&options.before, &options.after].into_iter().chain(&options.gold).collect();
     let tables: Vec<_> = inputs.iter().map(|input| entity_sets::open(input, context)).collect::<Result<_>>()?;
+    let tables: Vec<_> = tables.iter().collect();
+    let filter = entity_sets::label_filter(options.labels.as_deref(), &tables, context)?;
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, inputs, context)?;
         DifferenceWriter::create(output, CHANGES, context)
@@ -31,11 +35,11 @@ pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
     let mut comparison = Comparison::default();
     context.progress.begin("compare", "rows", 0, Some(tables[0].rows));
     let sink = |rows: &[EntitySet]| {
+        let rows = filter.apply(rows);
         let pairs = comparison.add_row(&rows[0], &rows[1], rows.get(2));
         context.progress.advance(1);
         changes.iter_mut().try_for_each(|changes| changes.add(&rows[0], &pairs, rows.get(2)))
     };
-    let tables: Vec<_> = tables.iter().collect();
     if options.gold.is_some() { join(&tables, context, sink) } else { join_runs(&tables, context, sink) }?;
     changes.map(DifferenceWriter::finish).transpose()?;
     Ok(comparison)

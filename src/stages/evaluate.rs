@@ -16,6 +16,8 @@ pub struct Options {
     pub gold: Input,
     /// Tells seen mentions from unseen ones.
     pub train: Option<Input>,
+    /// Mentions with other labels are left out.
+    pub labels: Option<Vec<String>>,
     /// For the table of errors.
     pub output: Option<PathBuf>,
 }
@@ -23,6 +25,7 @@ pub struct Options {
 pub fn run(options: &Options, context: &Context) -> Result<Analysis> {
     let predicted = entity_sets::open(&options.predictions, context)?;
     let gold = entity_sets::open(&options.gold, context)?;
+    let filter = entity_sets::label_filter(options.labels.as_deref(), &[&gold, &predicted], context)?;
     let inputs: Vec<_> = [&options.predictions, &options.gold].into_iter().chain(&options.train).collect();
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, inputs, context)?;
@@ -33,6 +36,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Analysis> {
     let mut analysis = Analysis::new(train.as_ref().map(entity_sets::mention_texts).transpose()?);
     context.progress.begin("evaluate", "rows", 0, Some(gold.rows));
     join(&[&gold, &predicted], context, |rows| {
+        let rows = filter.apply(rows);
         let pairs = analysis.add_row(&rows[0], &rows[1].entities);
         context.progress.advance(1);
         errors.iter_mut().try_for_each(|errors| errors.add(&rows[0], &pairs, None))

@@ -13,8 +13,8 @@ use crate::io::table::entity_sets;
 use crate::io::table::read::Table;
 use crate::io::table::seen_ids::SeenIds;
 use crate::method::codec::Codec;
-use crate::method::sequence::oracle::follow_gold;
-use crate::method::spec::{Spec, Structure};
+use crate::method::spec::{Decoder, Spec, Structure};
+use crate::method::{parallel, sequence};
 use crate::ner::mention::{EntitySet, holds, make_set};
 use crate::ner::text::CharText;
 
@@ -24,7 +24,7 @@ pub struct Options {
     pub tokenizer: Option<String>,
 }
 
-/// What of the table is in the other one too. Texts are compared without their white space.
+/// What the table shares with the `--against` table. Texts are compared without their white space.
 #[derive(Default, Serialize)]
 pub struct Leakage {
     pub rows: Cases,
@@ -32,17 +32,18 @@ pub struct Leakage {
     pub ids: Cases,
     /// Rows whose document has rows in the other table.
     pub documents: Cases,
-    /// Mentions whose text is that of a mention there.
+    /// Mentions whose text is also a mention in the other table.
     pub mentions: Cases,
 }
 
+/// How well the table survives encoding with a tokenizer. Pieces are its subword tokens.
 #[derive(Default, Serialize)]
 pub struct Encoding {
     pub pieces: u64,
     pub unknown_pieces: Cases,
     /// Sentences that are read in more than one window.
     pub long_sentences: Cases,
-    /// Mentions that no model could find.
+    /// Gold mentions that are lost in encoding, so that no model could find them.
     pub unreachable_mentions: Cases,
     pub best_f1: f64,
 }
@@ -53,7 +54,7 @@ pub struct Findings {
     pub repeated_ids: Cases,
     /// Rows with the text of an earlier one.
     pub duplicate_rows: Cases,
-    /// Those of them whose mentions differ from every earlier one's.
+    /// Duplicate rows whose mentions differ from those of every earlier copy.
     pub conflicting_rows: Cases,
     pub leakage: Option<Leakage>,
     pub encoding: Option<Encoding>,
@@ -70,7 +71,7 @@ fn each_row(
         .try_for_each(|rows| rows?.iter().inspect(|_| context.progress.advance(1)).try_for_each(&mut visit))
 }
 
-/// All that a row could share: the place in `Leakage`, and the value.
+/// The values of a row that could leak, each with the index of its field in `Leakage`.
 fn keys(row: &EntitySet) -> Vec<(usize, String)> {
     let text = CharText::new(&row.text);
     let sentences = row.sentence_spans().into_iter().map(|span| (1, text.slice(span).to_owned()));
@@ -88,7 +89,9 @@ fn leakage(table: &Table, other: &Input, context: &Context) -> Result<Leakage> {
     })?;
     each_row(table, "compare", context, |row| {
         for (kind, value) in keys(row) {
-            known.contains(&key(kind, &value))?.then(|| found[kind].add(|| quoted(&value)));
+            if known.contains(&key(kind, &value))? {
+                found[kind].add(|| quoted(&value));
+            }
         }
         Ok(())
     })?;
@@ -101,6 +104,9 @@ fn make_codec(tokenizer: &str, audit: &Audit, context: &Context) -> Result<Codec
     let vocabulary = files.vocabulary(context)?;
     let mut spec = files.spec(context)?.unwrap_or_else(|| Spec::new(String::new()));
     spec.labels.clear();
+    // The table's own labels are scored, whatever a model would be asked for.
+    spec.parallel.iter_mut().for_each(|parallel| parallel.prompt = None);
+    spec.punctuation_mentions = None;
     spec.add_labels(audit.labels.keys().cloned().collect()).map_err(|fault| fault.at("--tokenizer"))?;
     spec.structure = audit.structure.unwrap_or(Structure::Flat);
     spec.min_score = 0.0;
@@ -109,6 +115,10 @@ fn make_codec(tokenizer: &str, audit: &Audit, context: &Context) -> Result<Codec
 }
 
 fn encoding(table: &Table, codec: &Codec, context: &Context) -> Result<Encoding> {
+    let follow_gold = match codec.spec.decoder() {
+        Decoder::Sequence => sequence::oracle::follow_gold,
+        Decoder::Parallel => parallel::oracle::follow_gold,
+    };
     let decode = |row: EntitySet| {
         let mut found = Vec::new();
         for sentence in row.split() {
@@ -135,7 +145,9 @@ fn encoding(table: &Table, codec: &Codec, context: &Context) -> Result<Encoding>
                 }
                 for sentence in row.sentence_spans() {
                     let words = codec.words(text.slice(sentence));
-                    (codec.windows(&words).len() > 1).then(|| encoding.long_sentences.add(|| row.id.clone()));
+                    if codec.windows(&words).len() > 1 {
+                        encoding.long_sentences.add(|| row.id.clone());
+                    }
                     for word in &words {
                         encoding.pieces += word.pieces.len() as u64;
                         for _ in word.pieces.iter().filter(|&&piece| piece == codec.vocabulary.unknown) {
@@ -161,9 +173,15 @@ pub fn run(options: &Options, context: &Context) -> Result<Findings> {
         let is_new_text = seen.insert(&format!("text {}", row.text))?;
         let is_new_set = seen.insert(&format!("set {mentions:?} {}", row.text))?;
         let example = || format!("{} in {}", quoted(&row.text), row.id);
-        (!seen.insert(&format!("id {}", row.id))?).then(|| findings.repeated_ids.add(|| quoted(&row.id)));
-        (!is_new_text).then(|| findings.duplicate_rows.add(example));
-        (!is_new_text && is_new_set).then(|| findings.conflicting_rows.add(example));
+        if !seen.insert(&format!("id {}", row.id))? {
+            findings.repeated_ids.add(|| quoted(&row.id));
+        }
+        if !is_new_text {
+            findings.duplicate_rows.add(example);
+        }
+        if !is_new_text && is_new_set {
+            findings.conflicting_rows.add(example);
+        }
         Ok(())
     })?;
     findings.leakage = options.against.as_ref().map(|other| leakage(&table, other, context)).transpose()?;

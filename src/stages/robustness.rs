@@ -19,6 +19,7 @@ use crate::io::table::schema::{self, entities_type, required};
 use crate::io::table::seen_ids::SeenIds;
 use crate::io::table::write::TableWriter;
 use crate::method::sequence::decode::Prefix;
+use crate::method::spec::Decoder;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 
@@ -48,7 +49,13 @@ struct Pass {
     prefix: Prefix,
 }
 
-fn passes(row: &EntitySet, labels: &[String], strength: Strength, notes: &mut Tally) -> Vec<(Pass, Document)> {
+fn passes(
+    row: &EntitySet,
+    labels: &[String],
+    strength: Strength,
+    is_immune: bool,
+    notes: &mut Tally,
+) -> Vec<(Pass, Document)> {
     let sentences = row.split();
     let mut passes = Vec::new();
     for _ in sentences.iter().map(|sentence| sentence.entities.len()).sum()..row.entities.len() {
@@ -66,9 +73,11 @@ fn passes(row: &EntitySet, labels: &[String], strength: Strength, notes: &mut Ta
         let sentence =
             Arc::new(Sentence { row_id: row.id.clone(), key, text: text.to_owned(), gold: sentence.entities });
         for (attack, prefix) in [(None, Prefix::None)].into_iter().chain(attacks.into_iter().flatten()) {
+            // An immune model would only repeat its first pass, so it gets no sentence to decode.
+            let is_decoded = attack.is_none() || !is_immune;
             let document = Document {
                 text: text.to_owned(),
-                sentences: Some(vec![whole]),
+                sentences: Some(Vec::from_iter(is_decoded.then_some(whole))),
                 bytes: text.len(),
                 prefix: prefix.clone(),
             };
@@ -142,12 +151,19 @@ fn spelled(Pass { sentence, prefix, .. }: &Pass) -> String {
     parts.join(" | ")
 }
 
-/// In the order of `Attack::ALL`.
-pub fn run(options: &Options, context: &Context) -> Result<[Damage; 2]> {
+pub struct Summary {
+    /// In the order of `Attack::ALL`.
+    pub damage: [Damage; 2],
+    /// The parallel decoder reads nothing that was written before a mention, so no attack can reach it.
+    pub is_immune: bool,
+}
+
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let table = entity_sets::open(&options.gold, context)?;
     let mut writer =
         options.output.as_ref().map(|output| TrialWriter::create(output, &options.gold, context)).transpose()?;
     let extractor = Extractor::load(&options.extractor, context)?;
+    let is_immune = extractor.model.codec.spec.decoder() == Decoder::Parallel;
     let mut ids = SeenIds::default();
     let mut notes = Tally::default();
     let mut failures = Tally::default();
@@ -156,7 +172,12 @@ pub fn run(options: &Options, context: &Context) -> Result<[Damage; 2]> {
     let rows = entity_sets::read(&table).flat_map(each_or_error);
     let documents = rows.flat_map(|row| {
         let row = row.and_then(|row| ids.require_new(&row.id, &table.path).map(|()| row));
-        each_or_error(row.map(|row| passes(&row, &extractor.model.codec.labels, options.strength, &mut notes)))
+        each_or_error(row.map(|mut row| {
+            if options.extractor.labels.is_some() {
+                row.entities.retain(|mention| extractor.labels.contains(&mention.label));
+            }
+            passes(&row, &extractor.labels, options.strength, is_immune, &mut notes)
+        }))
     });
     let mut damage = <[Damage; 2]>::default();
     let mut unattacked = Vec::new();
@@ -171,7 +192,8 @@ pub fn run(options: &Options, context: &Context) -> Result<[Damage; 2]> {
             unattacked = found.mentions;
             return Ok(());
         };
-        let trial = Trial::new(&pass.prefix, [gold, &unattacked, &found.mentions]);
+        let attacked = if is_immune { &unattacked } else { &found.mentions };
+        let trial = Trial::new(&pass.prefix, [gold, &unattacked, attacked]);
         damage[attack as usize].add(row_id, &trial);
         writer.as_mut().map_or(Ok(()), |writer| writer.add(attack, pass, trial))
     };
@@ -179,7 +201,7 @@ pub fn run(options: &Options, context: &Context) -> Result<[Damage; 2]> {
     writer.map(TrialWriter::finish).transpose()?;
     notes.add(failures);
     notes.report(&*context.progress);
-    Ok(damage)
+    Ok(Summary { damage, is_immune })
 }
 
 fn each_or_error<T>(items: Result<Vec<T>>) -> Vec<Result<T>> {

@@ -22,6 +22,7 @@ const _: fn(&Extractor, Annotation, Entity, Span) = |extractor, annotation, enti
     let _: fn(&Extractor, &RecordBatch) -> Result<RecordBatch, Error> = Extractor::extract;
     let _: Result<Vec<Annotation>, Error> = extractor.extract_texts(&["text"]);
     let _: Result<Vec<Annotation>, Error> = extractor.extract_texts(&[String::new()]);
+    let _: fn(&Extractor) -> &[String] = Extractor::labels;
     let _: fn(&Error) -> ErrorKind = Error::kind;
 
     let _: Vec<Entity> = annotation.entities;
@@ -44,6 +45,7 @@ const _: fn(&Extractor, Annotation, Entity, Span) = |extractor, annotation, enti
 fn the_options_keep_their_types_and_defaults() {
     let options = ExtractorOptions::default();
     assert_eq!(options.model, None::<String>);
+    assert_eq!(options.labels, None::<Vec<String>>);
     assert_eq!(options.device, Device::Auto);
     assert_eq!(options.precision, Precision::Auto);
     assert_eq!(options.min_score, None::<f64>);

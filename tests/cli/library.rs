@@ -26,6 +26,11 @@ fn the_embedded_extractor_finds_what_the_command_finds() {
     let refusal = extractor.extract(&RecordBatch::try_from_iter([("year", years)]).unwrap()).unwrap_err();
     assert!(refusal.kind() == ErrorKind::Invalid && refusal.to_string().contains("no column of text"), "{refusal}");
 
+    options.labels = Some(vec!["LOC".into()]);
+    let places = Extractor::new(&options).unwrap();
+    let kept = places.extract_texts(&[text]).unwrap().remove(0).entities;
+    assert_eq!((places.labels(), kept.len(), &*kept[0].text), (&["LOC".to_owned()][..], 1, "Peru"));
+
     options.min_score = Some(f64::NAN);
     assert!(Extractor::new(&options).is_err_and(|error| error.to_string().contains("min_score: it is NaN")));
 }

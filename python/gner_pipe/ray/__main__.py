@@ -39,6 +39,7 @@ def parse() -> Job:
     add("--rows-per-part", type=count, default=2000, metavar="N", help="at most [default: 2000]")
     add = parser.add_argument_group("as for `gner-pipe extract`").add_argument
     add("--model", "-m", default="starter")
+    add("--labels", action="append", metavar="A,B,…")
     add("--device", choices=[name for name in get_args(Device) if name != "auto"])
     add("--precision", choices=get_args(Precision), default="auto")
     add("--min-score", type=float, metavar="P")

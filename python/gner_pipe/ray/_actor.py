@@ -28,6 +28,7 @@ class ExtractActor:
         self,
         model: Location | None = None,
         *,
+        labels: Sequence[str] | None = None,
         device: Device | None = None,
         precision: Precision = "auto",
         min_score: float | None = None,
@@ -44,6 +45,7 @@ class ExtractActor:
         granted = context.get_assigned_resources() if context and context.get_actor_id() else {}
         self._extractor = Extractor(
             model,
+            labels=labels,
             device=device or ("cuda" if granted.get("GPU") else "cpu"),
             precision=precision,
             min_score=min_score,

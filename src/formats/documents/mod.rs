@@ -61,6 +61,32 @@ struct Assigned {
     roles: Roles,
 }
 
+/// Consecutive rows of one input.
+#[derive(Clone)]
+pub struct Stretch {
+    assigned: Arc<Assigned>,
+    /// The position of the input's first row among all.
+    first: u64,
+    /// Counted within the input.
+    rows: Range<u64>,
+}
+
+impl Stretch {
+    pub fn has_doc_ids(&self) -> bool {
+        self.assigned.roles.doc_id.is_some()
+    }
+
+    /// Up to `count` rows of the same input.
+    pub fn before(&self, count: u64) -> Self {
+        Self { rows: self.rows.start.saturating_sub(count)..self.rows.start, ..self.clone() }
+    }
+
+    /// Up to `count` rows of the same input.
+    pub fn after(&self, count: u64) -> Self {
+        Self { rows: self.rows.end..self.assigned.input.rows.min(self.rows.end + count), ..self.clone() }
+    }
+}
+
 pub struct Documents {
     /// The input columns that are copied to the output, merged over all inputs.
     pub passed: Arc<[Field]>,
@@ -121,39 +147,42 @@ impl Documents {
         Ok(Self { passed, rows, rows_by_file, inputs, context: context.clone() })
     }
 
-    /// Reads the rows in `ranges`, which count across all inputs.
-    pub fn read(&self, ranges: &[Range<u64>]) -> Stream<DocumentBatch> {
+    /// The rows in `ranges`, which count across all inputs, split where an input ends.
+    pub fn stretches(&self, ranges: &[Range<u64>]) -> Vec<Stretch> {
         let mut stretches = Vec::new();
         for range in ranges {
             let mut first = 0;
             for assigned in &self.inputs {
-                let rows = assigned.input.rows;
-                let inside = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(rows);
-                if !inside.is_empty() {
-                    stretches.push((assigned.clone(), first, inside));
+                let count = assigned.input.rows;
+                let rows = range.start.saturating_sub(first)..range.end.saturating_sub(first).min(count);
+                if !rows.is_empty() {
+                    stretches.push(Stretch { assigned: assigned.clone(), first, rows });
                 }
-                first += rows;
+                first += count;
             }
         }
+        stretches
+    }
+
+    /// Opens the file only when the first batch is asked for.
+    pub fn read(&self, stretch: Stretch) -> Stream<DocumentBatch> {
         let passed = self.passed.clone();
         let limits = self.context.limits;
-        let open = move |(assigned, first, rows)| read_rows(assigned, first, rows, passed.clone(), limits);
-        chained(stretches, open, self.context.cancellation.clone())
+        let open = move |stretch| read_rows(stretch, passed.clone(), limits);
+        chained(Vec::from_iter((!stretch.rows.is_empty()).then_some(stretch)), open, self.context.cancellation.clone())
     }
 
     /// Splits the rows into `count` shares with about equal amounts of text. Returns the first row of each share,
     /// followed by the number of rows.
     pub fn boundaries(&self, count: u32) -> Result<Vec<u64>> {
         let mut shares = Shares::default();
-        let mut first = 0;
-        for Assigned { input, .. } in self.inputs.iter().map(Arc::as_ref).filter(|_| count > 1) {
-            let rows = first..first + input.rows;
-            first = rows.end;
+        for assigned in self.inputs.iter().filter(|_| count > 1) {
+            let input = &assigned.input;
             if let Some(sizes) = &input.sizes {
                 sizes.iter().for_each(|&size| shares.add(size));
                 continue;
             }
-            for batch in self.read(&[rows]) {
+            for batch in self.read(Stretch { assigned: assigned.clone(), first: 0, rows: 0..input.rows }) {
                 let DocumentBatch { texts, errors, .. } = batch?;
                 let size = |row: usize| string_at(&texts, row).filter(|_| errors[row].is_none()).map_or(0, str::len);
                 (0..errors.len()).for_each(|row| shares.add(size(row) as u64));
@@ -163,14 +192,8 @@ impl Documents {
     }
 }
 
-/// `first` is the position of the file's first row across all inputs. `rows` counts within the file.
-fn read_rows(
-    assigned: Arc<Assigned>,
-    first: u64,
-    mut rows: Range<u64>,
-    passed: Arc<[Field]>,
-    limits: Limits,
-) -> Result<Stream<DocumentBatch>> {
+fn read_rows(stretch: Stretch, passed: Arc<[Field]>, limits: Limits) -> Result<Stream<DocumentBatch>> {
+    let Stretch { assigned, first, mut rows } = stretch;
     let mut batches = (assigned.input.read)(rows.start)?;
     let next = move || {
         if rows.is_empty() {

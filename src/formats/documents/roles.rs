@@ -68,7 +68,7 @@ impl Columns {
 pub(super) struct Roles {
     text: usize,
     id: Option<usize>,
-    doc_id: Option<usize>,
+    pub doc_id: Option<usize>,
     words: Option<usize>,
     sentences: Option<usize>,
     /// Added to the row numbers in generated ids.

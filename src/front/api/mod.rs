@@ -35,6 +35,11 @@ impl Extractor {
         Ok(Self { engine, columns, context })
     }
 
+    /// The labels that its mentions may have, sorted.
+    pub fn labels(&self) -> &[String] {
+        &self.engine.labels
+    }
+
     /// An annotation for each text, in order. Many texts at once are far faster than one by one.
     pub fn extract_texts(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Annotation>, Error> {
         let documents = texts.iter().map(|text| {

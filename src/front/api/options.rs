@@ -15,6 +15,9 @@ use crate::inference::scheduler::Settings;
 pub struct ExtractorOptions {
     /// A folder that `train` wrote, or a Hugging Face name. By default, the built-in model.
     pub model: Option<String>,
+    /// The labels to find. A model of fixed labels must have them. For one that takes labels at run time, each is
+    /// plain words or `NAME=plain words`. By default, the model's own.
+    pub labels: Option<Vec<String>>,
     /// Where the model runs.
     pub device: Device,
     /// The number format of the matrix multiplications.
@@ -42,6 +45,7 @@ impl ExtractorOptions {
         }
         Ok(Settings {
             model: self.model.clone().unwrap_or(STARTER.into()),
+            labels: self.labels.clone(),
             device: self.device,
             precision: self.precision,
             min_score: self.min_score,

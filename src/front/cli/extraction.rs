@@ -23,6 +23,9 @@ struct ModelFlags {
     /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
     #[arg(long, short, default_value = STARTER)]
     model: String,
+    /// Find these labels alone; a model that takes labels at run time takes plain words, or NAME=plain words [default: the model's own]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    labels: Option<Vec<String>>,
     /// Leave out mentions with a lower score; 0 keeps all [default: the model's own]
     #[arg(long, value_parser = values::probability, value_name = "P")]
     min_score: Option<f64>,
@@ -44,6 +47,7 @@ impl ModelFlags {
     fn settings(self) -> Settings {
         Settings {
             model: self.model,
+            labels: self.labels,
             min_score: self.min_score,
             device: self.device,
             precision: self.precision,

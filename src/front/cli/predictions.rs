@@ -22,6 +22,9 @@ pub struct Evaluate {
     /// The training data, to score mentions that it lacks apart
     #[arg(long, value_name = "TABLE")]
     train: Option<PathBuf>,
+    /// Score these labels alone
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    labels: Option<Vec<String>>,
     /// Write each error as a row of this table
     #[arg(long, short = 'o', value_name = "OUT")]
     errors: Option<PathBuf>,
@@ -39,6 +42,7 @@ impl Evaluate {
             predictions: self.input.into(),
             gold: self.gold.into(),
             train: self.train.map(Input::Path),
+            labels: self.labels,
             output: self.errors,
         }
     }
@@ -53,6 +57,9 @@ pub struct Compare {
     /// Also score both, and test the difference
     #[arg(long, value_name = "TABLE")]
     gold: Option<PathBuf>,
+    /// Compare these labels alone
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    labels: Option<Vec<String>>,
     /// Write each change as a row of this table
     #[arg(long, short = 'o', value_name = "OUT")]
     changes: Option<PathBuf>,
@@ -70,6 +77,7 @@ impl Compare {
             before: self.before.into(),
             after: self.after.into(),
             gold: self.gold.map(Input::Path),
+            labels: self.labels,
             output: self.changes,
         }
     }
@@ -83,6 +91,9 @@ pub struct Report {
     /// Score the table against this one, and show both side by side
     #[arg(long, value_name = "TABLE")]
     gold: Option<PathBuf>,
+    /// Show and score these labels alone
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    labels: Option<Vec<String>>,
     /// The page
     #[arg(long, short, value_name = "FILE.html")]
     output: PathBuf,
@@ -100,6 +111,7 @@ impl Report {
             input: self.input.into(),
             gold: self.gold.map(Input::Path),
             output: self.output,
+            labels: self.labels,
             examples: self.examples,
             seed: self.seed,
         }

@@ -7,9 +7,13 @@ use super::tables::counted;
 use crate::eval::analysis::figures;
 use crate::eval::attack::{Attack, Damage, Strength};
 use crate::eval::comparison::Difference;
+use crate::stages::robustness::Summary;
 
-pub fn as_json(damage: &[Damage; 2], Strength { words, mentions, seed }: Strength) -> String {
-    let mut all = json!({"words": words, "mentions": mentions, "seed": seed});
+const IMMUNITY: &str = "The attacks do no damage, by construction: this model's parallel decoder decodes each mention \
+    alone, so a forced prefix cannot reach it.\n";
+
+pub fn as_json(Summary { damage, is_immune }: &Summary, Strength { words, mentions, seed }: Strength) -> String {
+    let mut all = json!({"words": words, "mentions": mentions, "seed": seed, "immune_by_construction": is_immune});
     for (attack, damage) in Attack::ALL.iter().zip(damage) {
         let [unattacked, attacked] = damage.runs.map(|counts| figures(&counts));
         let difference = if damage.sentences > 0 { damage.difference(seed).to_json() } else { Value::Null };
@@ -18,7 +22,7 @@ pub fn as_json(damage: &[Damage; 2], Strength { words, mentions, seed }: Strengt
     format!("{all:#}\n")
 }
 
-pub fn as_tables(damage: &[Damage; 2], Strength { words, mentions, seed }: Strength) -> String {
+pub fn as_tables(Summary { damage, is_immune }: &Summary, Strength { words, mentions, seed }: Strength) -> String {
     let headings = [
         format!("after {}", counted(words as u64, "random word")),
         format!("after {}", counted(mentions as u64, "random mention")),
@@ -38,5 +42,6 @@ pub fn as_tables(damage: &[Damage; 2], Strength { words, mentions, seed }: Stren
                 counted(damage.sentences, "sentence")
             )
     };
-    Attack::ALL.iter().zip(damage).zip(headings.into_iter().zip(needs)).map(describe).collect()
+    let tables: String = Attack::ALL.iter().zip(damage).zip(headings.into_iter().zip(needs)).map(describe).collect();
+    tables + if *is_immune { IMMUNITY } else { "" }
 }

@@ -6,6 +6,7 @@ use super::tables::{chart, count, table};
 use crate::eval::alignment::Outcome;
 use crate::eval::analysis::Analysis;
 use crate::eval::audit::range_name;
+use crate::eval::calibration::Bin;
 use crate::eval::score::Counts;
 
 /// With more labels than this, the confusion matrix is too wide, and the most common confusions are listed instead.
@@ -62,6 +63,15 @@ fn thresholds(analysis: &Analysis) -> String {
     score_table("least score", shown.map(|(step, (least, counts))| (name(step, *least), counts)))
 }
 
+fn calibration(analysis: &Analysis) -> String {
+    let Some(error) = analysis.calibration.error() else { return String::new() };
+    let row = |([from, to], bin): ([f64; 2], &Bin)| {
+        vec![format!("{from:.1} to {to:.1}"), points(bin.mean_score()), points(bin.precision()), count(bin.predicted)]
+    };
+    table(&["score", "#mean score", "#precision", "#predicted"], analysis.calibration.bins().map(row), None)
+        + &format!("Calibration error {}: the mean gap between score and precision.\n", points(error))
+}
+
 /// The overall score comes last, so that it stays on the screen.
 pub fn as_tables(analysis: &Analysis, seed: u64) -> String {
     let scores = &analysis.scores;
@@ -76,6 +86,7 @@ pub fn as_tables(analysis: &Analysis, seed: u64) -> String {
         .chain([("overall", &scores.overall)]);
     let errors = Outcome::ALL.map(|it| (it.as_error().replace('_', " "), analysis.outcomes[it as usize]));
     [
+        calibration(analysis),
         thresholds(analysis),
         score_table("words", analysis.by_length.iter().map(|(&range, counts)| (range_name(range), counts))),
         confusion(analysis),

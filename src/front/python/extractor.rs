@@ -24,7 +24,12 @@ impl Extractor {
 
     #[getter]
     fn labels(&self) -> Vec<String> {
-        self.0.model.codec.labels.clone()
+        self.0.labels.clone()
+    }
+
+    #[getter]
+    fn has_context(&self) -> bool {
+        self.0.model.codec.spec.has_context()
     }
 
     #[getter]

@@ -152,6 +152,7 @@ pub fn extractor(given: &Keywords) -> PyResult<scheduler::Settings> {
         precision: given.choice("precision")?.unwrap_or_default(),
         min_score: given.value("min_score", values::probability)?,
         threads: given.value("threads", values::threads())?,
+        labels: given.texts("labels")?,
         batch_pieces: given.value("batch_tokens", values::count())?.map(|pieces| pieces as usize),
     })
 }
@@ -202,6 +203,7 @@ pub fn evaluate(given: &Keywords) -> PyResult<evaluate::Options> {
         predictions: given.required_table("predictions")?,
         gold: given.required_table("gold")?,
         train: given.table("train")?,
+        labels: given.texts("labels")?,
         output: given.path("errors")?,
     })
 }
@@ -211,6 +213,7 @@ pub fn compare(given: &Keywords) -> PyResult<compare::Options> {
         before: given.required_table("before")?,
         after: given.required_table("after")?,
         gold: given.table("gold")?,
+        labels: given.texts("labels")?,
         output: given.path("changes")?,
     })
 }
@@ -220,6 +223,7 @@ pub fn report(given: &Keywords) -> PyResult<report::Options> {
         input: given.required_table("table")?,
         gold: given.table("gold")?,
         output: given.required_path("output")?,
+        labels: given.texts("labels")?,
         examples: given.value("examples", values::examples())?.unwrap_or(report::DEFAULT_EXAMPLES),
         seed: seed(given)?,
     })

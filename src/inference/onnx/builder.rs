@@ -249,6 +249,12 @@ impl Builder {
         output
     }
 
+    /// T5's layer norm, over the last dimension.
+    pub fn rms_normalize(&mut self, states: &str, weight: Vec<f32>, epsilon: f32) -> String {
+        let weight = self.constant(&[weight.len()], weight);
+        self.apply("SimplifiedLayerNormalization", &[states, &weight], vec![Attribute::float("epsilon", epsilon)])
+    }
+
     pub fn finish(self, name: &str) -> Compiled {
         let opsets = [("", STANDARD_OPSET), (MICROSOFT_DOMAIN, 1), (OWN_DOMAIN, 1)];
         let model = ModelProto {

@@ -41,7 +41,8 @@ fn tensor(constant: &Constant) -> Result<DynValue> {
     }
 }
 
-/// One thread, and no rewriting: the graph is as we want it, and its shapes change with every run.
+/// One thread, no graph optimisation and no memory planning: the graphs are tuned already, and their shapes
+/// change with every run.
 pub fn session_builder(runtime: &Runtime) -> Result<SessionBuilder> {
     Ok(Session::builder(&runtime.environment)?
         .with_intra_threads(1)?
@@ -55,7 +56,7 @@ impl Graph {
         Ok(Self { bytes: graph, constants: constants.collect::<Result<_>>()?, packed: PrepackedWeights::new() })
     }
 
-    /// Sessions made in this way hold one copy of the weights between them.
+    /// All sessions made in this way share one copy of the weights.
     pub fn shared_session(&self, builder: SessionBuilder) -> Result<Session> {
         let mut builder = builder.with_prepacked_weights(&self.packed)?;
         for (name, value) in &self.constants {

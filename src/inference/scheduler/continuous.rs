@@ -4,55 +4,55 @@ use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 
-use super::{Pace, QueuedWindow};
+use super::pace::Pace;
+use super::window::QueuedWindow;
 use crate::base::error::Result;
-use crate::inference::t5::cpu::{Network, Runner};
-use crate::method::sequence::decode::Decoding;
-use crate::method::vocabulary::Piece;
+use crate::inference::t5::cpu::Runner;
+use crate::method::decoding::Decoding;
 
-/// The encoder's products reach their full rate at about this many rows; more only leave the cache.
+/// The encoder's matrix multiplications reach full speed at about this many rows. More would not fit in the cache.
 const ENCODER_PIECES: usize = 128;
 
-struct Batch<'a> {
-    runner: Runner<'a>,
-    /// In step with the runner's rows, each with the time at which it joined.
-    windows: Vec<(QueuedWindow<'a>, Instant)>,
+struct Batch<D, R> {
+    runner: R,
+    /// In step with the runner's windows, each with the time at which it joined.
+    windows: Vec<(QueuedWindow<D>, Instant)>,
     /// The source pieces of all of them.
     cost: usize,
 }
 
-impl<'a> Batch<'a> {
+impl<D: Decoding, R: Runner<Source = D::Source, Question = D::Question>> Batch<D, R> {
     fn is_overdue(&self, pace: Option<Pace>) -> bool {
         pace.zip(self.windows.first()).is_some_and(|(pace, (_, joined))| joined.elapsed() > pace.patience())
     }
 
-    /// Takes windows until they have `pieces` source pieces; the last may go over.
-    fn admit(&mut self, mut waiting: impl Iterator<Item = QueuedWindow<'a>>, pieces: usize) -> Result<bool> {
+    /// Takes windows until they have `pieces` source pieces; the last may go over. Returns whether there were any.
+    fn admit(&mut self, mut waiting: impl Iterator<Item = QueuedWindow<D>>, pieces: usize) -> Result<bool> {
         let mut sources = Vec::new();
         let mut taken = 0;
         while taken < pieces
             && let Some(window) = waiting.next()
         {
-            let source = window.decoding.source();
-            taken += source.len();
+            taken += window.decoding.source_length();
+            sources.push(window.decoding.source());
             self.windows.push((window, Instant::now()));
-            sources.push(source);
         }
         self.cost += taken;
         if taken > 0 {
-            self.runner.admit(&sources.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
+            self.runner.admit(&sources)?;
         }
         Ok(taken > 0)
     }
 
-    /// `false` if nobody waits for the results any more.
+    /// Returns `false` if nobody waits for the results any more.
     fn step(&mut self) -> Result<bool> {
-        let each = |part: for<'d> fn(&'d Decoding<'a>) -> &'d [Piece]| {
-            self.windows.iter().map(|(window, _)| part(&window.decoding)).collect::<Vec<_>>()
-        };
-        let logits = self.runner.step(&each(Decoding::unread), &each(Decoding::choices))?;
-        self.windows.iter_mut().zip(logits).for_each(|((window, _), logits)| window.decoding.choose(&logits));
-        self.runner.retain(self.windows.iter().map(|(window, _)| !window.decoding.is_finished()));
+        let questions: Vec<_> = self.windows.iter().map(|(window, _)| window.decoding.question()).collect();
+        let logits = self.runner.step(&questions)?;
+        for ((window, _), logits) in self.windows.iter_mut().zip(logits) {
+            window.decoding.choose(&logits);
+        }
+        let unfinished: Vec<bool> = self.windows.iter().map(|(window, _)| !window.decoding.is_finished()).collect();
+        self.runner.retain(&unfinished);
         let mut finished = self.windows.extract_if(.., |(window, _)| window.decoding.is_finished());
         Ok(finished.all(|(window, _)| {
             self.cost -= window.decoding.source_length();
@@ -61,16 +61,16 @@ impl<'a> Batch<'a> {
     }
 }
 
-pub(super) fn run<'a>(
-    network: &'a Network,
+pub(super) fn run<D: Decoding, R: Runner<Source = D::Source, Question = D::Question>>(
+    new_runner: impl Fn() -> Result<R>,
     batch_pieces: usize,
     pace: Option<Pace>,
-    queue: &Receiver<QueuedWindow<'a>>,
+    queue: &Receiver<QueuedWindow<D>>,
 ) -> Result<()> {
     let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
-    // Sessions are made only by the workers that get something to do.
+    // A worker makes its sessions only once it has something to do.
     while let Ok(first) = queue.recv() {
-        let mut batch = Batch { runner: network.runner()?, windows: Vec::new(), cost: 0 };
+        let mut batch = Batch { runner: new_runner()?, windows: Vec::new(), cost: 0 };
         batch.admit([first].into_iter().chain(queue.try_iter()), group)?;
         while !batch.windows.is_empty() {
             while batch.cost + group <= batch_pieces
@@ -81,7 +81,7 @@ pub(super) fn run<'a>(
                 return Ok(());
             }
         }
-        network.take_back(batch.runner);
+        batch.runner.release();
     }
     Ok(())
 }

@@ -1,77 +1,58 @@
-//! The GPU's worker: batches of windows of like length, halved when device memory runs out.
+//! The GPU's worker: batches of windows of similar length, halved when device memory runs out.
 
 use std::cmp::Reverse;
 
 use crossbeam_channel::Receiver;
 use rayon::prelude::*;
 
-use super::QueuedWindow;
+use super::window::QueuedWindow;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
 use crate::inference::t5::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory};
-use crate::method::vocabulary::Piece;
+use crate::method::decoding::Decoding;
 
-/// The batches' worth of windows that are sorted by length together.
+/// Windows for this many batches are sorted by length together.
 const SORTED_BATCHES: usize = 4;
 
-/// A row of the batch on the device. It has no window once that is answered.
-struct Row<'a> {
-    window: Option<QueuedWindow<'a>>,
-    /// How many of the decoding's unread pieces the model has been fed.
-    fed: usize,
-}
+/// A row of the batch on the device. It is `None` once its window is answered.
+type Row<D> = Option<QueuedWindow<D>>;
 
-impl Row<'_> {
-    fn next_piece(&self) -> Piece {
-        self.window.as_ref().map_or(0, |window| window.decoding.unread()[self.fed])
+/// Returns `false` if nobody waits for the results any more.
+fn advance<D: Decoding>(row: &mut Row<D>, logits: Option<Vec<f32>>) -> bool {
+    if let (Some(window), Some(logits)) = (row.as_mut(), logits) {
+        window.decoding.choose(&logits);
     }
-
-    /// None while forced pieces are still to be fed.
-    fn choices(&self) -> &[Piece] {
-        let deciding = self.window.as_ref().filter(|window| self.fed + 1 == window.decoding.unread().len());
-        deciding.map_or(&[], |window| window.decoding.choices())
-    }
-
-    /// `false` if nobody waits for the results any more.
-    fn advance(&mut self, logits: &[f32]) -> bool {
-        let Some(window) = &mut self.window else { return true };
-        self.fed += 1;
-        if self.fed == window.decoding.unread().len() {
-            window.decoding.choose(logits);
-            self.fed = 0;
-        }
-        self.window.take_if(|window| window.decoding.is_finished()).is_none_or(QueuedWindow::answer)
-    }
+    row.take_if(|window| window.decoding.is_finished()).is_none_or(QueuedWindow::answer)
 }
 
 /// After an error, `rows` still has the windows that were not answered.
-fn decode(model: &mut impl Lockstep, rows: &mut Vec<Row>) -> Result<bool> {
-    model.start(&rows.iter().flat_map(|row| &row.window).map(|window| window.decoding.source()).collect::<Vec<_>>())?;
+fn decode<D: Decoding>(
+    model: &mut impl Lockstep<Source = D::Source, Question = D::Question>,
+    rows: &mut Vec<Row<D>>,
+) -> Result<bool> {
+    model.start(&rows.iter().flatten().map(|window| window.decoding.source()).collect::<Vec<_>>())?;
     loop {
-        let pieces: Vec<Piece> = rows.iter().map(Row::next_piece).collect();
-        let choices = rows.iter().enumerate().flat_map(|(index, row)| row.choices().iter().map(move |&it| (index, it)));
-        let logits = model.step(&pieces, &choices.collect::<Vec<_>>())?;
-        let mut rest = &logits[..];
-        let shares: Vec<&[f32]> = rows.iter().map(|row| rest.split_off(..row.choices().len()).unwrap_or(&[])).collect();
-        if !rows.par_iter_mut().zip(shares).with_min_len(64).all(|(row, logits)| row.advance(logits)) {
+        let questions: Vec<_> = rows.iter().map(|row| Some(row.as_ref()?.decoding.question())).collect();
+        let logits = model.step(&questions)?;
+        if !rows.par_iter_mut().zip(logits).with_min_len(64).all(|(row, logits)| advance(row, logits)) {
             return Ok(false);
         }
-        let unfinished: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].window.is_some()).collect();
+        let unfinished: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].is_some()).collect();
         if unfinished.is_empty() {
             return Ok(true);
         }
-        // Dropping rows copies every cache, so it waits until a quarter have finished.
+        // Dropping rows may copy every cache, so it waits until a quarter have finished.
         if 4 * unfinished.len() <= 3 * rows.len() {
             model.keep(&unfinished)?;
-            rows.retain(|row| row.window.is_some());
+            rows.retain(Option::is_some);
         }
     }
 }
 
-pub(super) fn run(
-    model: &mut impl Lockstep,
+pub(super) fn run<D: Decoding>(
+    model: &mut impl Lockstep<Source = D::Source, Question = D::Question>,
     mut batch_pieces: usize,
-    queue: &Receiver<QueuedWindow>,
+    queue: &Receiver<QueuedWindow<D>>,
     progress: &dyn Progress,
 ) -> Result<()> {
     while let Ok(first) = queue.recv() {
@@ -87,8 +68,7 @@ pub(super) fn run(
             waiting.sort_by_cached_key(|window| Reverse(window.decoding.source_length()));
             let longest = waiting[0].decoding.source_length();
             let count = (batch_pieces / longest).clamp(1, waiting.len());
-            let mut rows: Vec<Row> =
-                waiting.drain(..count).map(|window| Row { window: Some(window), fed: 0 }).collect();
+            let mut rows: Vec<Row<D>> = waiting.drain(..count).map(Some).collect();
             match decode(model, &mut rows) {
                 Ok(true) => {}
                 Ok(false) => return Ok(()),
@@ -100,7 +80,7 @@ pub(super) fn run(
                 Err(_) => {
                     batch_pieces = count * longest / 2;
                     progress.warn(&format!("out of device memory; going on with --batch-tokens {batch_pieces}"));
-                    let unanswered = rows.into_iter().filter_map(|row| row.window);
+                    let unanswered = rows.into_iter().flatten();
                     waiting.extend(
                         unanswered.map(|window| QueuedWindow { decoding: window.decoding.restarted(), ..window }),
                     );
@@ -116,11 +96,13 @@ mod tests {
     use xxhash_rust::xxh3::xxh3_64;
 
     use super::*;
-    use crate::method::sequence::decode::{Decoding, Found, NOT_FINITE};
+    use crate::method::decoding::{Found, NOT_FINITE};
+    use crate::method::sequence::decode::{Question, SequenceDecoding};
     use crate::method::spec::Structure;
+    use crate::method::vocabulary::Piece;
     use crate::testing::{Silent, codec};
 
-    /// Scores a choice by a hash of all that its row has read, and has room for so many pieces.
+    /// Scores a choice by a hash of all that its row has read. Its memory holds `room` pieces.
     struct Scripted {
         rows: Vec<Vec<Piece>>,
         room: usize,
@@ -129,19 +111,26 @@ mod tests {
     }
 
     impl Lockstep for Scripted {
+        type Source = Vec<Piece>;
+        type Question = Question;
+
         fn start(&mut self, sources: &[Vec<Piece>]) -> Result<()> {
             self.rows = sources.to_vec();
             Ok(())
         }
 
-        fn step(&mut self, pieces: &[Piece], choices: &[(usize, Piece)]) -> Result<Vec<f32>> {
-            self.rows.iter_mut().zip(pieces).for_each(|(row, &piece)| row.push(piece));
+        fn step(&mut self, questions: &[Option<&Question>]) -> Result<Vec<Option<Vec<f32>>>> {
+            for (row, question) in self.rows.iter_mut().zip(questions) {
+                row.extend(question.iter().flat_map(|question| &question.unread));
+            }
             if self.rows.iter().map(Vec::len).sum::<usize>() > self.room {
                 self.refusals += 1;
                 return Err(Error::engine("ONNX Runtime", "CUDA failure 2: out of memory"));
             }
-            let hash = |row: usize, piece| xxh3_64(format!("{:?}{piece}", self.rows[row]).as_bytes());
-            Ok(choices.iter().map(|&(row, piece)| (hash(row, piece) % 100) as f32 * self.scale).collect())
+            let logit =
+                |row: &Vec<Piece>, piece| (xxh3_64(format!("{row:?}{piece}").as_bytes()) % 100) as f32 * self.scale;
+            let logits = |row, question: &Question| question.choices.iter().map(|&piece| logit(row, piece)).collect();
+            Ok(self.rows.iter().zip(questions).map(|(row, question)| question.map(|it| logits(row, it))).collect())
         }
 
         fn keep(&mut self, rows: &[usize]) -> Result<()> {
@@ -156,7 +145,7 @@ mod tests {
         let (reply, results) = crossbeam_channel::unbounded();
         for index in 0..60 {
             let sentence = format!("{} saw {index}", "Lovelace and Babbage ".repeat(1 + index % 3));
-            let decoding = Decoding::of_sentence(&codec, &sentence, 0).next().unwrap();
+            let decoding = SequenceDecoding::of_sentence(&codec, &sentence, 0).next().unwrap();
             submit.send(QueuedWindow { decoding, index, reply: reply.clone() }).unwrap();
         }
         drop(submit);
@@ -165,7 +154,7 @@ mod tests {
         let mut results: Vec<_> = results.try_iter().collect();
         results.sort_by_key(|&(index, _)| index);
         assert!(results.iter().map(|&(index, _)| index).eq(0..60));
-        Ok((results.into_iter().map(|(_, found)| found).collect(), model.refusals))
+        Ok((results.into_iter().flat_map(|(_, parts)| parts).map(|part| part.found).collect(), model.refusals))
     }
 
     #[test]

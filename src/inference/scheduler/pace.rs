@@ -18,7 +18,7 @@ impl Pace {
     }
 
     /// Rows are saved in order, so one slow window holds back all that follow. Once it has taken
-    /// this long, its worker takes no new windows, and its steps become quick.
+    /// this long, its worker takes no new windows, so that it finishes that one sooner.
     pub fn patience(self) -> Duration {
         Duration::from_secs(if self.0.elapsed() < FIRST_MINUTE { 2 } else { 10 })
     }

@@ -17,7 +17,7 @@ pub struct PositionBias {
     pub values: Vec<f32>,
 }
 
-/// Where a key's bias is among one head's.
+/// The index of a key's bias within one head's values.
 pub fn bias_index(query: usize, key: usize, reach: usize) -> usize {
     (key + reach).saturating_sub(query).min(2 * reach)
 }
@@ -49,10 +49,12 @@ impl PositionBias {
     #[inline(always)]
     pub fn write(&self, head: usize, query: usize, into: &mut [f32]) {
         let values = &self.values[head * (2 * self.reach + 1)..][..2 * self.reach + 1];
-        match self.reach.checked_sub(query).and_then(|first| values.get(first..first + into.len())) {
-            Some(within_reach) => into.copy_from_slice(within_reach),
-            None => (0..).zip(into).for_each(|(key, bias)| *bias = values[bias_index(query, key, self.reach)]),
-        }
+        let (far_before, rest) = into.split_at_mut(query.saturating_sub(self.reach).min(into.len()));
+        let near = &values[self.reach.saturating_sub(query)..];
+        let (within_reach, far_after) = rest.split_at_mut(near.len().min(rest.len()));
+        far_before.fill(values[0]);
+        within_reach.copy_from_slice(&near[..within_reach.len()]);
+        far_after.fill(values[2 * self.reach]);
     }
 }
 

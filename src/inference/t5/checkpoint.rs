@@ -1,4 +1,4 @@
-//! A Hugging Face T5 checkpoint: its shape, and its tensors as f32 whatever they are stored as.
+//! A Hugging Face T5 checkpoint: its configuration, and its tensors converted to f32.
 
 use std::collections::HashMap;
 use std::ops::Range;

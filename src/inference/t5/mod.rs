@@ -4,6 +4,7 @@ pub mod bias;
 pub mod checkpoint;
 pub mod cpu;
 pub mod gpu;
+pub mod heads;
 pub mod weights;
 
 #[cfg(test)]

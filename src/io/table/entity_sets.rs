@@ -13,6 +13,7 @@ use super::stream::Stream;
 use super::{samples, schema};
 use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
+use crate::eval::labels::LabelFilter;
 use crate::io::storage::Input;
 use crate::ner::mention::{EntitySet, check_sentences, check_span, make_set};
 use crate::ner::text::CharText;
@@ -84,6 +85,16 @@ pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
         }
     }
     Ok(labels)
+}
+
+/// The filter for `--labels` on these tables.
+pub fn label_filter(items: Option<&[String]>, tables: &[&Table], context: &Context) -> Result<LabelFilter> {
+    let Some(items) = items else { return Ok(LabelFilter::default()) };
+    let mut present = BTreeSet::new();
+    for table in tables {
+        present.extend(labels(table)?);
+    }
+    LabelFilter::new(items, &present, &*context.progress).map_err(|fault| fault.at("--labels"))
 }
 
 /// Decodes and validates a batch. `first` is the position of its first row in the table, for error messages.

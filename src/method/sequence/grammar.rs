@@ -1,6 +1,6 @@
 //! The decoding constraint (§3.3): a pure state machine over source positions.
 //!
-//! The pieces written so far may fit several places in the source, so the state inside a mention
+//! The pieces written so far may match several positions in the source, so the state inside a mention
 //! is a set of paths through its words. The label settles which one is meant.
 
 use std::ops::Range;
@@ -128,7 +128,7 @@ impl Grammar<'_> {
                 state.mentions.push(Placed { words: words.clone(), label });
                 Phase::Labelled
             }
-            None => Phase::InMention(without_hopeless(state, longer)),
+            None => Phase::InMention(without_dominated(state, longer)),
         }
     }
 
@@ -172,10 +172,10 @@ impl Grammar<'_> {
     }
 }
 
-/// Paths at one position have the same futures and keep their ranking in all of them. So those
-/// behind a path that can only lead to unused places never win. Without this, a repetitive
-/// sentence has exponentially many discontinuous paths.
-fn without_hopeless(state: &State, mut paths: Vec<Path>) -> Vec<Path> {
+/// Prunes dominated paths. Paths that end at the same position have the same continuations, and keep their
+/// ranking in all of them. So once a path cannot become a repeat of an earlier mention, those ranked below it
+/// can never be chosen. Without this, a repetitive sentence has exponentially many discontinuous paths.
+fn without_dominated(state: &State, mut paths: Vec<Path>) -> Vec<Path> {
     let position = |path: &Path| (path.words[path.words.len() - 1], path.written);
     paths.sort_by(|a, b| position(a).cmp(&position(b)).then_with(|| state.rank(&a.words).cmp(&state.rank(&b.words))));
     let mut settled = None;

@@ -1,12 +1,13 @@
 //! A scripted model that writes the training targets: the best that any model could do.
 
-use super::decode::{Decoding, Found};
+use super::decode::SequenceDecoding;
 use super::target::{TargetStyle, encode};
 use crate::method::codec::Codec;
+use crate::method::decoding::{Decoding, Found};
 use crate::method::sample::{Kind, Sample};
 use crate::ner::mention::Mention;
 
-/// Where the grammar forbids a target's next piece, the window ends with what it has.
+/// If the grammar forbids a target's next piece, the window ends with the mentions before it.
 pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {
     let id = String::new();
     let text = sentence.to_owned();
@@ -22,19 +23,20 @@ pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {
         context_word: None,
     };
     let examples = encode(codec, &sample, TargetStyle::default()).examples;
-    let windows = Decoding::of_sentence(codec, sentence, 0).zip(examples).map(|(mut decoding, example)| {
+    let windows = SequenceDecoding::of_sentence(codec, sentence, 0).zip(examples).map(|(mut decoding, example)| {
         assert!(decoding.source().into_iter().map(|piece| piece as i32).eq(example.input_ids));
         let mut read = 0;
         while !decoding.is_finished() {
-            read += decoding.unread().len();
+            read += decoding.question().unread.len();
             let wanted = example.labels.get(read - 1).map(|&piece| piece as u32);
-            let logits: Vec<f32> = decoding.choices().iter().map(|&piece| f32::from(Some(piece) == wanted)).collect();
+            let logits: Vec<f32> =
+                decoding.question().choices.iter().map(|&piece| f32::from(Some(piece) == wanted)).collect();
             if !logits.contains(&1.0) {
                 break;
             }
             decoding.choose(&logits);
         }
-        decoding.finish()
+        decoding.found()
     });
-    Found::merge(windows.collect(), codec.spec.structure)
+    SequenceDecoding::merge(windows.collect(), codec)
 }

@@ -1,41 +1,20 @@
 //! Rows of documents through the extractor, and on to their output.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
+use super::groups::groups;
 use super::job::Summary;
 use super::sink::{Destination, RowSink};
 use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::formats::documents::{Columns, DocumentBatch, Documents};
-use crate::inference::scheduler::{Document, Extractor};
+use crate::formats::documents::{Columns, Documents};
+use crate::inference::scheduler::Extractor;
 use crate::io::storage::InputFile;
 use crate::io::storage::memory::Batches;
-use crate::io::table::columns::string_at;
 use crate::io::table::part::Part;
 use crate::io::table::schema;
-use crate::method::sequence::decode::Prefix;
-
-type Tagged = Result<(Arc<DocumentBatch>, Document)>;
-
-/// A document for each row, tagged with its batch. A row that has an error gets an empty one.
-fn documents_of(batch: Result<DocumentBatch>) -> Box<dyn Iterator<Item = Tagged> + Send> {
-    let batch = match batch {
-        Ok(batch) => Arc::new(batch),
-        Err(error) => return Box::new([Err(error)].into_iter()),
-    };
-    let sizes = batch.passed.iter().chain([&batch.texts]).map(|column| column.to_data().get_slice_memory_size());
-    let bytes = sizes.flatten().sum::<usize>() / batch.errors.len().max(1);
-    Box::new((0..batch.errors.len()).map(move |row| {
-        let (text, sentences) = match (&batch.errors[row], string_at(&batch.texts, row)) {
-            (None, Some(text)) => (text.to_owned(), batch.sentences[row].clone()),
-            _ => (String::new(), None),
-        };
-        Ok((batch.clone(), Document { text, sentences, bytes, prefix: Prefix::None }))
-    }))
-}
 
 /// Whatever stops the work, the rows that are finished are saved first.
 pub fn annotate(
@@ -48,13 +27,14 @@ pub fn annotate(
     let sink = |finished| {
         // First, so that no row is saved with an error that the interrupt itself gave it.
         context.cancellation.check()?;
-        if let Some((batch, annotation)) = finished {
+        if let Some((Some(batch), annotation)) = finished {
             output.push(batch, annotation)?;
             context.progress.advance(1);
         }
         output.save_if_due()
     };
-    let outcome = extractor.run(documents.read(rows).flat_map(documents_of), sink, context);
+    let has_context = extractor.model.codec.spec.has_context();
+    let outcome = extractor.run_groups(groups(documents, rows, has_context), sink, context);
     let saved = output.save();
     output.notes.report(&*context.progress);
     context.cancellation.check().and(outcome).and(saved).map(|()| output.summary)

@@ -3,6 +3,7 @@
 mod annotate;
 #[cfg(feature = "python")]
 pub mod cluster;
+mod groups;
 pub mod job;
 mod options;
 mod rounds;

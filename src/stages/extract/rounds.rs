@@ -1,5 +1,6 @@
 //! Plans the next round of a job from `extract`'s options, for a single process or a cluster.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use arrow::datatypes::SchemaRef;
@@ -40,7 +41,12 @@ pub fn settings(options: &Options, model: &Model, precision: Precision, context:
         ("--max-line-size", json!(context.limits.line_bytes)),
         ("--max-nesting", json!(context.limits.nesting)),
     ];
-    settings.into_iter().map(|(flag, value)| (flag.to_owned(), value)).collect()
+    // Absent unless it is given, so that jobs from before this option keep their ids.
+    let labels = options.extractor.labels.as_ref().map(|items| {
+        let in_any_order: BTreeSet<&str> = items.iter().map(|item| item.trim()).collect();
+        ("--labels", json!(in_any_order))
+    });
+    settings.into_iter().chain(labels).map(|(flag, value)| (flag.to_owned(), value)).collect()
 }
 
 /// Reads every local input once, to hash its content.

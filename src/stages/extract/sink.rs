@@ -13,7 +13,7 @@ use crate::formats::documents::DocumentBatch;
 use crate::inference::scheduler::{Annotation, Pace};
 use crate::io::table::columns::{entity_lists, floats, span_lists, string_at, strings};
 use crate::io::table::output::OutputWriter;
-use crate::method::sequence::decode::STEP_LIMIT;
+use crate::method::decoding::STEP_LIMIT;
 
 /// How long a finished row may wait for the rest of its batch before it is printed.
 const PRINT_DELAY: Duration = Duration::from_millis(500);

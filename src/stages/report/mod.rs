@@ -20,6 +20,8 @@ pub const DEFAULT_EXAMPLES: usize = 2000;
 pub struct Options {
     pub input: Input,
     pub gold: Option<Input>,
+    /// Mentions with other labels are left out.
+    pub labels: Option<Vec<String>>,
     /// `-` is standard output.
     pub output: PathBuf,
     /// The most rows that the page shows.
@@ -36,6 +38,8 @@ pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Resu
     let table = entity_sets::open(&options.input, context)?;
     let gold = options.gold.as_ref().map(|gold| entity_sets::open(gold, context)).transpose()?;
     refuse_replacing_input(&options.output, [&options.input].into_iter().chain(&options.gold), context)?;
+    let tables = Vec::from_iter([&table].into_iter().chain(&gold));
+    let filter = entity_sets::label_filter(options.labels.as_deref(), &tables, context)?;
     let examples = table.rows.min(options.examples as u64);
     let mut report = Report::new(examples as usize, gold.is_some(), options.seed);
     context.progress.begin("report", "rows", 0, Some(table.rows));
@@ -45,11 +49,12 @@ pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Resu
     };
     match &gold {
         Some(gold) => join(&[gold, &table], context, |rows| {
+            let rows = filter.apply(rows);
             add(&rows[1], Some(&rows[0]));
             Ok(())
         })?,
         None => entity_sets::read(&table)
-            .try_for_each(|rows| rows.map(|rows| rows.iter().for_each(|row| add(row, None))))?,
+            .try_for_each(|rows| rows.map(|rows| filter.apply(&rows).iter().for_each(|row| add(row, None))))?,
     }
     // The page is made to be passed on, so it names no folders.
     let name = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();

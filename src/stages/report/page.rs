@@ -8,8 +8,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::sample::Sample;
-use crate::eval::analysis::{Analysis, SCORE_STEPS, score_step};
+use crate::eval::analysis::Analysis;
 use crate::eval::audit::Audit;
+use crate::eval::calibration::{SCORE_STEPS, score_step};
 use crate::ner::mention::EntitySet;
 
 const PAGE: &str = include_str!("page.html");

@@ -6,10 +6,10 @@ use super::kernels::{LANES, Lanes, lanes, prefetch, vectorised};
 use super::memory::{Cell, Cells, Layout, Memory};
 use crate::inference::t5::bias::PositionBias;
 
-/// The head width of every public T5: at a known size, a head's numbers stay in registers.
+/// The head width of most T5s. With the size known at compile time, a head's vector stays in registers.
 const USUAL_WIDTH: usize = 64;
 
-/// One head's positions, and those to be fetched while they are read.
+/// One head's keys and values, and the next head's, which are prefetched meanwhile.
 #[derive(Clone, Copy)]
 enum Head<'a> {
     Exact(&'a [[f32; 2]], &'a [[f32; 2]]),
@@ -28,18 +28,18 @@ impl<'a> Head<'a> {
 }
 
 pub struct Queries<'a> {
-    /// Each starts with all heads' features.
+    /// Each row starts with the query vectors of all heads.
     pub rows: &'a [f32],
     pub row_width: usize,
-    /// For self-attention, in which the queries are the memory's last positions.
+    /// Only for self-attention, where the queries are the last positions of the cache.
     pub bias: Option<&'a PositionBias>,
-    /// Whether a query sees nothing after itself.
+    /// Whether later positions are masked.
     pub is_causal: bool,
 }
 
 #[derive(Default)]
 pub struct Scratch {
-    /// For each position, its score before that is summed across the lanes.
+    /// For each position, the partial sums of its score, one for each SIMD lane.
     products: Vec<Lanes>,
     scores: Vec<f32>,
 }
@@ -85,7 +85,7 @@ fn multiply_cells<C: Cell>(features: &[f32], cells: &[C], next: &[C], products: 
         if let Some(next) = next.next() {
             next.chunks_exact(64 / size_of::<C>()).for_each(prefetch);
         }
-        // Or the compiler vectorises across positions, which is far slower.
+        // Stops the compiler from vectorising across positions, which is far slower.
         std::hint::black_box(());
         let (features, more_features) = features.as_chunks::<LANES>();
         let (cells, more_cells) = cells.as_chunks::<LANES>();
@@ -110,22 +110,21 @@ vectorised! {
 }
 
 vectorised! {
-    /// Replaces each score with e to its distance from the largest, and returns their sum.
-    fn exponentiate(scores: &mut [f32]) -> f32 {
+    /// Replaces each score with `exp(score - largest)`, and returns their sum: the softmax's denominator.
+    pub fn exponentiate(scores: &mut [f32]) -> f32 {
         let larger = |left: f32, right: f32| if right > left { right } else { left };
         let blocks = scores.as_chunks::<LANES>().0.iter();
         let largest = blocks.fold([f32::MIN; LANES], |most, block| lanes(|lane| larger(most[lane], block[lane])));
         let largest = largest.into_iter().fold(f32::MIN, larger);
-        let mut sums = [0.0; LANES];
-        for block in scores.as_chunks_mut::<LANES>().0 {
-            *block = lanes(|lane| exp_of_negative(block[lane] - largest));
-            sums = lanes(|lane| sums[lane] + block[lane]);
-        }
-        total(sums)
+        // In one loop with the sum, this is not vectorised.
+        scores.iter_mut().for_each(|score| *score = exp_of_negative(*score - largest));
+        let blocks = scores.as_chunks::<LANES>().0.iter();
+        total(blocks.fold([0.0; LANES], |sums, block| lanes(|lane| sums[lane] + block[lane])))
     }
 }
 
-/// 2ⁿ × a series in the rest. Unlike `f32::exp` it vectorises, and is the same on every system.
+/// Splits `value` into n·ln 2 + r, and returns 2ⁿ times a Taylor series of eʳ. Unlike `f32::exp` it
+/// vectorises, and is the same on every system.
 #[inline(always)]
 fn exp_of_negative(value: f32) -> f32 {
     const ROUNDING: f32 = 12_582_912.0;
@@ -134,7 +133,7 @@ fn exp_of_negative(value: f32) -> f32 {
     let rest = value - (shifted - ROUNDING) * std::f32::consts::LN_2;
     let series = SERIES.iter().fold(1.0 / 720.0, |sum: f32, &term| sum.mul_add(rest, term));
     let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
-    // Far below the largest, a weight is lost in the sum, and would be a slow denormal.
+    // Such a small weight does not change the sum, and could become a denormal, which is slow.
     if value < -30.0 { 0.0 } else { series * power }
 }
 

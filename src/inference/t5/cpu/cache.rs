@@ -1,4 +1,4 @@
-//! Quantized graphs, kept on disk so that a model is built once. The cache is never needed: an
+//! Quantized graphs, kept on disk so that a model is built once. The cache is optional: an
 //! entry that cannot be read is built again, and one that cannot be written is not kept.
 
 use std::fs::{self, File};
@@ -18,9 +18,13 @@ use crate::io::storage::atomic;
 
 const KEPT_ENTRIES: usize = 4;
 const EXTENSION: &str = "graphs";
-/// All that decides what a checkpoint becomes, so that no other build's entry is ever used.
+/// The source code that turns a checkpoint into graphs. Its hash is part of each key, so an entry that a
+/// different version wrote is never used.
 const RECIPE: &str = concat!(
-    include_str!("graph.rs"),
+    include_str!("graph/layers.rs"),
+    include_str!("graph/parallel.rs"),
+    include_str!("graph/sequence.rs"),
+    include_str!("../heads.rs"),
     include_str!("product.rs"),
     include_str!("operators.rs"),
     include_str!("kernels.rs"),

@@ -1,7 +1,7 @@
 //! The arithmetic behind our operators, written so that the compiler can vectorise it.
 //!
-//! Sums are taken in a fixed order, and fused only where the code says so, so the instruction set
-//! changes only the speed.
+//! Sums have a fixed order, and fused multiply-adds are explicit, so every instruction set gives the
+//! same results.
 
 pub const LANES: usize = 8;
 pub type Lanes = [f32; LANES];
@@ -11,7 +11,7 @@ pub fn lanes(value: impl Fn(usize) -> f32) -> Lanes {
     [value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7)]
 }
 
-/// Asks for the first of `values` to be brought into the second-level cache.
+/// Prefetches the start of `values` into the L2 cache.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T]) {
     let _address = values.as_ptr().cast::<i8>();
@@ -56,7 +56,7 @@ pub fn dot(left: &[f32], right: &[f32]) -> f32 {
     left_rest.iter().zip(right_rest).fold(sums.iter().sum(), |sum, (left, right)| sum + left * right)
 }
 
-/// Compares bit patterns, which vectorises and lets a NaN through to the scores' check.
+/// Compares bit patterns, which vectorises and propagates a NaN, so that decoding can report it.
 #[inline(always)]
 pub fn largest_magnitude(values: &[f32]) -> f32 {
     f32::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
@@ -69,7 +69,7 @@ pub fn rounded_byte(value: f32) -> u8 {
 }
 
 vectorised! {
-    /// Writes `row` as bytes around 128, and returns the scale.
+    /// Quantizes `row` to bytes with the zero point 128, and returns the scale.
     pub fn quantize_signed(row: &[f32], bytes: &mut [u8]) -> f32 {
         let largest = largest_magnitude(row);
         let factor = 127.0 / largest.max(1e-30);
@@ -79,7 +79,7 @@ vectorised! {
 }
 
 vectorised! {
-    /// Writes ReLU of `row` as bytes from 0, which has twice the resolution, and returns the scale.
+    /// Applies ReLU and quantizes with the zero point 0, which doubles the resolution. Returns the scale.
     pub fn quantize_rectified(row: &[f32], bytes: &mut [u8]) -> f32 {
         // As signed integers, the patterns of negative floats are negative.
         let rectified = |value: &f32| value.to_bits().cast_signed().max(0);

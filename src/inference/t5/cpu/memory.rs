@@ -1,4 +1,4 @@
-//! The keys and values that a sequence's queries may see.
+//! The key-value cache of one sequence in one attention layer.
 
 use super::kernels::vectorised;
 
@@ -29,8 +29,8 @@ impl Cell for [f32; 2] {
     }
 }
 
-/// Two bfloat16. The decoder waits for its caches to come from main memory, and this halves them,
-/// with far less error than int8 products have anyway.
+/// Two bfloat16. The decoder is bound by memory bandwidth, and this halves its caches. The rounding error is
+/// far below that of the int8 matrix multiplications.
 impl Cell for u32 {
     #[inline(always)]
     fn new(key: f32, value: f32) -> Self {
@@ -55,7 +55,7 @@ pub enum Cells {
     Halved(Vec<u32>),
 }
 
-/// `[head][position][feature]`, so that one head's fit in the first-level cache.
+/// `[head][position][feature]`, so that one head's cells fit in the L1 cache.
 #[derive(Clone)]
 pub struct Memory {
     pub cells: Cells,
@@ -65,7 +65,7 @@ pub struct Memory {
 #[derive(Clone, Copy)]
 pub struct Layout {
     pub heads: usize,
-    /// A head's features.
+    /// The size of one head's key, and of its value.
     pub width: usize,
     pub positions: usize,
     capacity: usize,
@@ -107,7 +107,7 @@ impl Memory {
 }
 
 vectorised! {
-    /// Each of the `rows` ends with all heads' keys, and then all their values.
+    /// Appends positions. Each of the `rows` ends with all heads' keys, and then all their values.
     pub fn remember(memory: &mut Memory, rows: &[f32], row_width: usize) {
         match &mut memory.cells {
             Cells::Exact(cells) => memory.layout.append(cells, rows, row_width),

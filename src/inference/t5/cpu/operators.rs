@@ -1,4 +1,5 @@
-//! Our ONNX Runtime operators: attention over unpadded sequences, and int8 products.
+//! Our ONNX Runtime operators: attention over unpadded sequences, quantization, and int8 matrix
+//! multiplication.
 //!
 //! Keys and values are kept here between runs and not passed through the graph, so a step
 //! copies no cache, and a row can join or leave the batch at any step.
@@ -14,44 +15,38 @@ use super::attention::{Queries, Scratch, attend};
 use super::kernels::{quantize_rectified, quantize_signed};
 use super::memory::{Memory, remember};
 use super::product::{Weights, multiply};
-use crate::base::error::Result;
+use super::tiled_attention::attend_to_all;
 use crate::inference::onnx::builder::OWN_DOMAIN;
-use crate::inference::t5::bias::{PositionBias, Stack};
-use crate::inference::t5::checkpoint::Checkpoint;
+use crate::inference::t5::bias::PositionBias;
 
 pub const PRODUCT: &str = "PackedProduct";
 
 /// One window's keys and values, by layer.
+#[derive(Clone)]
 pub struct Row {
     pub source: Vec<Memory>,
     pub target: Vec<Memory>,
 }
 
-/// What the attention operators need to know beside their tensor.
+/// The state that the attention operators share with the runner.
 pub struct Batch {
     /// The length of each sequence in the coming run; for the decoder, in step with `rows`.
     pub lengths: Vec<usize>,
     pub rows: Vec<Row>,
-    /// With no positions, in the form that this arithmetic keeps them.
+    /// An empty cache of the right number format, to be cloned.
     pub empty: Memory,
     pub encoder_bias: PositionBias,
-    pub decoder_bias: PositionBias,
+    /// `None` for a decoder without self-attention.
+    pub decoder_bias: Option<PositionBias>,
 }
 
 #[derive(Clone)]
 pub struct SharedBatch(Arc<Mutex<Batch>>);
 
 impl SharedBatch {
-    pub fn new(checkpoint: &Checkpoint, empty: Memory) -> Result<Self> {
-        let encoder_bias = PositionBias::read(checkpoint, Stack::Encoder)?;
-        let decoder_bias = PositionBias::read(checkpoint, Stack::Decoder)?;
-        Ok(Self(Arc::new(Mutex::new(Batch {
-            lengths: Vec::new(),
-            rows: Vec::new(),
-            empty,
-            encoder_bias,
-            decoder_bias,
-        }))))
+    pub fn new(empty: Memory, encoder_bias: PositionBias, decoder_bias: Option<PositionBias>) -> Self {
+        let batch = Batch { lengths: Vec::new(), rows: Vec::new(), empty, encoder_bias, decoder_bias };
+        Self(Arc::new(Mutex::new(batch)))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Batch> {
@@ -61,7 +56,8 @@ impl SharedBatch {
     pub fn operators(&self) -> ort::Result<OperatorDomain> {
         let domain =
             OperatorDomain::new(OWN_DOMAIN)?.add(Quantizer::Signed)?.add(Quantizer::Rectified)?.add(Product)?;
-        let kinds = [Attention::Encoder, Attention::Decoder, Attention::Cross, Attention::CrossOfLast];
+        let kinds =
+            [Attention::Encoder, Attention::TiledEncoder, Attention::Decoder, Attention::Cross, Attention::CrossOfLast];
         kinds.into_iter().try_fold(domain, |domain, kind| domain.add(AttentionOperator { kind, batch: self.clone() }))
     }
 }
@@ -69,6 +65,8 @@ impl SharedBatch {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Attention {
     Encoder,
+    /// The same as `Encoder`, with the kernel for long windows.
+    TiledEncoder,
     Decoder,
     Cross,
     /// Cross-attention for one position of each row.
@@ -79,15 +77,20 @@ impl Attention {
     pub fn name(self) -> &'static str {
         match self {
             Attention::Encoder => "EncoderAttention",
+            Attention::TiledEncoder => "TiledEncoderAttention",
             Attention::Decoder => "DecoderAttention",
             Attention::Cross => "CrossAttention",
             Attention::CrossOfLast => "CrossAttentionOfLast",
         }
     }
 
+    pub fn is_cross(self) -> bool {
+        matches!(self, Attention::Cross | Attention::CrossOfLast)
+    }
+
     /// Self-attention's input has queries, keys and values side by side.
     fn inner(self, input_width: usize) -> usize {
-        if matches!(self, Attention::Encoder | Attention::Decoder) { input_width / 3 } else { input_width }
+        if self.is_cross() { input_width } else { input_width / 3 }
     }
 
     fn compute(self, batch: &mut Batch, layer: usize, mut input: &[f32], row_width: usize, mut output: &mut [f32]) {
@@ -103,10 +106,14 @@ impl Attention {
                     remember(&mut encoded, rows, row_width);
                     (&encoded, Some(&batch.encoder_bias))
                 }
+                Attention::TiledEncoder => {
+                    attend_to_all(rows, row_width, &batch.encoder_bias, output);
+                    continue;
+                }
                 Attention::Decoder => {
                     let cache = &mut batch.rows[index].target[layer];
                     remember(cache, rows, row_width);
-                    (&*cache, Some(&batch.decoder_bias))
+                    (&*cache, batch.decoder_bias.as_ref())
                 }
                 Attention::Cross | Attention::CrossOfLast => (&batch.rows[index].source[layer], None),
             };
@@ -159,7 +166,7 @@ impl Operator for AttentionOperator {
     }
 }
 
-/// From floats to bytes and a `[rows, 1]` of scales, in one node where standard ONNX takes five.
+/// Quantizes each row: floats in, bytes and `[rows, 1]` scales out. Standard ONNX needs five nodes for it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Quantizer {
     Signed,
@@ -174,7 +181,7 @@ impl Quantizer {
         }
     }
 
-    /// The byte that stands for 0.
+    /// The zero point.
     pub fn zero(self) -> u8 {
         match self {
             Quantizer::Signed => 128,
@@ -214,7 +221,7 @@ impl Operator for Quantizer {
     }
 }
 
-/// `MatMulIntegerToFloat` on our own kernel: packed weights, and their offsets for the zero point.
+/// Like `MatMulIntegerToFloat`, but with our kernels. It takes packed weights and their zero-point offsets.
 struct Product;
 
 impl Operator for Product {

@@ -1,4 +1,4 @@
-//! int8 matrix products: how weights are quantized, and our kernels for x86.
+//! int8 matrix multiplication: how weights are quantized, and our kernels for x86.
 //!
 //! Without VNNI, x86 multiplies bytes into 16-bit sums, and widening those costs as much as the
 //! multiplying. Our weights are scaled so that eight products always fit in 16 bits, so our kernel
@@ -16,9 +16,10 @@ use rayon::prelude::*;
 
 use super::kernels::{largest_magnitude, rounded_byte};
 
-/// The inputs whose products go into one pair of 16-bit sums, and the outputs made at once.
+/// How many inputs are accumulated in one pair of 16-bit sums, and how many outputs a panel of weights has.
 const BLOCK: usize = 16;
-/// What the weights of one sign in a sum may add up to: 255 × 128 fits in 16 bits.
+/// The limit on the total of the positive weights in one 16-bit sum, and on that of the negative ones:
+/// 255 × 128 does not overflow.
 const BUDGET: i32 = 128;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,8 +63,8 @@ fn heaviest_sum<T: Copy + Into<f32>>(row: &[T]) -> f32 {
     row.chunks(BLOCK).map(heaviest).fold(0.0, f32::max)
 }
 
-/// One output's weights as integers, and their scale. A weight that is not finite gives a scale
-/// that is not, which the check of the scores then finds.
+/// One output's weights as integers, and their scale. A NaN or infinite weight makes the scale
+/// NaN or infinite too, so that decoding reports it.
 fn quantize_row(row: &[f32], bytes: &mut [i8]) -> f32 {
     let heaviest = heaviest_sum(row);
     let largest = largest_magnitude(row);
@@ -87,7 +88,7 @@ pub fn quantize(rows: &[f32], inputs: usize) -> (Vec<i8>, Vec<f32>) {
     (bytes, scales)
 }
 
-/// The order in which the kernel reads: for each 16 outputs and 4 inputs, those 64 weights.
+/// Reorders weights as the kernels read them: in blocks of 16 outputs by 4 inputs.
 pub fn pack(rows: &[i8], inputs: usize) -> Vec<i8> {
     let mut packed = vec![0; rows.len()];
     packed.par_chunks_mut(BLOCK * inputs).zip(rows.par_chunks(BLOCK * inputs)).for_each(|(into, panel)| {
@@ -98,7 +99,7 @@ pub fn pack(rows: &[i8], inputs: usize) -> Vec<i8> {
     packed
 }
 
-/// What each output's sum is when every input is the byte that stands for 0.
+/// The zero-point correction: each output's sum when every input equals `zero`.
 pub fn offsets(rows: &[i8], inputs: usize, zero: u8) -> Vec<i32> {
     let total = |row: &[i8]| row.iter().map(|&weight| i32::from(weight)).sum::<i32>();
     rows.chunks(inputs).map(|row| total(row) * i32::from(zero)).collect()
@@ -129,12 +130,27 @@ pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
+
+    /// Writes to standard error directly, because the test harness hides `eprintln!` in a test that passes.
+    fn report_untested_kernels() {
+        #[cfg(target_arch = "x86_64")]
+        let kernels =
+            [("AVX2", is_x86_feature_detected!("avx2")), ("AVX-512 VNNI", is_x86_feature_detected!("avx512vnni"))];
+        #[cfg(not(target_arch = "x86_64"))]
+        let kernels = [("AVX2", false), ("AVX-512 VNNI", false)];
+        for (name, _) in kernels.iter().filter(|(_, is_supported)| !is_supported) {
+            writeln!(std::io::stderr(), "skipped: the int8 kernels for {name}, which this processor lacks").unwrap();
+        }
+    }
 
     #[test]
     fn no_input_can_overflow_a_sum_and_every_product_is_exact() {
+        report_untested_kernels();
         let mut random = fastrand::Rng::with_seed(1);
-        // With VNNI, only outputs in whole groups get that kernel, so these reach both.
+        // The VNNI kernel needs a multiple of 64 outputs, so the narrow shapes test AVX2 even where there is VNNI.
         let narrow = [(1, 16, 16, 0), (5, 48, 32, 128), (100, 2048, 16, 128), (100, 2048, 32, 0)];
         for (count, inputs, outputs, zero) in
             narrow.into_iter().chain([(1, 16, 64, 0), (7, 48, 128, 128), (260, 2048, 64, 0)])
@@ -151,7 +167,7 @@ mod tests {
             if !Kernel::available().contains(&Kernel::Own) {
                 continue;
             }
-            // After ReLU, whose zero is 0, most inputs are.
+            // A zero point of 0 means that ReLU came before, and then most inputs are 0.
             let mut input = || if zero == 0 && random.u8(..20) > 0 { 0 } else { random.u8(..) };
             let rows: Vec<u8> = (0..count * inputs).map(|at| if at < inputs { 255 } else { input() }).collect();
             let packed = pack(&bytes, inputs);

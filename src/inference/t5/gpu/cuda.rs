@@ -12,7 +12,6 @@ use ort::memory::{AllocationDevice, AllocatorType, MemoryInfo, MemoryType};
 use ort::session::builder::SessionBuilder;
 use walkdir::WalkDir;
 
-use super::{Api, Gpu};
 use crate::base::error::{Fault, Result};
 use crate::inference::onnx::runtime::Runtime;
 use crate::inference::onnx::session::session_builder;
@@ -42,8 +41,8 @@ pub fn first_device() -> Result<String, Fault> {
     Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned())
 }
 
-/// pip puts NVIDIA's libraries where the system does not look. Any that are not there may be the
-/// system's own.
+/// pip puts NVIDIA's libraries where the system does not look. One that is missing there may still be
+/// installed system-wide.
 fn preload(packages: &Path) {
     let files: Vec<_> = WalkDir::new(packages.join("nvidia")).into_iter().flatten().collect();
     for name in CUDA_DYLIBS.iter().chain(CUDNN_DYLIBS) {
@@ -53,7 +52,8 @@ fn preload(packages: &Path) {
     }
 }
 
-pub fn find(runtime: &Runtime) -> Result<Gpu, Fault> {
+/// The name of a GPU that ONNX Runtime can use.
+pub fn find(runtime: &Runtime) -> Result<String, Fault> {
     let name = first_device()?;
     if !runtime.library.with_file_name(format!("{DLL_PREFIX}onnxruntime_providers_cuda{DLL_SUFFIX}")).is_file() {
         return Err(Fault::new(format!("{name} needs the CUDA build of ONNX Runtime"), INSTALL));
@@ -62,11 +62,12 @@ pub fn find(runtime: &Runtime) -> Result<Gpu, Fault> {
     runtime.library.ancestors().nth(3).map(preload);
     let trial = session_builder(runtime).and_then(add_to);
     trial.map_err(|error| Fault::new(format!("CUDA does not load for {name} ({error})"), INSTALL))?;
-    Ok(Gpu { api: Api::Cuda, name, is_software: false })
+    Ok(name)
 }
 
 pub fn add_to(builder: SessionBuilder) -> Result<SessionBuilder> {
-    // By default each session doubles its share, and leaves the others none. TF32 has fp16's precision.
+    // By default an arena doubles when it grows, which would leave no memory for the other sessions.
+    // TF32 is off because it has only fp16's precision.
     let provider = CUDA::default().with_arena_extend_strategy(ArenaExtendStrategy::SameAsRequested).with_tf32(false);
     Ok(builder.with_execution_providers([provider.build().error_on_failure()])?)
 }

@@ -7,7 +7,7 @@ use ort::device::Device;
 use ort::memory::{DeviceType, MemoryInfo};
 use ort::session::builder::SessionBuilder;
 
-use super::{Api, Gpu, vulkan};
+use super::vulkan::{self, Adapter};
 use crate::base::error::{Fault, Result};
 use crate::inference::onnx::runtime::Runtime;
 use crate::io::python_environment;
@@ -33,13 +33,13 @@ fn device(runtime: &Runtime) -> Result<Device<'_>, Fault> {
     found.ok_or_else(|| Fault::new("WebGPU finds no GPU", DRIVER))
 }
 
-pub fn find(runtime: &Runtime) -> Result<Gpu, Fault> {
+pub fn find(runtime: &Runtime) -> Result<Adapter, Fault> {
     static REGISTERED: OnceLock<Result<(), Fault>> = OnceLock::new();
     REGISTERED.get_or_init(|| register(runtime)).clone()?;
     let Some(adapters) = vulkan::adapters() else {
         let hardware = device(runtime)?.hardware_device();
         let name = format!("{} GPU", hardware.vendor().unwrap_or("a"));
-        return Ok(Gpu { api: Api::WebGpu, name, is_software: hardware.ty() != DeviceType::GPU });
+        return Ok(Adapter { name, is_software: hardware.ty() != DeviceType::GPU });
     };
     let best = adapters.into_iter().next().ok_or_else(|| Fault::new("Vulkan shows no GPU", DRIVER))?;
     if best.is_software && std::env::var_os(ALLOW_SOFTWARE).is_none_or(|value| value != "1") {
@@ -47,7 +47,7 @@ pub fn find(runtime: &Runtime) -> Result<Gpu, Fault> {
         return Err(Fault::new(format!("Vulkan shows only a software adapter, {}", best.name), remedy));
     }
     device(runtime)?;
-    Ok(Gpu { api: Api::WebGpu, name: best.name, is_software: best.is_software })
+    Ok(best)
 }
 
 pub fn add_to(builder: SessionBuilder, runtime: &Runtime) -> Result<SessionBuilder> {

@@ -27,7 +27,7 @@ fn a_long_sentence_loses_no_mention_and_repeats_none() {
     codec.spec.limits.max_source_pieces = 48;
     let text: String = (100..400).map(|number| format!("{number} men ")).collect();
     let gold: Vec<Mention> = (0..300).map(|index| mention("A", &[(8 * index, 8 * index + 7)])).collect();
-    assert!(Decoding::of_sentence(&codec, &text, 0).count() > 20);
+    assert!(SequenceDecoding::of_sentence(&codec, &text, 0).count() > 20);
     assert_eq!(unscored(follow_gold(&codec, &text, &gold)), gold);
 }
 
@@ -43,15 +43,15 @@ fn any_scores_on_any_text_give_well_formed_mentions() {
         let structure = [Structure::Flat, Structure::Nested, Structure::Discontinuous][seed as usize % 3];
         codec.spec.structure = structure;
         let text: String = (0..rng.usize(..40)).map(|_| parts[rng.usize(..parts.len())]).collect();
-        let windows = Decoding::of_sentence(&codec, &text, 0).map(|mut decoding| {
+        let windows = SequenceDecoding::of_sentence(&codec, &text, 0).map(|mut decoding| {
             assert!(decoding.source().len() <= 96);
             while !decoding.is_finished() {
                 let logit = |&piece: &Piece| rng.f32() - if piece == codec.markers.end { 0.4 } else { 0.0 };
-                decoding.choose(&decoding.choices().iter().map(logit).collect::<Vec<_>>());
+                decoding.choose(&decoding.question().choices.iter().map(logit).collect::<Vec<_>>());
             }
-            decoding.finish()
+            decoding.found()
         });
-        let mentions = Found::merge(windows.collect(), structure).mentions;
+        let mentions = SequenceDecoding::merge(windows.collect(), &codec).mentions;
         for (index, found) in mentions.iter().enumerate() {
             let normal = Mention::from_fragments(&found.label, &found.spans, &CharText::new(&text)).unwrap().unwrap();
             assert_eq!(normal.spans, found.spans, "seed {seed}");
@@ -67,14 +67,14 @@ fn any_scores_on_any_text_give_well_formed_mentions() {
 
 /// Decodes "Paris Rome", making each choice of `script` with its probability.
 fn scripted(codec: &Codec, script: &[(Piece, f32)]) -> Found {
-    let mut decoding = Decoding::of_sentence(codec, "Paris Rome", 0).next().unwrap();
+    let mut decoding = SequenceDecoding::of_sentence(codec, "Paris Rome", 0).next().unwrap();
     for &(wanted, probability) in script {
-        let others = (1.0 - probability) / (decoding.choices().len() - 1) as f32;
+        let others = (1.0 - probability) / (decoding.question().choices.len() - 1) as f32;
         let logit = |&piece: &Piece| if piece == wanted { probability.ln() } else { others.ln() };
-        decoding.choose(&decoding.choices().iter().map(logit).collect::<Vec<_>>());
+        decoding.choose(&decoding.question().choices.iter().map(logit).collect::<Vec<_>>());
     }
     assert!(decoding.is_finished());
-    decoding.finish()
+    decoding.found()
 }
 
 #[test]
@@ -108,18 +108,29 @@ fn a_prefix_is_read_first_and_its_mentions_keep_their_places() {
     let markers = &codec.markers;
     let padding = codec.vocabulary.padding;
     let [cat, and] = [0, 1].map(|word| codec.words(text)[word].pieces[0]);
-    let start = |prefix| Decoding::after_prefix(&codec, text, 0, &prefix).next().unwrap();
+    let start = |prefix| SequenceDecoding::after_prefix(&codec, text, 0, &prefix).next().unwrap();
     assert_eq!(
-        start(Prefix::Words(vec![Span::new(4, 7), Span::new(0, 3)])).unread(),
+        start(Prefix::Words(vec![Span::new(4, 7), Span::new(0, 3)])).question().unread,
         [padding, and, cat, markers.start]
     );
 
     let mut decoding = start(Prefix::Mentions(vec![mention("A", &[(8, 11)])])).restarted();
     let written = [markers.mention_start, cat, markers.labels[0], markers.mention_end];
-    assert_eq!(decoding.unread(), [&[padding, markers.start], &written[..]].concat());
+    assert_eq!(decoding.question().unread, [&[padding, markers.start], &written[..]].concat());
     for wanted in [markers.mention_start, cat, markers.labels[0], markers.end] {
-        decoding.choose(&decoding.choices().iter().map(|&piece| f32::from(piece == wanted)).collect::<Vec<_>>());
+        decoding
+            .choose(&decoding.question().choices.iter().map(|&piece| f32::from(piece == wanted)).collect::<Vec<_>>());
     }
-    assert_eq!(unscored(decoding.finish()), [mention("A", &[(0, 3)])]);
+    assert_eq!(unscored(decoding.found()), [mention("A", &[(0, 3)])]);
     assert!(start(Prefix::Mentions(vec![mention("A", &[(0, 11)])])).is_finished());
+}
+
+#[test]
+fn punctuation_alone_is_a_mention_only_if_the_training_data_may_have_such() {
+    let mut codec = codec(["A"], Structure::Flat);
+    let gold = [mention("A", &[(0, 1)]), mention("A", &[(2, 5)])];
+    for (in_training, expected) in [(None, &gold[..]), (Some(true), &gold[..]), (Some(false), &gold[1..])] {
+        codec.spec.punctuation_mentions = in_training;
+        assert_eq!(unscored(follow_gold(&codec, ", - 2", &gold)), expected);
+    }
 }

@@ -42,7 +42,8 @@ impl Request {
 
     pub(super) fn check_settings(&self, earlier: &Map<String, Value>) -> Result<()> {
         let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
-        for (flag, now) in &self.settings {
+        for flag in self.settings.keys().chain(earlier.keys()) {
+            let now = self.settings.get(flag).unwrap_or(&Value::Null);
             let before = earlier.get(flag).unwrap_or(&Value::Null);
             if before != now {
                 let problem = format!("the job here had {flag} {}, not {}", shown(before), shown(now));

@@ -10,10 +10,10 @@ use super::sparse::Sparse;
 use super::{BLOCK, Weights};
 
 const TILE_ROWS: usize = 3;
-/// The rows that stay in the second-level cache while all weights pass by.
+/// Input rows are taken in blocks of this size, which stay in the L2 cache during a pass over the weights.
 const ROWS_BYTES: usize = 192 << 10;
 
-/// Skipping zeros pays while at most this share of the inputs, in fours, is left.
+/// The sparse kernel is the faster one up to this density.
 const DENSEST_SPARSE: f32 = 0.6;
 
 #[inline]
@@ -59,7 +59,7 @@ pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut
             }
             for (number, first) in (start..end).step_by(TILE_ROWS).enumerate() {
                 let row = |offset: usize| &rows[(first + offset).min(end - 1) * inputs..][..inputs];
-                // Four tiles between them fetch the next panel.
+                // Each of four tiles prefetches a quarter of the next panel.
                 let sums = tile([row(0), row(1), row(2)], panel, panel.len() + number % 4 * 64);
                 (first..end).zip(sums).for_each(|(row, sums)| store(row, sums));
             }
@@ -115,7 +115,7 @@ fn tile(rows: [&[u8]; TILE_ROWS], panel: &[i8], ahead: usize) -> [[i32; BLOCK]; 
     let inputs = panel.len() / BLOCK;
     assert!(inputs > 0 && inputs.is_multiple_of(BLOCK) && rows.iter().all(|row| row.len() == inputs));
     let mut sums = [_mm256_setzero_si256(); 6];
-    // SAFETY: each turn reads the next 16 bytes of each row and 256 of the panel, whose lengths
+    // SAFETY: each iteration reads the next 16 bytes of each row and 256 of the panel, whose lengths
     // were just checked. A prefetch may name any address.
     unsafe {
         asm!(

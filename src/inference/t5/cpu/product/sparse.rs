@@ -1,4 +1,5 @@
-//! Each row's fours of inputs that are not all zero, with their places. After ReLU these are few.
+//! Rows in sparse form: the groups of four inputs that are not all zero, with their indexes. After ReLU
+//! there are few.
 
 #[derive(Default)]
 pub struct Sparse {
@@ -7,7 +8,7 @@ pub struct Sparse {
 }
 
 impl Sparse {
-    /// Returns the share of the fours that is left.
+    /// Returns the density: the share of groups that are not all zero.
     pub fn fill(&mut self, rows: &[u8], inputs: usize) -> f32 {
         self.fours.resize(rows.len() / 4, (0, 0));
         self.starts = vec![0];

@@ -11,15 +11,15 @@ use super::sparse::Sparse;
 use super::{BLOCK, Weights};
 use crate::inference::t5::cpu::kernels::prefetch;
 
-/// Together they keep 24 sums in registers.
+/// A tile of 6 rows by 4 panels keeps 24 vectors of sums in registers.
 const TILE_ROWS: usize = 6;
 const PANELS: usize = 4;
-/// The outputs made at once.
+/// How many outputs a tile computes.
 pub const GROUP: usize = PANELS * BLOCK;
 const LINE_BYTES: usize = 4 * BLOCK;
-/// The rows that stay in the second-level cache while all weights pass by.
+/// Input rows are taken in blocks of this size, which stay in the L2 cache during a pass over the weights.
 const ROWS_BYTES: usize = 512 << 10;
-/// Skipping zeros pays while at most this share of the inputs, in fours, is left.
+/// The sparse kernel is the faster one up to this density.
 const DENSEST_SPARSE: f32 = 0.35;
 
 type Sums = [__m512i; PANELS];
@@ -37,7 +37,7 @@ macro_rules! add_row {
     };
 }
 
-/// The weights of `GROUP` outputs, and the next ones, which are fetched from memory meanwhile.
+/// The weights of `GROUP` outputs, and those of the next group, which are prefetched meanwhile.
 #[derive(Clone, Copy)]
 struct Group<'a>(&'a [i8], &'a [i8]);
 
@@ -57,7 +57,7 @@ impl Group<'_> {
         [line(0), line(1), line(2), line(3)]
     }
 
-    /// From intrinsics, the compiler shuffles the sums between registers, and is a fifth slower.
+    /// In assembly, because with intrinsics the compiler moves the sums between registers, and is a fifth slower.
     #[inline]
     #[target_feature(enable = "avx512f,avx512vnni")]
     fn dense(self, rows: [&[u8]; TILE_ROWS], number: usize) -> [Sums; TILE_ROWS] {
@@ -65,7 +65,7 @@ impl Group<'_> {
         let panel_bytes = self.fours() * LINE_BYTES;
         assert!(inputs > 0 && rows.iter().all(|row| row.len() == inputs));
         let mut sums = [[_mm512_setzero_si512(); PANELS]; TILE_ROWS];
-        // SAFETY: each turn reads the next four bytes of each row and a line of each panel, whose
+        // SAFETY: each iteration reads the next four bytes of each row and a line of each panel, whose
         // lengths were just checked. A prefetch may name any address.
         unsafe {
             asm!(
@@ -76,7 +76,7 @@ impl Group<'_> {
                 "vmovdqu64 zmm27, [{line} + {three_panels}]",
                 add_row!("{a}" 0 1 2 3), add_row!("{b}" 4 5 6 7), add_row!("{c}" 8 9 10 11),
                 add_row!("{d}" 12 13 14 15), add_row!("{e}" 16 17 18 19), add_row!("{f}" 20 21 22 23),
-                // Eight tiles between them fetch the next group.
+                // Each of eight tiles prefetches an eighth of the next group.
                 "prefetcht1 [{ahead} + 8 * {left}]",
                 "add {line}, 64",
                 "add {left}, 4",
@@ -113,7 +113,7 @@ impl Group<'_> {
     fn sparse(self, fours: &[(u32, i32)], number: usize) -> Sums {
         const LINES_PER_ROW: usize = 32;
         self.1.chunks_exact(LINE_BYTES).skip(number * LINES_PER_ROW).take(LINES_PER_ROW).for_each(prefetch);
-        // Places ascend.
+        // The indexes are sorted, so checking the last checks all.
         assert!(fours.last().is_none_or(|&(place, _)| (place as usize) < self.fours()));
         let mut sums = [_mm512_setzero_si512(); PANELS];
         for &(place, four) in fours {
@@ -126,7 +126,7 @@ impl Group<'_> {
     }
 }
 
-/// The outputs must be whole groups.
+/// The number of outputs must be a multiple of `GROUP`.
 #[target_feature(enable = "avx512f,avx512vnni")]
 pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
     let outputs = weights.scales.len();

@@ -1,17 +1,13 @@
-//! T5 as two ONNX graphs for the CPU.
-//!
-//! Every tensor is `[pieces, width]`, with the batch's sequences end to end and no padding. Only
-//! attention needs to know where one ends, and that is our own operator.
+//! T5's layers as ONNX nodes for the CPU, in fp32 or int8.
 
-use super::operators::{Attention, PRODUCT, Quantizer};
-use super::product::{self, Kernel};
 use crate::base::error::Result;
-use crate::inference::onnx::builder::{Attribute, Builder, Compiled, Element, MICROSOFT_DOMAIN, OWN_DOMAIN};
+use crate::inference::onnx::builder::{Attribute, Builder, Element, MICROSOFT_DOMAIN, OWN_DOMAIN};
 use crate::inference::t5::checkpoint::Checkpoint;
+use crate::inference::t5::cpu::operators::{Attention, PRODUCT, Quantizer};
+use crate::inference::t5::cpu::product::{self, Kernel};
 use crate::inference::t5::weights::{stacked, transposed};
 
 pub const EMBEDDED: &str = "embedded";
-pub const LAST_POSITIONS: &str = "last_positions";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -19,8 +15,8 @@ pub enum Arithmetic {
     Int8(Kernel),
 }
 
-/// A value in the form that the matrix products of this arithmetic take.
-enum Operand {
+/// The input of a matrix multiplication, quantized if the arithmetic is int8.
+pub enum Operand {
     Float(String),
     /// Each row has its own scale, so that no sentence's result depends on its batch.
     Bytes {
@@ -31,59 +27,40 @@ enum Operand {
     },
 }
 
-struct T5<'a> {
-    graph: Builder,
-    checkpoint: &'a Checkpoint,
+pub struct T5<'a> {
+    pub graph: Builder,
+    pub checkpoint: &'a Checkpoint,
     arithmetic: Arithmetic,
 }
 
-/// From embedded pieces to one output per decoder layer: its cross-attention keys and values.
-pub fn encoder(checkpoint: &Checkpoint, arithmetic: Arithmetic) -> Result<Compiled> {
-    let mut t5 = T5 { graph: Builder::default(), checkpoint, arithmetic };
-    let config = &checkpoint.config;
-    let mut states = t5.graph.input(EMBEDDED, Element::Float);
-    for layer in 0..config.num_layers {
-        states = t5.attention(&states, &format!("encoder.block.{layer}.layer.0"), Attention::Encoder, layer)?;
-        states = t5.feed_forward(&states, &format!("encoder.block.{layer}.layer.1"))?;
+impl<'a> T5<'a> {
+    pub fn new(checkpoint: &'a Checkpoint, arithmetic: Arithmetic) -> Self {
+        Self { graph: Builder::default(), checkpoint, arithmetic }
     }
-    let encoded = t5.normalized_operand(&states, "encoder.final_layer_norm")?;
-    for layer in 0..config.decoder_layers() {
-        let names = ["k", "v"].map(|name| format!("decoder.block.{layer}.layer.1.EncDecAttention.{name}"));
-        let keys_and_values = t5.project(&encoded, &names, config.d_model, config.inner())?;
-        t5.graph.output(&keys_and_values, Element::Float);
-    }
-    Ok(t5.graph.finish("encoder"))
-}
 
-/// From the pieces that each row has not read yet, to the state at each row's last one.
-pub fn decoder(checkpoint: &Checkpoint, arithmetic: Arithmetic) -> Result<Compiled> {
-    let mut t5 = T5 { graph: Builder::default(), checkpoint, arithmetic };
-    let layers = checkpoint.config.decoder_layers();
-    let mut states = t5.graph.input(EMBEDDED, Element::Float);
-    let last_positions = t5.graph.input(LAST_POSITIONS, Element::Int64);
-    for layer in 0..layers {
-        states = t5.attention(&states, &format!("decoder.block.{layer}.layer.0"), Attention::Decoder, layer)?;
-        let mut cross = Attention::Cross;
-        // Once the last layer has cached them, nothing reads the earlier positions.
-        if layer + 1 == layers {
-            states = t5.graph.apply("Gather", &[&states, &last_positions], Vec::new());
-            cross = Attention::CrossOfLast;
-        }
-        states = t5.attention(&states, &format!("decoder.block.{layer}.layer.1"), cross, layer)?;
-        states = t5.feed_forward(&states, &format!("decoder.block.{layer}.layer.2"))?;
-    }
-    let output = t5.normalize(&states, "decoder.final_layer_norm")?;
-    t5.graph.output(&output, Element::Float);
-    Ok(t5.graph.finish("decoder"))
-}
-
-impl T5<'_> {
-    fn attention(&mut self, states: &str, block: &str, kind: Attention, layer: usize) -> Result<String> {
+    /// Reads `EMBEDDED`, and returns the encoder's states. Each decoder layer's cross-attention keys
+    /// and values become an output.
+    pub fn encoder(&mut self, attention: Attention) -> Result<String> {
         let config = &self.checkpoint.config;
-        let (module, projections) = match kind {
-            Attention::Encoder | Attention::Decoder => ("SelfAttention", &["q", "k", "v"][..]),
-            Attention::Cross | Attention::CrossOfLast => ("EncDecAttention", &["q"][..]),
-        };
+        let mut states = self.graph.input(EMBEDDED, Element::Float);
+        for layer in 0..config.num_layers {
+            states = self.attention(&states, &format!("encoder.block.{layer}.layer.0"), attention, layer)?;
+            states = self.feed_forward(&states, &format!("encoder.block.{layer}.layer.1"))?;
+        }
+        let encoded = self.normalize(&states, "encoder.final_layer_norm")?;
+        let operand = self.operand(encoded.clone(), Quantizer::Signed);
+        for layer in 0..config.decoder_layers() {
+            let names = ["k", "v"].map(|name| format!("decoder.block.{layer}.layer.1.EncDecAttention.{name}"));
+            let keys_and_values = self.project(&operand, &names, config.d_model, config.inner())?;
+            self.graph.output(&keys_and_values, Element::Float);
+        }
+        Ok(encoded)
+    }
+
+    pub fn attention(&mut self, states: &str, block: &str, kind: Attention, layer: usize) -> Result<String> {
+        let config = &self.checkpoint.config;
+        let (module, projections) =
+            if kind.is_cross() { ("EncDecAttention", &["q"][..]) } else { ("SelfAttention", &["q", "k", "v"][..]) };
         let names: Vec<String> = projections.iter().map(|name| format!("{block}.{module}.{name}")).collect();
         let normalized = self.normalized_operand(states, &format!("{block}.layer_norm"))?;
         let projected = self.project(&normalized, &names, config.d_model, config.inner())?;
@@ -94,7 +71,7 @@ impl T5<'_> {
         Ok(self.graph.apply("Add", &[states, &change], Vec::new()))
     }
 
-    fn feed_forward(&mut self, states: &str, block: &str) -> Result<String> {
+    pub fn feed_forward(&mut self, states: &str, block: &str) -> Result<String> {
         let config = &self.checkpoint.config;
         let normalized = self.normalized_operand(states, &format!("{block}.layer_norm"))?;
         let name = |weight: &str| [format!("{block}.DenseReluDense.{weight}")];
@@ -112,12 +89,10 @@ impl T5<'_> {
         Ok(self.graph.apply("Add", &[states, &change], Vec::new()))
     }
 
-    fn normalize(&mut self, states: &str, name: &str) -> Result<String> {
+    pub fn normalize(&mut self, states: &str, name: &str) -> Result<String> {
         let config = &self.checkpoint.config;
         let weight = self.checkpoint.vector(&format!("{name}.weight"), config.d_model)?;
-        let weight = self.graph.constant(&[config.d_model], weight);
-        let epsilon = Attribute::float("epsilon", config.layer_norm_epsilon);
-        Ok(self.graph.apply("SimplifiedLayerNormalization", &[states, &weight], vec![epsilon]))
+        Ok(self.graph.rms_normalize(states, weight, config.layer_norm_epsilon))
     }
 
     fn normalized_operand(&mut self, states: &str, name: &str) -> Result<Operand> {
@@ -126,7 +101,7 @@ impl T5<'_> {
     }
 
     /// `Quantizer::Rectified` applies ReLU in either arithmetic.
-    fn operand(&mut self, value: String, quantizer: Quantizer) -> Operand {
+    pub fn operand(&mut self, value: String, quantizer: Quantizer) -> Operand {
         match (self.arithmetic, quantizer) {
             (Arithmetic::Fp32, Quantizer::Signed) => Operand::Float(value),
             (Arithmetic::Fp32, Quantizer::Rectified) => Operand::Float(self.graph.apply("Relu", &[&value], Vec::new())),
@@ -137,8 +112,8 @@ impl T5<'_> {
         }
     }
 
-    /// One product for all of `layers`, whose outputs then lie side by side.
-    fn project(&mut self, input: &Operand, layers: &[String], from: usize, to: usize) -> Result<String> {
+    /// One matrix multiplication for all of `layers`, whose outputs are concatenated.
+    pub fn project(&mut self, input: &Operand, layers: &[String], from: usize, to: usize) -> Result<String> {
         let rows = stacked(self.checkpoint, layers, from, to)?;
         let shape = [from, layers.len() * to];
         let (values, scales, zero, kernel) = match input {

@@ -1,0 +1,164 @@
+//! One call of the extractor: its threads, and the queues between them.
+
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+
+use super::document::{self, Annotation, Document, PlacedRow, Windowing};
+use super::pace::Pace;
+use super::window::QueuedWindow;
+use super::{continuous, lockstep};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::inference::t5::cpu::Runner;
+use crate::inference::t5::gpu::Lockstep;
+use crate::method::codec::Codec;
+use crate::method::decoding::{Decoding, FoundAt};
+
+/// The default batch size, in source pieces.
+const CPU_BATCH_PIECES: usize = 2048;
+const GPU_BATCH_PIECES: usize = 16_384;
+/// Enough for a worker to fill its batch with very short sentences.
+const QUEUED_WINDOWS_PER_THREAD: usize = 512;
+const QUEUED_WINDOWS_FOR_GPU: usize = 8192;
+/// Keeps the workers busy on later documents while the oldest waits for its slowest window.
+const OPEN_DOCUMENTS_PER_QUEUED_WINDOW: usize = 4;
+/// A larger document counts as several, which bounds the memory of the unfinished ones.
+const BYTES_PER_OPEN_DOCUMENT: usize = 16 << 10;
+const TICK: Duration = Duration::from_millis(50);
+
+/// Rows whose windows are on their way through the workers.
+struct Pending<T> {
+    tags: Vec<T>,
+    rows: Vec<PlacedRow>,
+    windows: usize,
+    results: Receiver<(usize, Vec<FoundAt>)>,
+}
+
+type Groups<'a, T> = dyn Iterator<Item = Result<Vec<(T, Document)>>> + Send + 'a;
+type Sink<'a, T> = dyn FnMut(Option<(T, Annotation)>) -> Result<()> + 'a;
+
+pub struct Run<'a, T> {
+    pub codec: &'a Codec,
+    pub threads: usize,
+    /// `None` for the device's default.
+    pub batch_pieces: Option<usize>,
+    pub pace: Option<Pace>,
+    pub groups: &'a mut Groups<'a, T>,
+    pub sink: &'a mut Sink<'a, T>,
+    pub context: &'a Context,
+}
+
+impl<'a, T: Send> Run<'a, T> {
+    pub fn on_cpu<D, R>(self, new_runner: impl Fn() -> Result<R> + Sync) -> Result<()>
+    where
+        D: Windowing<'a>,
+        R: Runner<Source = D::Source, Question = D::Question>,
+    {
+        let Self { threads, batch_pieces, pace, .. } = self;
+        let batch_pieces = batch_pieces.unwrap_or(CPU_BATCH_PIECES);
+        let work = |queue: &_| continuous::run::<D, R>(&new_runner, batch_pieces, pace, queue);
+        self.with_workers(threads, threads * QUEUED_WINDOWS_PER_THREAD, work)
+    }
+
+    pub fn on_gpu<D, N>(self, network: &Mutex<N>) -> Result<()>
+    where
+        D: Windowing<'a>,
+        N: Lockstep<Source = D::Source, Question = D::Question> + Send,
+    {
+        let batch_pieces = self.batch_pieces.unwrap_or(GPU_BATCH_PIECES);
+        let progress = &*self.context.progress;
+        self.with_workers(1, QUEUED_WINDOWS_FOR_GPU, |queue| {
+            let mut network = network.lock().unwrap_or_else(PoisonError::into_inner);
+            lockstep::run::<D>(&mut *network, batch_pieces, queue, progress)
+        })
+    }
+
+    fn with_workers<D: Windowing<'a>>(
+        self,
+        workers: usize,
+        queued_windows: usize,
+        work: impl Fn(&Receiver<QueuedWindow<D>>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let Self { codec, groups, sink, context, .. } = self;
+        let (submit, queue) = bounded(queued_windows);
+        let (announce, pending) = bounded(queued_windows * OPEN_DOCUMENTS_PER_QUEUED_WINDOW);
+        let work = &work;
+        thread::scope(|scope| {
+            let start = |queue| scope.spawn(move || work(&queue));
+            let workers: Vec<_> = std::iter::repeat_n(queue, workers).map(start).collect();
+            let feeder = scope.spawn(move || feed(codec, groups, &submit, &announce, context));
+            let collected = collect::<T, D>(codec, pending, sink);
+            // If a thread failed, its error is the cause of any error in `collected`.
+            for thread in workers.into_iter().chain([feeder]) {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            }
+            collected
+        })
+    }
+}
+
+/// Stops without an error if the workers or the collector have stopped, since they report why.
+fn feed<'a, T, D: Windowing<'a>>(
+    codec: &'a Codec,
+    groups: &mut Groups<T>,
+    submit: &Sender<QueuedWindow<D>>,
+    announce: &Sender<Option<Pending<T>>>,
+    context: &Context,
+) -> Result<()> {
+    for group in groups {
+        let (tags, mut documents): (Vec<T>, Vec<Document>) = group?.into_iter().unzip();
+        let rows = document::place_rows(&mut documents);
+        let (reply, results) = unbounded();
+        let mut windows = 0;
+        for decoding in D::windows(codec, document::sentences(&documents, &rows)) {
+            // The collector hears of a long document only at its end, so it could not stop this loop.
+            context.cancellation.check()?;
+            let window = QueuedWindow { decoding, index: windows, reply: reply.clone() };
+            // A prefix may leave the model no choice.
+            if window.decoding.is_finished() {
+                window.answer();
+            } else if submit.send(window).is_err() {
+                return Ok(());
+            }
+            windows += 1;
+        }
+        // Empty messages fill the bounded channel in proportion to the memory that the rows hold.
+        let bytes: usize = documents.iter().map(|document| document.bytes).sum();
+        let fillers = (0..bytes / BYTES_PER_OPEN_DOCUMENT).map(|_| None);
+        let mut messages = [Some(Pending { tags, rows, windows, results })].into_iter().chain(fillers);
+        if messages.any(|message| announce.send(message).is_err()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn collect<T, D: Decoding>(codec: &Codec, pending: Receiver<Option<Pending<T>>>, sink: &mut Sink<T>) -> Result<()> {
+    while let Some(next) = wait(&pending, || sink(None))? {
+        let Some(Pending { tags, rows, windows, results }) = next else { continue };
+        let mut by_window = vec![Vec::new(); windows];
+        for _ in 0..windows {
+            let result = wait(&results, || sink(None))?;
+            let (index, found) = result.ok_or_else(|| Error::engine("extraction", "a worker stopped"))?;
+            by_window[index] = found;
+        }
+        let annotations = document::annotations::<D>(codec, rows, by_window.into_iter().flatten());
+        for (tag, annotation) in tags.into_iter().zip(annotations) {
+            sink(Some((tag, annotation)))?;
+        }
+    }
+    Ok(())
+}
+
+/// The next message, or `None` at the channel's end. Until then, `tick` is called now and again.
+fn wait<T>(channel: &Receiver<T>, mut tick: impl FnMut() -> Result<()>) -> Result<Option<T>> {
+    loop {
+        match channel.recv_timeout(TICK) {
+            Err(RecvTimeoutError::Timeout) => tick()?,
+            message => return Ok(message.ok()),
+        }
+    }
+}
