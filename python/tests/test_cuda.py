@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PROJECT, run
+from random_parallel import write_runnable_model
 from tiny import VARIANTS, write_checkpoint
 
 RUNTIME = os.environ.get("GNER_PIPE_TEST_CUDA_RUNTIME")
@@ -56,6 +57,13 @@ def sentences_answered(done):
 def test_cuda_has_a_kernel_for_every_node(documents, tmp_path, variant, precision):
     model = shutil.copytree(PROJECT / "tests/data/format-1/model", tmp_path / "model")
     write_checkpoint(model, variant, json.loads((model / "config.json").read_text())["vocab_size"])
+    done = run("extract", documents, "-m", model, "--device=cuda", "--precision", precision)
+    assert sentences_answered(done) == SENTENCES
+
+
+@pytest.mark.parametrize(("kind", "precision"), [("fixed", "fp32"), ("overflowing", "fp16")])
+def test_cuda_has_a_kernel_for_every_node_of_a_parallel_model(documents, tmp_path, kind, precision):
+    model = write_runnable_model(tmp_path, kind)
     done = run("extract", documents, "-m", model, "--device=cuda", "--precision", precision)
     assert sentences_answered(done) == SENTENCES
 
