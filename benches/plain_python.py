@@ -2,7 +2,7 @@
 
 It is the baseline for their speed, and an independent check of the shards that they write. It
 streams batches and caches each word's subword tokens, as a careful script would. Each row must be
-one sentence, and it does not handle CJK, combining marks or oversized words.
+one sentence with no `doc_id`, and it does not handle CJK, combining marks or oversized words.
 """
 
 import re
@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,15 @@ TOKENIZER = Tokenizer.from_file(str(Path(__file__).parents[1] / "models/starter/
 SPAN = pa.struct([("start_char", pa.int32()), ("end_char", pa.int32())])
 KEYS = [("id", pa.string()), ("sentence_index", pa.int32()), ("sample_index", pa.int32())]
 PIECES = [(name, pa.list_(pa.int32())) for name in ["input_ids", "decoder_input_ids", "labels"]]
-SHARDS = pa.schema([*KEYS, ("window_index", pa.int32()), ("kind", pa.string()), *PIECES])
+MENTION = pa.struct([("label", pa.string()), ("words", pa.list_(pa.int32()))])
+POSITIONS = [
+    ("doc_id", pa.string()),
+    ("word_starts", pa.list_(pa.int32())),
+    ("mentions", pa.list_(MENTION)),
+]
+SHARDS = pa.schema(
+    [*KEYS, ("window_index", pa.int32()), ("kind", pa.string()), *PIECES, *POSITIONS]
+)
 
 
 def piece(token: str) -> int:
@@ -147,6 +155,18 @@ def windows_of(words: list[list[int]]) -> Iterator[tuple[range, range]]:
         first = end - margin
 
 
+def positions_of(
+    words: list[list[int]], window: range, held: list[Placed], markers: dict[str, int]
+) -> Row:
+    labels = {marker: label for label, marker in markers.items()}
+    lengths = (len(words[index]) for index in window[:-1])
+    mentions = [
+        {"label": labels[marker], "words": [word - window.start for word in chosen]}
+        for chosen, marker in held
+    ]
+    return {"word_starts": list(accumulate(lengths, initial=0)), "mentions": mentions}
+
+
 def examples_of(sample: Row, markers: dict[str, int]) -> Iterator[Row]:
     spans = [match.span() for match in WORD.finditer(sample["text"])]
     words = [pieces_of(sample["text"][start:end]) for start, end in spans]
@@ -177,6 +197,7 @@ def examples_of(sample: Row, markers: dict[str, int]) -> Iterator[Row]:
                 learned = range(first, first + 1 + (target[first] == SPACE))
         yield {
             **sample,
+            **(positions_of(words, window, held, markers) if sample["kind"] == "original" else {}),
             "window_index": window_index,
             "input_ids": [*spelled(window), END_OF_SOURCE],
             "decoder_input_ids": [PADDING, *target[:-1]],
