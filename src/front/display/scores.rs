@@ -59,8 +59,8 @@ fn thresholds(analysis: &Analysis) -> String {
         return String::new();
     };
     let shown = all.iter().enumerate().filter(|(step, _)| *step == best || SHOWN_THRESHOLDS.contains(step));
-    let name = |step: usize, least: f64| format!("{least:.2}{}", if step == best { " (best F1)" } else { "" });
-    score_table("least score", shown.map(|(step, (least, counts))| (name(step, *least), counts)))
+    let name = |step: usize, threshold: f64| format!("{threshold:.2}{}", if step == best { " (best F1)" } else { "" });
+    score_table("threshold", shown.map(|(step, (threshold, counts))| (name(step, *threshold), counts)))
 }
 
 fn calibration(analysis: &Analysis) -> String {

@@ -53,7 +53,7 @@ function thresholdChart(thresholds) {
   const x = (score) => 28 + 300 * score;
   const y = (share) => 180 - 150 * share;
   const best = thresholds.reduce((best, it) => (it.f1 > best.f1 ? it : best));
-  const summary = `F1 is highest, ${points(best.f1)}, from a least score of ${best.min_score}.`;
+  const summary = `F1 is highest, ${points(best.f1)}, at a threshold of ${best.min_score}.`;
   const svg = shape("svg", { viewBox: "0 0 340 200", role: "img", "aria-label": summary });
   for (const tick of [0, 0.25, 0.5, 0.75, 1]) {
     svg.append(
@@ -84,7 +84,7 @@ function drawAnalysis(analysis) {
   card("Errors by kind", chart(["kind", "errors"], Object.entries(analysis.errors).map(([kind, n]) => [spoken(kind), n])));
   card("Labels of the same spans", confusionTable(analysis.confusion));
   card("Scores by length", scoreTable("words", Object.entries(analysis.lengths)));
-  if (analysis.thresholds.length) card("Scores by least score", thresholdChart(analysis.thresholds));
+  if (analysis.thresholds.length) card("Scores by threshold", thresholdChart(analysis.thresholds));
 }
 
 function drawFigures() {
