@@ -80,7 +80,7 @@ def test_a_link_that_leads_nowhere_is_not_passed_over(job, tmp_path, caplog):
     (tmp_path / "in").mkdir()
     shutil.copy("a.parquet", "in")
     (tmp_path / "in/b.parquet").symlink_to(tmp_path / "gone")
-    job("in", "-o", "out")
+    assert job("in", "-o", "out") == 1
     assert "b.parquet" in caplog.text
 
 
