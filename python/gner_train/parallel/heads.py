@@ -1,5 +1,7 @@
 """The weights that the parallel decoder adds to T5. Their names are part of the model format."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -62,11 +64,11 @@ class Heads(nn.Module):
 
     def prompt_logits(self, states: Tensor, labels: Tensor) -> Tensor:
         products: Tensor = self.label_query(states) @ self.label_key(labels).T
-        return products / self.label_key.out_features**0.5 + self.label_bias
+        return products / math.sqrt(self.label_key.out_features) + self.label_bias
 
     def jump_logits(self, states: Tensor, words: Tensor, distances: Tensor) -> Tensor:
         products: Tensor = self.jump_query(states) @ self.jump_key(words).T
         buckets = (distances - 2).clamp(0, JUMP_DISTANCES - 1)
         # Unlike indexing, this sums its gradient in the same order on any number of threads.
         biases = self.jump_bias.index_select(0, buckets.flatten()).view_as(buckets)
-        return products / JUMP_WIDTH**0.5 + biases
+        return products / math.sqrt(JUMP_WIDTH) + biases
