@@ -37,6 +37,8 @@ class Sentence:
         ]
         self.source = [p for word in self.words for p in word] + [tokenizer.token_to_id("</s>")]
         self.structure = spec["structure"]
+        self.keeps_punctuation = spec.get("punctuation_mentions", True)
+        self.is_punctuation = [not text[start].isalnum() for start, _ in self.spans]
         self.markers = {name: tokenizer.token_to_id(m) for name, m in spec["markers"].items()}
         self.labels = {tokenizer.token_to_id(m): name for name, m in spec["labels"].items()}
         self.written: list[tuple[Place, int]] = []
@@ -96,7 +98,11 @@ class Sentence:
         return tuple(zip(starts, ends, strict=True))
 
     def mentions(self) -> set[Mention]:
-        return {(self.labels[label], self.spans_of(place)) for place, label in self.written}
+        return {
+            (self.labels[label], self.spans_of(place))
+            for place, label in self.written
+            if self.keeps_punctuation or not all(self.is_punctuation[word] for word in place)
+        }
 
 
 def generate(model: Any, batch: list[Sentence], max_pieces: int) -> None:
