@@ -3,10 +3,13 @@
 import json
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 import pytest
 from conftest import PROJECT, run
+
+import gner_pipe
 
 LEARNING = ["--decoder=parallel", "--learning-rate=5e-3", "--threads=1"]
 NEEDS_WEBGPU = pytest.mark.skipif(
@@ -54,6 +57,21 @@ def test_a_tiny_model_gives_back_its_nested_and_discontinuous_mentions(model, tm
         run("evaluate", tmp_path / "found.parquet", "--gold", gold, "--json").stdout
     )
     assert (scores["f1"], scores["nested"]["found"], scores["discontinuous"]["found"]) == (1, 8, 1)
+
+
+@NEEDS_WEBGPU
+def test_threads_may_each_load_and_run_a_model_on_webgpu(model):
+    texts = pq.read_table(model.parent / "gold.parquet")["text"].to_pylist()
+
+    def mentions(device):
+        extractor = gner_pipe.Extractor(model, device=device, precision="fp32")
+        rows = [extractor.extract([text])["entities"][0].as_py() for text in texts * 5]
+        return [(entity["label"], entity["spans"]) for row in rows for entity in row]
+
+    expected = mentions("cpu")
+    assert expected
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(mentions, ["webgpu"] * 6)) == [expected] * 6
 
 
 def test_gner_json_says_what_the_model_was_trained_on(model):

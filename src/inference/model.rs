@@ -19,8 +19,8 @@ use crate::method::spec::Spec;
 pub enum Network {
     CpuSequence(cpu::SequenceNetwork),
     CpuParallel(cpu::ParallelNetwork),
-    GpuSequence(Mutex<gpu::SequenceNetwork>),
-    GpuParallel(Mutex<gpu::ParallelNetwork>),
+    GpuSequence(Mutex<gpu::TakingTurns<gpu::SequenceNetwork>>),
+    GpuParallel(Mutex<gpu::TakingTurns<gpu::ParallelNetwork>>),
 }
 
 impl Network {

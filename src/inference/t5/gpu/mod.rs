@@ -7,6 +7,7 @@ mod engine;
 mod graph;
 mod parallel;
 mod sequence;
+mod turns;
 mod vulkan;
 mod webgpu;
 
@@ -14,3 +15,4 @@ pub use api::{Api, Gpu, MEMORY_REMEDY, is_out_of_memory};
 pub use engine::{Engine, Lockstep};
 pub use parallel::ParallelNetwork;
 pub use sequence::SequenceNetwork;
+pub use turns::TakingTurns;

@@ -8,6 +8,7 @@ use super::graph::parallel::{
     BRANCH_SHAPES, BRANCH_SLOTS, BRANCH_WORDS, FIRST_PIECES, LABEL_WEIGHTS, LAST_PIECES, LAST_WORDS, PART_WEIGHTS,
     SLOT_BRANCHES, decoder, encoder,
 };
+use super::turns::TakingTurns;
 use crate::base::error::Result;
 use crate::inference::t5::checkpoint::Checkpoint;
 use crate::inference::t5::heads::{Biases, HeadLayout, STEP_PARTS, Target, shape_of};
@@ -128,17 +129,19 @@ impl Padding {
 }
 
 impl ParallelNetwork {
-    pub fn new(checkpoint: &Checkpoint, layout: HeadLayout, engine: Engine) -> Result<Self> {
-        Ok(Self {
-            caches: Vec::new(),
-            encoder: engine.session(encoder(checkpoint, layout, engine.working())?)?,
-            decoder: engine.session(decoder(checkpoint, layout, engine.working())?)?,
-            biases: Biases::read(checkpoint, layout)?,
-            reach: checkpoint.config.relative_attention_max_distance,
-            windows: Vec::new(),
-            padding: Padding::default(),
-            engine,
-            layout,
+    pub fn new(checkpoint: &Checkpoint, layout: HeadLayout, engine: Engine) -> Result<TakingTurns<Self>> {
+        TakingTurns::new(engine, || {
+            Ok(Self {
+                caches: Vec::new(),
+                encoder: engine.session(encoder(checkpoint, layout, engine.working())?)?,
+                decoder: engine.session(decoder(checkpoint, layout, engine.working())?)?,
+                biases: Biases::read(checkpoint, layout)?,
+                reach: checkpoint.config.relative_attention_max_distance,
+                windows: Vec::new(),
+                padding: Padding::default(),
+                engine,
+                layout,
+            })
         })
     }
 

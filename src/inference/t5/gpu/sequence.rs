@@ -6,6 +6,7 @@ use ort::value::DynValue;
 use super::engine::{Engine, Lockstep, integers, padded_sources};
 use super::graph::sequence::{CHOICE_PIECES, CHOICE_ROWS, KEPT_ROWS, decoder, encoder, selector};
 use super::graph::{BIAS_INDEXES, PIECES};
+use super::turns::TakingTurns;
 use crate::base::error::Result;
 use crate::inference::t5::bias::bias_index;
 use crate::inference::t5::checkpoint::Checkpoint;
@@ -26,16 +27,18 @@ pub struct SequenceNetwork {
 }
 
 impl SequenceNetwork {
-    pub fn new(checkpoint: &Checkpoint, engine: Engine) -> Result<Self> {
-        Ok(Self {
-            caches: Vec::new(),
-            encoder: engine.session(encoder(checkpoint, engine.working())?)?,
-            decoder: engine.session(decoder(checkpoint, engine.working())?)?,
-            selector: engine.session(selector(engine.working()))?,
-            reach: checkpoint.config.relative_attention_max_distance,
-            engine,
-            steps: 0,
-            fed: Vec::new(),
+    pub fn new(checkpoint: &Checkpoint, engine: Engine) -> Result<TakingTurns<Self>> {
+        TakingTurns::new(engine, || {
+            Ok(Self {
+                caches: Vec::new(),
+                encoder: engine.session(encoder(checkpoint, engine.working())?)?,
+                decoder: engine.session(decoder(checkpoint, engine.working())?)?,
+                selector: engine.session(selector(engine.working()))?,
+                reach: checkpoint.config.relative_attention_max_distance,
+                engine,
+                steps: 0,
+                fed: Vec::new(),
+            })
         })
     }
 
