@@ -110,8 +110,7 @@ def samples_of(row: Row, frequencies: Counter[str]) -> Iterator[tuple[str, list[
         while order == sorted(order):
             for last in range(len(order) - 2, 0, -1):
                 other = below(last + 1, hashed, next(draws))
-                order[last] = order[other]
-                order[other] = order[last]
+                order[last], order[other] = order[other], order[last]
         yield "inter", [entities[index] for index in order], None
 
 
