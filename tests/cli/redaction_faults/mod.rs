@@ -1,0 +1,1 @@
+//! Inputs that must give the right result or a refusal.
