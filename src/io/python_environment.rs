@@ -9,38 +9,8 @@ use super::storage::{atomic, cache_folder};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
-macro_rules! trainer_files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../python/gner_train/", $name)))),*] };
-}
-
 /// The trainer's source is embedded in the binary, so that the two always have the same version.
-const TRAINER: [(&str, &str); 25] = trainer_files![
-    "__init__.py",
-    "__main__.py",
-    "added_pieces.py",
-    "attention.py",
-    "batches.py",
-    "checkpoint.py",
-    "dev.py",
-    "device.py",
-    "dropout.py",
-    "feed_forward.py",
-    "forward.py",
-    "parallel/__init__.py",
-    "parallel/base.py",
-    "parallel/batches.py",
-    "parallel/heads.py",
-    "parallel/label_set.py",
-    "parallel/layout.py",
-    "parallel/loss.py",
-    "parallel/model.py",
-    "parallel/prompts.py",
-    "parallel/windows.py",
-    "quantization.py",
-    "request.py",
-    "tasks.py",
-    "trainer.py"
-];
+const TRAINER: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/trainer_files.rs"));
 
 /// Prints the versions of the packages that training needs. It does not import them, which would take seconds.
 const CHECK: &str = "import sys; from importlib.metadata import version as v; \
@@ -139,7 +109,7 @@ impl TrainingPython {
     /// The command that runs the trainer, whose code is first written into `folder`.
     pub fn trainer(&self, folder: &Path, context: &Context) -> Result<Command> {
         for (name, code) in TRAINER {
-            atomic::write(&folder.join("gner_train").join(name), code.as_bytes(), context)?;
+            atomic::write(&folder.join(name), code, context)?;
         }
         let inherited = env::var_os("PYTHONPATH").unwrap_or_default();
         let search =
