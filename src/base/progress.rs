@@ -57,4 +57,9 @@ impl Tally {
     pub fn report(&self, progress: &dyn Progress) {
         self.lines().for_each(|line| progress.warn(&line));
     }
+
+    /// For mere news, which is no warning.
+    pub fn tell(&self, progress: &dyn Progress) {
+        self.lines().for_each(|line| progress.note(&line));
+    }
 }

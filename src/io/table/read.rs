@@ -7,7 +7,7 @@ use arrow::datatypes::{Fields, Schema, SchemaRef};
 
 use super::parquet_types::Unreadable;
 use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
-use super::schema::column_names;
+use super::schema::{self, column_names};
 use super::stream::{Stream, chained};
 use super::widen::wider_fields;
 use crate::base::cancellation::Cancellation;
@@ -22,6 +22,9 @@ pub struct Table {
     /// The schema of the first part.
     pub schema: SchemaRef,
     pub rows: u64,
+    /// The labels that `extract` looked for in every part, with its model or its rules. `None` if a part does not say.
+    #[allow(dead_code)]
+    pub asked_labels: Option<Vec<String>>,
     /// Whether `path` is a corpus, of which this is a temporary copy.
     pub is_converted: bool,
     cancellation: Cancellation,
@@ -32,6 +35,10 @@ pub fn is_part(file: &InputFile) -> bool {
         || file.table.is_some()
 }
 
+fn in_both((ours, theirs): (Vec<String>, Vec<String>)) -> Vec<String> {
+    ours.into_iter().filter(|label| theirs.contains(label)).collect()
+}
+
 impl Table {
     pub fn open(input: &Input, context: &Context) -> Result<Self> {
         let found = storage::list(input, context)?.into_iter().filter(|file| file.is_named() || is_part(file));
@@ -40,8 +47,11 @@ impl Table {
 
     pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>, context: &Context) -> Result<Self> {
         let mut parts: Vec<Part> = Vec::new();
+        let mut asked_labels = None;
         for part in opened {
             let mut part = context.cancellation.check().and(part)?;
+            let asked_here = schema::asked_labels(&part.schema);
+            asked_labels = if parts.is_empty() { asked_here } else { asked_labels.zip(asked_here).map(in_both) };
             if let Some(first) = parts.first() {
                 let names = column_names(&part.schema);
                 if names != column_names(&first.schema) {
@@ -64,6 +74,7 @@ impl Table {
             parts,
             schema,
             rows,
+            asked_labels,
             is_converted: false,
             cancellation: context.cancellation.clone(),
         })

@@ -7,6 +7,8 @@ use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 
 pub const KIND_KEY: &str = "gner_pipe.kind";
 pub const VERSION_KEY: &str = "gner_pipe.format_version";
+/// A JSON list of the labels that `extract` looked for, whether or not it found any.
+const ASKED_LABELS_KEY: &str = "gner_pipe.asked_labels";
 pub const FORMAT_VERSION: u32 = 1;
 
 // Inner fields are nullable, as pyarrow makes them, so that types compare equal there. Readers
@@ -69,6 +71,16 @@ pub fn predictions(passed: impl IntoIterator<Item = Field>) -> SchemaRef {
     entity_sets(
         [optional("error", DataType::Utf8), optional("confidence", DataType::Float32)].into_iter().chain(passed),
     )
+}
+
+pub fn with_asked_labels(schema: SchemaRef, labels: &[String]) -> SchemaRef {
+    let mut schema = Arc::unwrap_or_clone(schema);
+    schema.metadata.insert(ASKED_LABELS_KEY.to_owned(), serde_json::json!(labels).to_string());
+    Arc::new(schema)
+}
+
+pub fn asked_labels(schema: &Schema) -> Option<Vec<String>> {
+    serde_json::from_str(schema.metadata().get(ASKED_LABELS_KEY)?).ok()
 }
 
 /// The columns of a table of predictions that passed through from its input.

@@ -7,14 +7,13 @@ use arrow::array::RecordBatch;
 use super::annotator::Annotator;
 use super::groups::groups;
 use super::job::Summary;
-use super::sink::{Destination, RowSink};
+use super::sink::{Destination, RowSink, output_schema};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::formats::documents::{Columns, Documents};
 use crate::io::storage::InputFile;
 use crate::io::storage::memory::Batches;
 use crate::io::table::part::Part;
-use crate::io::table::schema;
 
 /// Whatever stops the work, the rows that are finished are saved first.
 pub fn annotate(
@@ -51,7 +50,7 @@ pub struct InMemory {
 pub fn in_memory(annotator: &Annotator, table: Batches, how: &InMemory, context: &Context) -> Result<Batches> {
     let part = Part::open(&InputFile::in_memory("table", table), context)?;
     let documents = Documents::of_part(part, how.rows_before, &how.columns, context)?;
-    let schema = schema::predictions(documents.passed.iter().cloned());
+    let schema = output_schema(&documents, &annotator.labels);
     let mut batches = Vec::<RecordBatch>::new();
     context.progress.begin("extract", "rows", 0, Some(documents.rows));
     let output = RowSink::new(Destination::Kept(&mut batches), schema.clone(), how.strict);

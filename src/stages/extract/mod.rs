@@ -28,7 +28,7 @@ use job::{OpenShare, Share, Summary};
 pub use options::Options;
 use rounds::{Next, PlannedRound};
 pub use rule_options::RuleOptions;
-use sink::{Destination, Print, RowSink};
+use sink::{Destination, Print, RowSink, output_schema};
 pub use text_format::TextFormat;
 
 /// With more input than this, the user is told if the output cannot be resumed.
@@ -47,7 +47,8 @@ impl Run<'_> {
     /// Runs without checkpoints, for a single file, a table in memory or printed rows.
     fn at_once(&self, print: &mut Print) -> Result<Summary> {
         let Self { options, files, annotator, context, .. } = self;
-        let (documents, schema) = options.open(files, None, context)?;
+        let documents = options.open(files, None, context)?;
+        let schema = output_schema(&documents, &annotator.labels);
         if options.to.is_some() {
             // So that CSV has its header even with no rows.
             print(&RecordBatch::new_empty(schema.clone()))?;
@@ -74,7 +75,7 @@ impl Run<'_> {
         let request = rounds::request(options, folder, files, settings, context)?;
         let is_alone = options.share == Share::WHOLE;
         loop {
-            let mut round = match rounds::next(&request, options, files)? {
+            let mut round = match rounds::next(&request, options, files, &annotator.labels)? {
                 Next::Nothing(summary) => return Ok(summary),
                 Next::Round(round) => round,
             };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::Schema;
 
 use super::job::{self, Share, Summary};
 use super::rule_options::RuleOptions;
@@ -75,22 +75,21 @@ impl Options {
             }
             is_first
         });
-        notes.report(&*context.progress);
+        notes.tell(&*context.progress);
         Ok(files)
     }
 
-    /// Returns the documents and the output's schema. When appending, `earlier` is the schema of the existing rows.
+    /// When appending, `earlier` is the schema of the existing rows.
     pub(super) fn open(
         &self,
         files: &[DocumentFile],
         earlier: Option<&Schema>,
         context: &Context,
-    ) -> Result<(Documents, SchemaRef)> {
+    ) -> Result<Documents> {
         let mut notes = Tally::default();
         let documents = Documents::open(files, &self.reading, earlier.map(schema::passed_fields), &mut notes, context)?;
         notes.report(&*context.progress);
-        let schema = schema::predictions(documents.passed.iter().cloned());
-        Ok((documents, schema))
+        Ok(documents)
     }
 
     pub(super) fn check_strict(&self, summary: &Summary) -> Result<()> {

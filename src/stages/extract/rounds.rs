@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::annotator::Annotator;
 use super::job::{self, Action, InputRecord, Plan, Request, Summary};
 use super::options::Options;
+use super::sink::output_schema;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::formats::documents::{DocumentFile, Documents, ReadOptions};
@@ -104,7 +105,7 @@ pub struct PlannedRound {
     pub schema: SchemaRef,
 }
 
-pub fn next(request: &Request, options: &Options, files: &[DocumentFile]) -> Result<Next> {
+pub fn next(request: &Request, options: &Options, files: &[DocumentFile], labels: &[String]) -> Result<Next> {
     let context = &request.context;
     let plan = job::plan(request)?;
     if plan.action == Action::Nothing {
@@ -112,7 +113,8 @@ pub fn next(request: &Request, options: &Options, files: &[DocumentFile]) -> Res
         return Ok(Next::Nothing(plan.conclude(request)?.unwrap_or_default()));
     }
     let selected: Vec<DocumentFile> = plan.selected.iter().map(|&place| files[place].clone()).collect();
-    let (documents, schema) = options.open(&selected, plan.schema(request)?.as_deref(), context)?;
+    let documents = options.open(&selected, plan.schema(request)?.as_deref(), context)?;
+    let schema = output_schema(&documents, labels);
     if plan.action == Action::Append {
         context.progress.note(&format!("appending {} new input(s)", selected.len()));
     }

@@ -10,10 +10,11 @@ use super::annotator::Annotated;
 use super::job::{PartWriter, Summary};
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
-use crate::formats::documents::DocumentBatch;
+use crate::formats::documents::{DocumentBatch, Documents};
 use crate::inference::scheduler::Pace;
 use crate::io::table::columns::{entity_lists, floats, span_lists, string_at, strings};
 use crate::io::table::output::OutputWriter;
+use crate::io::table::schema;
 use crate::method::decoding::STEP_LIMIT;
 
 /// How long a finished row may wait for the rest of its batch before it is printed.
@@ -44,6 +45,10 @@ pub struct RowSink<'a> {
     /// Counts the rows that have been sent.
     pub summary: Summary,
     pub notes: Tally,
+}
+
+pub fn output_schema(documents: &Documents, asked_labels: &[String]) -> SchemaRef {
+    schema::with_asked_labels(schema::predictions(documents.passed.iter().cloned()), asked_labels)
 }
 
 /// A row's error, and the reason under which it is counted.

@@ -21,6 +21,7 @@ pub struct Coordinator {
     files: Vec<DocumentFile>,
     request: Request,
     fingerprint: String,
+    labels: Vec<String>,
     /// `None` once the job is finished.
     round: Option<Box<PlannedRound>>,
     /// Kept open for the whole round, which holds their locks.
@@ -81,14 +82,15 @@ impl Coordinator {
         let annotator = Annotator::load(&on_cpu, &options.rules, context)?;
         let settings = rounds::settings(&options, &annotator, Some(precision), context);
         let request = Request { shares: None, ..rounds::request(&options, folder, &files, settings, context)? };
-        let mut coordinator =
-            Self { options, files, request, fingerprint: annotator.fingerprint(), round: None, shares: Vec::new() };
+        let fingerprint = annotator.fingerprint();
+        let labels = annotator.labels;
+        let mut coordinator = Self { options, files, request, fingerprint, labels, round: None, shares: Vec::new() };
         coordinator.plan_round()?;
         Ok(coordinator)
     }
 
     fn plan_round(&mut self) -> Result<()> {
-        match rounds::next(&self.request, &self.options, &self.files)? {
+        match rounds::next(&self.request, &self.options, &self.files, &self.labels)? {
             Next::Nothing(summary) => self.options.check_strict(&summary)?,
             Next::Round(round) => self.round = Some(round),
         }
