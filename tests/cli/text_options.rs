@@ -27,7 +27,7 @@ fn every_reader_takes_the_encoding_that_it_is_told() {
     }
     let query = ["sql", "SELECT text FROM t", "-t", "t=a.csv", "--format=jsonl", "--encoding=windows_1251"];
     assert_eq!(column(&scratch.json_lines(&query), "text"), expected);
-    assert!(scratch.ok(&["extract", "a.csv"]).1.contains("see --encoding"));
+    assert!(scratch.ok(&["extract", "a.csv"]).1.contains("read as windows-1251"));
 }
 
 #[test]

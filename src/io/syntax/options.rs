@@ -26,10 +26,17 @@ impl From<Charset> for &str {
 impl TryFrom<String> for Charset {
     type Error = String;
 
-    /// Accepts the WHATWG encoding labels, and Python's spellings such as `latin-1` and `utf_8_sig`.
+    /// Accepts the WHATWG encoding labels, and the spellings of Python and Windows, such as `latin-1` and `cp932`.
     fn try_from(name: String) -> Result<Self, String> {
         let name = name.to_lowercase().replace('_', "-").replace("latin-", "latin").replace("-sig", "");
-        let encoding = Encoding::for_label_no_replacement(name.as_bytes());
+        let label = match name.as_str() {
+            "cp932" => "shift_jis",
+            "cp936" => "gbk",
+            "cp949" => "euc-kr",
+            "cp950" | "big5-cp950" => "big5",
+            other => other,
+        };
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
         encoding
             .map(Self)
             .ok_or_else(|| "give a name such as utf-8, utf-16, latin1, windows-1251, shift_jis or gbk".into())

@@ -1,11 +1,12 @@
-//! Detects a text file's encoding, and decodes it to UTF-8.
+//! A text file, decoded to UTF-8.
 
 use std::io::{BufReader, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::encoding;
 use super::lines::{Lines, TextReader};
 use super::options::Charset;
 use crate::base::context::Context;
@@ -28,7 +29,7 @@ const NOT_TEXT: [(&[u8], &str); 6] = [
 
 pub fn not_utf8(byte: u8) -> Fault {
     let problem = format!("byte {byte:#04x} is not UTF-8, though the rest of the file is");
-    Fault::new(problem, "repair that line, or save the file again as UTF-8")
+    Fault::new(problem, "repair that line, or name another encoding with --encoding")
 }
 
 /// A text file whose encoding is known. It keeps no file handle, so thousands can exist at once.
@@ -39,8 +40,6 @@ pub struct TextFile {
     /// The bytes, if they have been read already.
     content: Option<Blob>,
     encoding: &'static Encoding,
-    /// The line number and value of the first invalid byte, in a file that is otherwise UTF-8.
-    damage: Option<(usize, u8)>,
 }
 
 impl TextFile {
@@ -51,7 +50,7 @@ impl TextFile {
     }
 
     fn new(file: &InputFile, content: Option<Blob>, context: &Context) -> Self {
-        Self { file: file.clone(), context: context.clone(), content, encoding: UTF_8, damage: None }
+        Self { file: file.clone(), context: context.clone(), content, encoding: UTF_8 }
     }
 
     pub fn path(&self) -> &Path {
@@ -62,11 +61,14 @@ impl TextFile {
         self.context.limits
     }
 
+    /// Refuses a file with bytes that are invalid in its encoding, which a decoder would turn into U+FFFD.
     pub fn undamaged(self) -> Result<Self> {
-        match self.damage {
-            Some((line, byte)) => Err(not_utf8(byte).at(self.place(line))),
-            None => Ok(self),
-        }
+        let Some((line, byte)) = encoding::first_invalid(self.encoding, self.bytes()?).at(self.path())? else {
+            return Ok(self);
+        };
+        let problem = format!("the line has bytes that are not {}", self.encoding.name());
+        let other = Fault::new(problem, "check --encoding, or repair that line");
+        Err(if self.encoding == UTF_8 { not_utf8(byte) } else { other }.at(self.place(line)))
     }
 
     fn with_encoding(self, given: Option<Charset>, notes: &mut Tally) -> Result<Self> {
@@ -84,34 +86,18 @@ impl TextFile {
             return Err(Error::invalid(path.display(), "the file is in UTF-32", "save it as UTF-8"));
         }
         // A byte-order mark is reliable, so it wins over `--encoding`.
-        let given = given.map(|Charset(encoding)| Encoding::for_bom(&head).map_or(encoding, |(marked, _)| marked));
-        match given.or_else(|| utf16(&head)) {
-            Some(encoding) if [UTF_16LE, UTF_16BE].contains(&encoding) => return Ok(Self { encoding, ..self }),
-            Some(encoding) if encoding != UTF_8 => return Self { encoding, ..self }.wholly_decodable(),
-            _ => {}
+        let known = Encoding::for_bom(&head).map(|(marked, _)| marked).or(given.map(|Charset(encoding)| encoding));
+        let encoding = match known {
+            Some(encoding) => encoding,
+            None => encoding::detect(head, bytes).at(path)?.map_err(|fault| fault.at(path.display()))?,
+        };
+        if encoding == UTF_8 {
+            return Ok(self);
         }
-        let census = Census::of(head, bytes).at(path)?;
-        if given.is_none() && census.invalid > census.accented {
-            notes.count("files read as Windows-1252 because they are not UTF-8 (see --encoding)", path.display());
-            return Ok(Self { encoding: WINDOWS_1252, ..self });
+        if known.is_none() {
+            notes.count(&format!("files read as {} (--encoding names another)", encoding.name()), path.display());
         }
-        Ok(Self { damage: census.first_invalid, ..self })
-    }
-
-    /// Refuses a file with bytes that are invalid in its encoding, which the decoder would silently replace with
-    /// U+FFFD.
-    fn wholly_decodable(self) -> Result<Self> {
-        let mut line = 1;
-        let mut recent = [0; 3];
-        for byte in BufReader::new(self.reader()?).bytes() {
-            recent = [recent[1], recent[2], byte.at(self.path())?];
-            line += usize::from(recent[2] == b'\n');
-            if recent == "\u{fffd}".as_bytes() {
-                let problem = format!("the line has bytes that are not {}", self.encoding.name());
-                return Err(Error::invalid(self.place(line), problem, "check --encoding, or repair that line"));
-            }
-        }
-        Ok(self)
+        Self { encoding, ..self }.undamaged()
     }
 
     fn bytes(&self) -> Result<compression::Bytes> {
@@ -173,53 +159,6 @@ pub fn read(path: &Path, encoding: Option<Charset>, notes: &mut Tally, context: 
     decode(path, bytes, encoding, notes, context)
 }
 
-fn utf16(head: &[u8]) -> Option<&'static Encoding> {
-    let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8);
-    // Latin text in UTF-16 has a zero in every other byte, and nearly none in the rest.
-    let zeros = |first| head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count();
-    let is_likely =
-        |first: usize| head.len() >= 8 && zeros(first) > head.len() / 3 && zeros(1 - first) < head.len() / 8;
-    marked.or_else(|| [(1, UTF_16LE), (0, UTF_16BE)].into_iter().find(|&(first, _)| is_likely(first)).map(|it| it.1))
-}
-
-/// Counts valid and invalid non-ASCII characters, to tell damaged UTF-8 from another encoding. Detectors such as
-/// chardetng rule out UTF-8 at the first invalid byte, and would garble the rest of the file.
-#[derive(Default)]
-struct Census {
-    accented: usize,
-    invalid: usize,
-    first_invalid: Option<(usize, u8)>,
-    line_ends: usize,
-}
-
-impl Census {
-    fn of(mut buffer: Vec<u8>, mut rest: impl Read) -> std::io::Result<Self> {
-        let mut census = Self::default();
-        loop {
-            let has_ended = rest.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut buffer)? == 0;
-            // The last character may continue in the next buffer, so it is held back.
-            let open = buffer.iter().rev().take(3).position(|&byte| byte >= 0xC0).map_or(0, |back| back + 1);
-            let whole = buffer.len() - if has_ended { 0 } else { open };
-            census.add(&buffer[..whole]);
-            if has_ended {
-                return Ok(census);
-            }
-            buffer.drain(..whole);
-        }
-    }
-
-    fn add(&mut self, bytes: &[u8]) {
-        for chunk in bytes.utf8_chunks() {
-            self.accented += chunk.valid().bytes().filter(|&byte| byte >= 0xC0).count();
-            self.line_ends += memchr::memchr_iter(b'\n', chunk.valid().as_bytes()).count();
-            if let Some(&byte) = chunk.invalid().first() {
-                self.invalid += 1;
-                self.first_invalid.get_or_insert((self.line_ends + 1, byte));
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -227,7 +166,7 @@ mod tests {
     #[test]
     fn a_character_across_the_end_of_a_buffer_is_no_damage() {
         for padding in 0..4 {
-            let text = format!("{}{}", "a".repeat(padding), "🙂".repeat(BUFFER_BYTES));
+            let text = format!("{}{}", "a".repeat(padding), "🙂".repeat(2 * BUFFER_BYTES));
             assert!(
                 decode(Path::new("a"), text.clone().into_bytes(), None, &mut Tally::default(), &Context::silent())
                     .unwrap()
