@@ -51,3 +51,16 @@ fn each_extractor_has_its_own_limit_on_a_documents_size() {
     options.max_document_size = Some(0);
     assert!(Extractor::new(&options).is_err_and(|error| error.to_string().contains("max_document_size: it is 0")));
 }
+
+#[test]
+fn warnings_reach_the_caller_once() {
+    let mut options = ExtractorOptions::default();
+    options.no_model = true;
+    options.patterns = vec!["email".into()];
+    let extractor = Extractor::new(&options).unwrap();
+    let texts: ArrayRef = Arc::new(StringArray::from(vec![Some("Peru"), None]));
+    extractor.extract(&RecordBatch::try_from_iter([("text", texts)]).unwrap()).unwrap();
+    let warnings = extractor.take_warnings();
+    assert!(warnings.len() == 1 && warnings[0].contains("table#2"), "{warnings:?}");
+    assert!(extractor.take_warnings().is_empty());
+}

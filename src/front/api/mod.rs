@@ -3,6 +3,9 @@
 mod annotation;
 mod error;
 mod options;
+mod warnings;
+
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
@@ -17,12 +20,14 @@ use crate::stages::extract::{Annotator, InMemory, in_memory};
 pub use annotation::{Annotation, Entity, Span};
 pub use error::{Error, ErrorKind};
 pub use options::ExtractorOptions;
+use warnings::Warnings;
 
 /// A model, loaded once, that finds the mentions in texts. Threads may share it.
 pub struct Extractor {
     engine: Annotator,
     columns: Columns,
     context: Context,
+    warnings: Arc<Warnings>,
 }
 
 impl Extractor {
@@ -31,9 +36,16 @@ impl Extractor {
         let texts = options.text_column.iter().chain(&options.text_columns).cloned();
         let columns = Columns::new(texts, options.id_column.clone(), None);
         let settings = options.settings().map_err(Error)?;
-        let context = options.context().map_err(Error)?;
+        let warnings = Arc::new(Warnings::default());
+        let context = Context { progress: warnings.clone(), ..options.context().map_err(Error)? };
         let engine = Annotator::load(&settings, &options.rules(), &context).map_err(Error)?;
-        Ok(Self { engine, columns, context })
+        Ok(Self { engine, columns, context, warnings })
+    }
+
+    /// The warnings that the command would have printed, from loading and extracting, since this was last called. Only
+    /// the latest thousand are kept.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
     }
 
     /// The labels that its mentions may have, sorted.
