@@ -80,6 +80,22 @@ def interrupted_and_resumed():
     return {"first": outcome(process), "second": outcome(job("documents", "resumed"))}
 
 
+def with_a_fatal_part():
+    """Each actor dies as soon as it takes the job's one part."""
+    (FOLDER / "fatal.py").write_text(
+        "import os, sys\n"
+        "from gner_pipe.ray import __main__, _job\n"
+        "class Dying(_job.PartActor):\n"
+        "    def outcome(self, assignment):\n"
+        "        os._exit(1)\n"
+        "_job.PartActor = Dying\n"
+        "sys.exit(__main__.main())\n"
+    )
+    flags = ["documents/b.parquet", "-o", "fatal", f"--address={ADDRESS}"]
+    command = [sys.executable, "fatal.py", *flags]
+    return outcome(subprocess.Popen(command, cwd=FOLDER, stderr=subprocess.PIPE, text=True))
+
+
 def in_s3():
     SERVER.start()
     SERVER.write("in/b.parquet", (FOLDER / "documents/b.parquet").read_bytes())
@@ -147,6 +163,7 @@ events = {
     "killed": with_a_killed_actor(),
     "resumed": interrupted_and_resumed(),
     "strict": outcome(job("documents/b.parquet", "strict", "--strict")),
+    "fatal": with_a_fatal_part(),
     "s3": in_s3() if os.environ.get("GNER_PIPE_TEST_WEED") else None,
     "own": in_a_users_own_pipeline(),
 }

@@ -97,6 +97,15 @@ def test_a_workers_error_ends_the_job_with_its_message_and_no_mark_of_success(cl
 
 
 @needs_namespace
+def test_a_part_that_kills_every_actor_ends_the_job_and_is_named(cluster):
+    folder, events = cluster
+    said, status = events["fatal"]
+    assert status == 1
+    assert "b.parquet, rows 1 to 2: 4 actors died" in said
+    assert not (folder / "fatal/_SUCCESS").exists()
+
+
+@needs_namespace
 @pytest.mark.skipif(
     "GNER_PIPE_TEST_WEED" not in os.environ, reason="GNER_PIPE_TEST_WEED is not set"
 )

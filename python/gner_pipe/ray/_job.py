@@ -19,6 +19,7 @@ import ray
 from .. import _native
 from .._errors import Error
 from .._keywords import keywords_of, text_of
+from ._attempts import MOST_ATTEMPTS, AttemptsActor, fatal_part
 
 REPORT_SECONDS = 30
 log = logging.getLogger("gner_pipe")
@@ -49,8 +50,9 @@ class Job:
 
 
 class PartActor:
-    def __init__(self, briefing: str, keywords: dict[str, object]) -> None:
+    def __init__(self, briefing: str, keywords: dict[str, object], attempts: Any = None) -> None:
         self.briefing = briefing
+        self.attempts = attempts
         self.keywords = keywords
         self.worker: _native.Worker | None = None
 
@@ -64,8 +66,10 @@ class PartActor:
             return error
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        outcomes = map(self.outcome, batch["assignment"].to_pylist())
-        return pa.table({"outcome": [pickle.dumps(outcome) for outcome in outcomes]})
+        [row] = batch.to_pylist()
+        is_fatal = ray.get(self.attempts.begin.remote(row["number"])) > MOST_ATTEMPTS
+        outcome = fatal_part(row["assignment"]) if is_fatal else self.outcome(row["assignment"])
+        return pa.table({"outcome": [pickle.dumps(outcome)]})
 
 
 def connect(job: Job) -> None:
@@ -106,10 +110,11 @@ def write_parts(job: Job, briefing: str, assignments: list[str]) -> list[str]:
     connect(job)
     actors = min(job.actors or most_actors(job), len(assignments))
     ray.data.DataContext.get_current().enable_progress_bars = False
-    items = [{"assignment": assignment} for assignment in assignments]
+    items = [{"number": number, "assignment": it} for number, it in enumerate(assignments)]
+    attempts = AttemptsActor.remote()
     written = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
         PartActor,
-        fn_constructor_args=(briefing, job.keywords()),
+        fn_constructor_args=(briefing, job.keywords(), attempts),
         batch_format="pyarrow",
         batch_size=1,
         compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1),
