@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
 use crate::base::progress::Tally;
+use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::io::storage::store::real_path;
 use crate::io::storage::{atomic, signature};
 use crate::io::syntax;
@@ -158,6 +159,11 @@ impl Stage {
             .ok_or_else(|| Fault::new("the stage has no `command`", r#"add one, such as command = "convert""#))?;
         let mut settings = Vec::new();
         for (key, value) in table.iter().filter(|(key, _)| !["command", "title"].contains(&key.as_str())) {
+            let is_empty = value.as_str() == Some("") || value.as_array().is_some_and(Vec::is_empty);
+            if key == "keep-columns" && is_empty {
+                // No columns, as on the command line. Leaving the flag out could keep all.
+                settings.push((key.clone(), Some(String::new())));
+            }
             let values: Vec<(String, &Value)> = match value {
                 Value::Boolean(on) => {
                     if *on {
@@ -199,9 +205,23 @@ impl Stage {
         self.settings.iter().find(|(key, _)| key == "output").and_then(|(_, value)| value.as_deref()).map(Path::new)
     }
 
-    /// A hash of the settings and of the state of every file that they name. Compute it before the stage runs.
+    fn may_use_built_in_model(&self) -> bool {
+        let mut models = self.settings.iter().filter(|(key, _)| ["model", "base", "tokenizer"].contains(&key.as_str()));
+        let by_default = ["extract", "pick", "train"].contains(&self.command.as_str());
+        models.next().map_or(by_default, |(_, name)| name.as_deref() == Some(STARTER))
+    }
+
+    /// A hash of the settings, of the state of every file that they name, and of the built-in model if the stage may
+    /// use it. Compute it before the stage runs.
     pub fn fingerprint(&self, context: &Context) -> String {
+        self.fingerprint_with(|| ModelFiles::Starter.signature(context), context)
+    }
+
+    fn fingerprint_with(&self, built_in_model: impl FnOnce() -> String, context: &Context) -> String {
         let mut described = format!("{} {}", env!("CARGO_PKG_VERSION"), self.command);
+        if self.may_use_built_in_model() {
+            described += &built_in_model();
+        }
         for (key, value) in self.settings.iter().filter(|(key, _)| key != "output" && key != "threads") {
             let value = value.as_deref().unwrap_or_default();
             let path = if key == "table" { value.split_once('=').map_or(value, |(_, path)| path) } else { value };
@@ -226,5 +246,24 @@ impl Stage {
     pub fn mark_done(&self, fingerprint: &str, context: &Context) -> Result<()> {
         self.stamp(fingerprint, context)
             .map_or(Ok(()), |(path, content)| atomic::write(&path, content.as_bytes(), context))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_built_in_model_outdates_the_stages_that_use_it_and_no_others() {
+        let is_outdated = |settings: &str| {
+            let stage = Stage::new(&settings.parse().unwrap(), String::new(), &Parameters::new()).unwrap();
+            let [before, after] = ["old", "new"].map(|it| stage.fingerprint_with(|| it.into(), &Context::silent()));
+            before != after
+        };
+        assert!(is_outdated("command = 'extract'"));
+        assert!(is_outdated("command = 'train'\nbase = ''"));
+        assert!(is_outdated("command = 'tokenize'\ntokenizer = 'starter'"));
+        assert!(!is_outdated("command = 'extract'\nmodel = 'mine'"));
+        assert!(!is_outdated("command = 'convert'"));
     }
 }
