@@ -1,6 +1,7 @@
 //! Reads CSV and TSV as Arrow columns. For `extract`, every column is text, so `007` and `1e5` pass through
 //! unchanged. For SQL, the types are inferred.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -11,6 +12,7 @@ use super::roles::Columns;
 use crate::base::error::{Error, Result, RowError};
 use crate::base::progress::Tally;
 use crate::io::syntax::delimited::{Delimiter, Dialect, Row};
+use crate::io::syntax::formula_guard::{OffsetColumns, has_guard, needs_guard, without_formula_guard};
 use crate::io::syntax::options::TextOptions;
 use crate::io::syntax::text::{TextFile, not_utf8};
 use crate::io::table::columns::strings;
@@ -107,6 +109,59 @@ fn holds_rows(fields: &csv::StringRecord, width: usize, delimiter: u8) -> bool {
     width > 1 && fields.as_slice().contains('\n') && fields.iter().any(has_rows)
 }
 
+/// What one pass over the rows shows.
+#[derive(Default)]
+struct Survey {
+    rows: u64,
+    /// Without the empty last column that a delimiter at the end of each line makes.
+    width: usize,
+    types: Vec<Values>,
+    has_guards: bool,
+    /// We guard every such cell, so in a file that has one, an apostrophe in front is the text's own.
+    has_bare_formula: bool,
+    /// The first line with a quoted field that seems to hold whole rows.
+    joined_rows: Option<usize>,
+    has_other_quoted_fields: bool,
+}
+
+impl Survey {
+    fn add(&mut self, fields: &csv::StringRecord) {
+        let used = (0..fields.len()).rfind(|&index| !fields[index].trim().is_empty()).map_or(0, |last| last + 1);
+        self.width = self.width.max(used);
+        for cell in fields.iter().filter(|cell| needs_guard(cell) && *cell != "-inf") {
+            self.has_guards |= has_guard(cell);
+            self.has_bare_formula |= !has_guard(cell);
+        }
+    }
+
+    /// Returns the header too.
+    fn of(dialect: Dialect, text: &TextFile, first_type: Values) -> Result<(csv::StringRecord, Self)> {
+        let mut scanned = rows(dialect, text)?;
+        let header = scanned.next().transpose()?.map(|row| row.fields).unwrap_or_default();
+        let mut survey = Self { types: vec![first_type; header.len()], ..Self::default() };
+        survey.add(&header);
+        for row in scanned {
+            let Row { fields, line, .. } = row?;
+            survey.rows += 1;
+            survey.add(&fields);
+            if holds_rows(&fields, header.len(), dialect.delimiter) {
+                survey.joined_rows.get_or_insert(line);
+            } else if !survey.has_other_quoted_fields {
+                survey.has_other_quoted_fields = fields.as_slice().contains(['\n', char::from(dialect.delimiter)]);
+            }
+            let open = survey.types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != Values::Text);
+            open.for_each(|(so_far, value)| *so_far = so_far.and(Values::of(value)));
+        }
+        Ok((header, survey))
+    }
+}
+
+fn without_guards(fields: &csv::StringRecord, offsets: &OffsetColumns) -> csv::StringRecord {
+    let mut cells: Vec<Cow<str>> = fields.iter().map(Cow::from).collect();
+    offsets.move_offsets(&mut cells, -1);
+    cells.iter().map(|cell| without_formula_guard(cell)).collect()
+}
+
 /// `columns` is `None` when the file is opened for SQL, and then numeric and boolean columns get their types.
 pub fn open(
     text: TextFile,
@@ -117,32 +172,28 @@ pub fn open(
 ) -> Result<OpenInput> {
     let file = text.file.clone();
     let is_header = |names: &[&str]| columns.map_or(names.len() > 1, |columns| columns.find_text(names).is_some());
-    let mut dialect = Dialect::detect(&text, Delimiter::given_or(options.delimiter, likely), is_header)?;
-    dialect.quoting &= !options.no_quoting;
+    let delimiter = Delimiter::given_or(options.delimiter, likely);
+    let dialect = match options.no_quoting {
+        true => Dialect { quoting: false, ..Dialect::of_head(&text.head()?, delimiter, is_header) },
+        false => Dialect::detect(&text, delimiter, is_header)?,
+    };
+    let (mut header, survey) =
+        Survey::of(dialect, &text, if columns.is_some() { Values::Text } else { Values::Empty })?;
+    if let Some(line) = survey.joined_rows.filter(|_| !survey.has_other_quoted_fields) {
+        // Text hardly ever has just as many tabs on each line as a row does.
+        if dialect.delimiter == b'\t' {
+            return open(text, likely, TextOptions { no_quoting: true, ..options }, columns, notes);
+        }
+        let remedy = "add --no-quoting if its quotes are ordinary text, or else save the file as JSON Lines or Parquet";
+        return Err(Error::invalid(text.place(line), "a quoted field seems to hold whole rows", remedy));
+    }
     if dialect.skipped > 0 {
         notes.count("files whose rows above the header were passed over", file.path.display());
     }
-    let mut scanned = rows(dialect, &text)?;
-    let header = scanned.next().transpose()?.map(|row| row.fields).unwrap_or_default();
-    // A delimiter at the end of each line makes an empty last column, which is dropped.
-    let used = |fields: &csv::StringRecord| {
-        (0..fields.len()).rfind(|&index| !fields[index].trim().is_empty()).map_or(0, |last| last + 1)
-    };
-    let mut count = 0;
-    let mut width = used(&header);
-    let mut types = vec![if columns.is_some() { Values::Text } else { Values::Empty }; header.len()];
-    for row in scanned {
-        let Row { fields, line, .. } = row?;
-        if holds_rows(&fields, header.len(), dialect.delimiter) {
-            notes.count(
-                "quoted fields that seem to hold whole rows (--no-quoting reads quotes as text)",
-                text.place(line),
-            );
-        }
-        count += 1;
-        width = width.max(used(&fields));
-        let open = types.iter_mut().zip(&fields).filter(|(so_far, _)| **so_far != Values::Text);
-        open.for_each(|(so_far, value)| *so_far = so_far.and(Values::of(value)));
+    let Survey { rows: count, width, types, has_guards, has_bare_formula, .. } = survey;
+    let guarded = (has_guards && !has_bare_formula).then(|| OffsetColumns::among(&Vec::from_iter(&header)));
+    if let Some(offsets) = &guarded {
+        header = without_guards(&header, offsets);
     }
     let field = |((number, name), values): ((usize, &str), Values)| {
         let name = Some(name.trim()).filter(|name| !name.is_empty()).map_or(format!("column_{number}"), str::to_owned);
@@ -156,7 +207,11 @@ pub fn open(
     let read = move |skipped: u64| {
         let schema = batch_schema.clone();
         let file = text.clone();
-        let build = move |rows: Vec<Row>| {
+        let guarded = guarded.clone();
+        let build = move |mut rows: Vec<Row>| {
+            if let Some(offsets) = &guarded {
+                rows.iter_mut().for_each(|row| row.fields = without_guards(&row.fields, offsets));
+            }
             let columns = schema.fields().iter().enumerate().map(|(index, field)| {
                 let cells = rows.iter().map(|row| row.fields.get(index).filter(|cell| keeps_empty || !cell.is_empty()));
                 cast(&strings(cells), field.data_type())

@@ -12,6 +12,8 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 use crate::base::error::{AtPath, Error, Result};
+pub use crate::io::syntax::formula_guard::without_formula_guard;
+use crate::io::syntax::formula_guard::{OffsetColumns, with_formula_guard};
 
 pub fn json_lines(batch: &RecordBatch) -> Result<Vec<u8>> {
     let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, LineDelimited>(Vec::new());
@@ -71,44 +73,40 @@ pub fn text_rows(batch: &RecordBatch) -> Result<Vec<Vec<String>>> {
     Ok(rows)
 }
 
-/// Apostrophes in front count for nothing, so that `without_formula_guard` can tell ours from the text's own.
-fn needs_formula_guard(text: &str) -> bool {
-    let text = text.trim_start_matches('\'');
-    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
-}
-
-/// A leading `'` keeps a spreadsheet from running text as a formula.
-fn not_a_formula(text: &str) -> Cow<'_, str> {
-    if needs_formula_guard(text) { format!("'{text}").into() } else { text.into() }
-}
-
-/// The text from which we wrote this cell.
-pub fn without_formula_guard(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|text| needs_formula_guard(text)).unwrap_or(cell)
-}
-
-fn write_records<'a>(records: impl Iterator<Item = Vec<Cow<'a, str>>>, out: &mut dyn Write) -> std::io::Result<()> {
-    // Writes to memory first, because the csv crate would hide the kind of an I/O error, such as a closed pipe.
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    records.into_iter().try_for_each(|cells| writer.write_record(cells.iter().map(|cell| cell.as_bytes())))?;
-    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+/// Other delimiters are quoted too, so that no reader takes a column of `Berg; Ola` for two.
+fn push_record(csv: &mut String, cells: &[Cow<str>]) {
+    for (column, cell) in cells.iter().enumerate() {
+        if column > 0 {
+            csv.push(',');
+        }
+        if cell.contains([',', ';', '|', '\t', '"', '\n', '\r']) || cell.is_empty() && cells.len() == 1 {
+            csv.extend(["\"", &cell.replace('"', "\"\""), "\""]);
+        } else {
+            csv.push_str(cell);
+        }
+    }
+    csv.push('\n');
 }
 
 pub fn write_csv_header(schema: &Schema, out: &mut dyn Write, place: &Path) -> Result<()> {
-    write_records([schema.fields().iter().map(|field| not_a_formula(field.name())).collect()].into_iter(), out)
-        .at(place)
+    let mut csv = String::new();
+    push_record(&mut csv, &Vec::from_iter(schema.fields().iter().map(|field| with_formula_guard(field.name()))));
+    out.write_all(csv.as_bytes()).at(place)
 }
 
 pub fn write_csv_rows(batch: &RecordBatch, out: &mut dyn Write, place: &Path) -> Result<()> {
-    let rows = text_rows(batch)?;
     let fields = batch.schema_ref().fields();
-    let records = rows.iter().map(|row| {
-        let typed = row.iter().zip(fields);
-        typed
-            .map(|(cell, field)| if field.data_type().is_numeric() { cell.into() } else { not_a_formula(cell) })
-            .collect()
-    });
-    write_records(records, out).at(place)
+    let offsets = OffsetColumns::among(&Vec::from_iter(fields.iter().map(|field| field.name().as_str())));
+    let mut csv = String::new();
+    for row in text_rows(batch)? {
+        let mut cells = Vec::with_capacity(row.len());
+        for (cell, field) in row.iter().zip(fields) {
+            cells.push(if field.data_type().is_numeric() { cell.into() } else { with_formula_guard(cell) });
+        }
+        offsets.move_offsets(&mut cells, 1);
+        push_record(&mut csv, &cells);
+    }
+    out.write_all(csv.as_bytes()).at(place)
 }
 
 /// Includes the bidirectional controls, which reorder the text on a line.
