@@ -32,7 +32,7 @@ impl Delimiter {
 pub struct Dialect {
     pub delimiter: u8,
     pub quoting: bool,
-    crlf: bool,
+    pub crlf: bool,
     /// Rows above the header.
     pub skipped: usize,
     /// Whether a header was recognised, and the next rows have the same number of fields.

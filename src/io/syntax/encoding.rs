@@ -28,9 +28,11 @@ pub fn detect(mut block: Vec<u8>, mut rest: impl Read) -> io::Result<Result<&'st
     // As in a browser, the commonest legacy encoding breaks the ties that a few accents leave.
     let hints = DetectHints { encoding_hint: Some(compact_enc_det::Encoding::MSFT_CP1252), ..DetectHints::default() };
     let name = detect_encoding(&sample, hints).mime_name;
-    // The detector takes some short texts in valid UTF-8 for something else. Only UTF-16 can pass for UTF-8.
+    // The detector misnames UTF-8 that has few accents, and no encoding but UTF-16 passes for it through a whole line.
+    let valid = &sample[Encoding::ascii_valid_up_to(&sample)..Encoding::utf8_valid_up_to(&sample)];
     let cut_character = if sample.len() < SAMPLE_BYTES { 0 } else { 3 };
-    if Encoding::utf8_valid_up_to(&sample) + cut_character >= sample.len() && !name.starts_with("UTF-16") {
+    let is_valid = valid.contains(&b'\n') || Encoding::utf8_valid_up_to(&sample) + cut_character >= sample.len();
+    if is_valid && !name.starts_with("UTF-16") {
         return Ok(Ok(UTF_8));
     }
     Ok(Charset::try_from(name.clone()).map(|Charset(encoding)| encoding).map_err(|_| {
