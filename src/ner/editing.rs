@@ -7,23 +7,34 @@ use super::text::{CharText, Span};
 /// words: no other name is sure to leave the rest right. `None` if nothing changed.
 pub fn replace_mentions(text: &str, mentions: &[Mention], names: &[Option<&str>]) -> Option<(String, Vec<Mention>)> {
     let chars = CharText::new(text);
+    let spans = || mentions.iter().flat_map(|mention| &mention.spans);
+    let mut starts: Vec<u32> = spans().map(|span| span.start).collect();
+    let mut ends: Vec<u32> = spans().map(|span| span.end).collect();
+    starts.sort_unstable();
+    ends.sort_unstable();
+    let is_alone =
+        |span: Span| starts.partition_point(|&it| it < span.end) == ends.partition_point(|&it| it <= span.start) + 1;
     let mut replaced = Vec::new();
-    for (index, (mention, name)) in mentions.iter().zip(names).enumerate() {
-        let is_alone = || mentions.iter().enumerate().all(|(at, other)| at == index || !other.overlaps(mention));
-        let name = name.map(str::trim).filter(|name| !name.is_empty() && *name != chars.slice(mention.extent()));
-        replaced.extend(name.filter(|_| !mention.is_discontinuous() && is_alone()).map(|it| (mention.extent(), it)));
+    for (mention, name) in mentions.iter().zip(names) {
+        let span = mention.extent();
+        let name = name.map(str::trim).filter(|name| !name.is_empty() && *name != chars.slice(span));
+        replaced.extend(name.filter(|_| !mention.is_discontinuous() && is_alone(span)).map(|name| (span, name)));
     }
     replaced.sort_unstable();
     let mut edited = String::new();
-    let mut copied_until = 0;
+    // Where the text that follows each new name started, and where it starts now.
+    let mut anchors = vec![(0, 0)];
+    let (mut old_end, mut new_end) = (0, 0);
     for &(span, name) in &replaced {
-        edited.extend([chars.slice(Span::new(copied_until, span.start)), name]);
-        copied_until = span.end;
+        edited.extend([chars.slice(Span::new(old_end, span.start)), name]);
+        new_end += span.start - old_end + name.chars().count() as u32;
+        old_end = span.end;
+        anchors.push((old_end, new_end));
     }
-    edited += chars.slice(Span::new(copied_until, chars.len()));
+    edited += chars.slice(Span::new(old_end, chars.len()));
     let moved = |offset: u32| {
-        let before = replaced.iter().take_while(|(span, _)| span.end <= offset);
-        before.fold(offset, |offset, (span, name)| offset + name.chars().count() as u32 - span.len())
+        let (old, new) = anchors[anchors.partition_point(|&(old, _)| old <= offset) - 1];
+        new + (offset - old)
     };
     let mentions = mentions.iter().map(|it| it.with_spans(|span| Span::new(moved(span.start), moved(span.end))));
     (!replaced.is_empty()).then(|| (edited, mentions.collect()))

@@ -28,15 +28,6 @@ struct Variant<'a> {
     mentions: Vec<usize>,
 }
 
-impl Variant<'_> {
-    /// A name and its shorter forms have one of these in common, so no others need be compared.
-    fn keys(&self) -> BTreeSet<(&str, String)> {
-        let Name { words, acronym, .. } = &self.name;
-        let ends = words.first().into_iter().chain(words.last()).chain(acronym).cloned();
-        ends.chain(self.name.initials()).map(|key| (self.label, key)).collect()
-    }
-}
-
 fn variants<'a>(mentions: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<Variant<'a>> {
     let mut variants: Vec<Variant> = Vec::new();
     let mut positions = HashMap::new();
@@ -60,8 +51,10 @@ fn fullest_forms(variants: &[Variant]) -> Vec<usize> {
     let mut fullest: Vec<usize> = Vec::with_capacity(variants.len());
     let mut heads_by_key: HashMap<(&str, String), Vec<usize>> = HashMap::new();
     for (position, variant) in variants.iter().enumerate() {
-        let keys = variant.keys();
-        let nearby: BTreeSet<usize> = keys.iter().filter_map(|key| heads_by_key.get(key)).flatten().copied().collect();
+        let listed = |key: String| heads_by_key.get(&(variant.label, key)).map_or(&[][..], Vec::as_slice);
+        let shortest_list = variant.name.keys_as_short().into_iter().map(listed).min_by_key(|heads| heads.len());
+        let by_acronym = variant.name.acronym.clone().map(listed);
+        let nearby: BTreeSet<usize> = shortest_list.into_iter().chain(by_acronym).flatten().copied().collect();
         let mut heads: Vec<usize> =
             nearby.into_iter().filter(|&head| variant.name.is_form_of(&variants[head].name)).collect();
         if heads.len() > 1 {
@@ -71,7 +64,9 @@ fn fullest_forms(variants: &[Variant]) -> Vec<usize> {
             [head] => fullest.push(head),
             _ => {
                 fullest.push(position);
-                keys.into_iter().for_each(|key| heads_by_key.entry(key).or_default().push(position));
+                for key in variant.name.keys_as_full() {
+                    heads_by_key.entry((variant.label, key)).or_default().push(position);
+                }
             }
         }
     }
@@ -95,7 +90,10 @@ pub fn group<'a>(mentions: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<
 /// "Mr Berg" and "Mrs Berg" cannot both be "Kim Berg", and nothing says which is. Each then stands alone, and so does
 /// "Berg".
 fn without_contradictions<'v, 'a>(group: Vec<&'v Variant<'a>>) -> Vec<Vec<&'v Variant<'a>>> {
-    let is_disputed = |variant: &Variant| group.iter().any(|other| other.name.contradicts(&variant.name));
+    let mut claims: Vec<&Name> = group.iter().map(|variant| &variant.name).collect();
+    claims.sort_unstable_by_key(|name| name.claims());
+    claims.dedup_by_key(|name| name.claims());
+    let is_disputed = |variant: &Variant| claims.iter().any(|other| other.contradicts(&variant.name));
     let disputed: Vec<&Variant> = group.iter().copied().filter(|variant| is_disputed(variant)).collect();
     let mut groups: Vec<Vec<&Variant>> = Vec::new();
     for &variant in &group {

@@ -1,5 +1,7 @@
 //! A name taken apart, and whether one name can be a shorter form of another.
 
+use std::collections::BTreeSet;
+
 use super::vocabulary::{self, Kind};
 use crate::ner::text::folded::{Case, fold};
 
@@ -91,13 +93,18 @@ impl Name {
         (self.words.len(), letters, self.suffix.is_some(), self.gender.is_some(), self.has_title)
     }
 
+    /// Its gender and its suffix, which are what another name can contradict.
+    pub fn claims(&self) -> (Option<&'static str>, Option<&'static str>) {
+        (self.gender, self.suffix)
+    }
+
     /// As "Mr Berg" and "Mrs Berg" do, or "Norvik Inc." and "Norvik Ltd".
     pub fn contradicts(&self, other: &Name) -> bool {
         differ(self.gender, other.gender) || differ(self.suffix, other.suffix)
     }
 
     pub fn is_same_as(&self, other: &Name) -> bool {
-        (&self.words, self.gender, self.suffix) == (&other.words, other.gender, other.suffix)
+        self.words == other.words && self.claims() == other.claims()
     }
 
     /// Decides between several fuller names: "Norvik" is "Norvik Corp." sooner than "Norvik Shipping Ltd".
@@ -105,10 +112,32 @@ impl Name {
         self.is_same_as(full) || (self.kind != Kind::Person && self.words == full.words)
     }
 
+    /// What to list it under, so that its shorter forms find it among many that share a word with it.
+    pub fn keys_as_full(&self) -> BTreeSet<String> {
+        let mut keys: BTreeSet<String> = self.initials().into_iter().chain(self.shortened_firms()).collect();
+        keys.insert(self.words.join(" "));
+        if let (Kind::Person, [given @ .., surname]) = (self.kind, &self.words[..]) {
+            keys.extend(given.first().into_iter().chain([surname]).cloned());
+            keys.extend(given.iter().map(|word| format!("{word} {surname}")));
+            keys.extend(given.iter().filter_map(|word| word.chars().next()).map(|it| format!("{it} {surname}")));
+        }
+        keys
+    }
+
+    /// A name of which this is a form, other than its acronym, is listed under each of these.
+    pub fn keys_as_short(&self) -> Vec<String> {
+        match (self.kind, &self.words[..]) {
+            (Kind::Person, [given @ .., surname]) if !given.is_empty() => {
+                given.iter().map(|word| format!("{word} {surname}")).collect()
+            }
+            _ => vec![self.words.join(" ")],
+        }
+    }
+
     pub fn is_form_of(&self, full: &Name) -> bool {
         let is_shortened = || match self.kind {
             Kind::Person => self.shortens_person(full),
-            Kind::Organisation => self.shortens_organisation(full),
+            Kind::Organisation => self.suffix.is_none() && full.shortened_firms().any(|it| it == self.words.join(" ")),
             Kind::Other => false,
         };
         let is_acronym = || self.acronym.as_ref().is_some_and(|acronym| full.initials().contains(acronym));
@@ -128,26 +157,24 @@ impl Name {
     }
 
     /// "Ford" for "Ford Motor Co." and "Norvik" for "Norvik Group", but not "Bank" for "Bank of Norway".
-    fn shortens_organisation(&self, full: &Name) -> bool {
-        let Some(rest) = full.words.strip_prefix(&self.words[..]).filter(|_| self.suffix.is_none()) else {
-            return false;
+    fn shortened_firms(&self) -> impl Iterator<Item = String> {
+        let counts = if self.kind == Kind::Organisation { 1..self.words.len() } else { 0..0 };
+        let mut telling_words = 0;
+        let is_enough = move |&count: &usize| {
+            telling_words += usize::from(!vocabulary::is_descriptor(&self.words[count]));
+            telling_words <= usize::from(self.suffix.is_some())
         };
-        let telling_words = rest.iter().filter(|word| !vocabulary::is_descriptor(word)).count();
-        telling_words <= usize::from(full.suffix.is_some())
+        counts.rev().take_while(is_enough).map(|count| self.words[..count].join(" "))
     }
 
     /// What else a text may call it, in small letters: each part of a person's name, and a firm's name without its
     /// legal form and descriptors.
     pub fn short_forms(&self) -> Vec<String> {
         let mut forms = vec![self.words.join(" ")];
-        match self.kind {
-            Kind::Person => forms.extend(self.words.iter().filter(|word| !vocabulary::is_minor(word)).cloned()),
-            Kind::Organisation => {
-                let shortened = (1..self.words.len()).map(|count| self.words[..count].join(" "));
-                forms.extend(shortened.filter(|short| Name::parse(short, self.kind).shortens_organisation(self)));
-            }
-            Kind::Other => {}
+        if self.kind == Kind::Person {
+            forms.extend(self.words.iter().filter(|word| !vocabulary::is_minor(word)).cloned());
         }
+        forms.extend(self.shortened_firms());
         forms
     }
 }
