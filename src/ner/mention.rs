@@ -16,6 +16,10 @@ pub struct Mention {
 }
 
 impl Mention {
+    pub fn unscored(label: &str, span: Span) -> Self {
+        Self { label: label.to_owned(), spans: vec![span], score: None }
+    }
+
     /// Sorts and trims `fragments`, and merges those that overlap or have only white space between them.
     /// Returns `None` if they hold only white space.
     pub fn from_fragments(label: &str, fragments: &[Span], text: &CharText) -> Result<Option<Self>, Fault> {

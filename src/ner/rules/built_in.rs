@@ -42,8 +42,16 @@ struct Definition {
     needs_digit: bool,
     /// A candidate that one of these joins to a further digit is part of a longer number.
     joiners: &'static [char],
-    /// How many of a candidate's bytes are the mention, if it is one.
-    accept: fn(&str) -> Option<usize>,
+    accept: Accept,
+}
+
+/// Gives the length in bytes of the mention that a candidate starts.
+enum Accept {
+    Whole,
+    /// From the candidate, if it is a mention or starts with one.
+    Checked(fn(&str) -> Option<usize>),
+    /// With what this takes from the text after it.
+    Extended(fn(&str) -> usize),
 }
 
 const DEFINITIONS: [Definition; 8] = [
@@ -52,16 +60,16 @@ const DEFINITIONS: [Definition; 8] = [
         alternatives: &[r"[<LETTER>0-9_][<LETTER>0-9_.%+'\-]*@<HOST>\.[<LETTER>]{2,}"],
         needs_digit: false,
         joiners: &[],
-        accept: whole,
+        accept: Accept::Whole,
     },
     Definition {
         name: "url",
         alternatives: &[
-            r#"(?i-u:https?://|ftp://|www\.)(?:[\w&&[:ascii:]][[\w.:%\-]&&[:ascii:]]*@)?<HOST>(?::[0-9]+)?(?:[/?#][^\s<>"“”«»，。；！？、（）「」]*)?"#,
+            r"(?:(?i-u:https?://|ftp://)(?:[\w&&[:ascii:]][[\w.:%\-]&&[:ascii:]]*@)?|(?i-u:www\.))<HOST>(?::[0-9]+)?",
         ],
         needs_digit: false,
         joiners: &[],
-        accept: url_length,
+        accept: Accept::Extended(path_length),
     },
     Definition {
         name: "phone",
@@ -74,7 +82,7 @@ const DEFINITIONS: [Definition; 8] = [
         ],
         needs_digit: true,
         joiners: &['-', '.'],
-        accept: phone_length,
+        accept: Accept::Checked(phone_length),
     },
     Definition {
         name: "ip",
@@ -84,21 +92,21 @@ const DEFINITIONS: [Definition; 8] = [
         ],
         needs_digit: true,
         joiners: &['.'],
-        accept: ip_length,
+        accept: Accept::Checked(ip_length),
     },
     Definition {
         name: "iban",
         alternatives: &[r"[A-Za-z]{2}[0-9]{2}(?:[ \x{A0}\-]?[A-Za-z0-9]){11,30}"],
         needs_digit: true,
         joiners: &[],
-        accept: iban_length,
+        accept: Accept::Checked(iban_length),
     },
     Definition {
         name: "card",
         alternatives: &[r"[2-6][0-9]{12,18}", r"[2-6][0-9]{3}(?:[ \x{A0}\-][0-9]{3,6}){2,4}"],
         needs_digit: true,
         joiners: &['-', '.'],
-        accept: card_length,
+        accept: Accept::Checked(card_length),
     },
     Definition {
         name: "date",
@@ -114,7 +122,7 @@ const DEFINITIONS: [Definition; 8] = [
         ],
         needs_digit: true,
         joiners: &['.'],
-        accept: whole,
+        accept: Accept::Whole,
     },
     Definition {
         name: "money",
@@ -125,30 +133,24 @@ const DEFINITIONS: [Definition; 8] = [
         ],
         needs_digit: true,
         joiners: &['.', ','],
-        accept: whole,
+        accept: Accept::Whole,
     },
 ];
 
-fn whole(candidate: &str) -> Option<usize> {
-    Some(candidate.len())
-}
-
-/// Leaves out the punctuation of the sentence around the address, and a closing bracket that it did not open.
-fn url_length(candidate: &str) -> Option<usize> {
-    let mut url = candidate.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '’', '*', '…']);
-    let mut depth = 0_usize;
-    for (offset, c) in url.char_indices() {
-        match c {
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' if depth > 0 => depth -= 1,
-            ')' | ']' | '}' => {
-                url = &url[..offset];
-                return url_length(url);
-            }
-            _ => {}
-        }
+/// How much of the text after a host is its path, query and fragment. That ends before the punctuation of the sentence
+/// around it, and at a closing bracket that it did not open. A regular expression cannot count brackets, so it would read
+/// minified code to its end for each address.
+fn path_length(rest: &str) -> usize {
+    if !rest.starts_with(['/', '?', '#']) {
+        return 0;
     }
-    Some(url.len())
+    let mut depth = 0;
+    let ends = |c: char| {
+        depth += i32::from(matches!(c, '(' | '[' | '{')) - i32::from(matches!(c, ')' | ']' | '}'));
+        depth < 0 || c.is_whitespace() || "<>\"“”«»，。；！？、（）「」".contains(c)
+    };
+    let path = &rest[..rest.find(ends).unwrap_or(rest.len())];
+    path.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '’', '*', '…']).len()
 }
 
 /// Drops groups from the end while there are more digits than a number can have.
@@ -197,6 +199,18 @@ impl BuiltIn {
         Some(Self { label: name.to_uppercase(), definition, regex })
     }
 
+    pub fn with_label(self, label: &str) -> Self {
+        Self { label: label.to_owned(), ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.definition.name
+    }
+
+    pub fn is_figure(&self) -> bool {
+        self.definition.needs_digit
+    }
+
     /// The byte ranges of the mentions, in order.
     pub fn find(&self, text: &str, near_digits: &[Range<usize>]) -> Vec<Range<usize>> {
         let all = 0..text.len();
@@ -206,8 +220,13 @@ impl BuiltIn {
             let mut from = stretch.start;
             while let Some(candidate) = self.regex.find_at(&text[..stretch.end], from) {
                 let start = candidate.start();
-                let mention = (self.definition.accept)(candidate.as_str()).map(|length| start..start + length);
-                let mention = mention.filter(|bytes| self.stands_alone(text, bytes));
+                let length = match self.definition.accept {
+                    _ if !is_word_boundary(text, start) => None,
+                    Accept::Whole => Some(candidate.len()),
+                    Accept::Checked(length) => length(candidate.as_str()),
+                    Accept::Extended(more) => Some(candidate.len() + more(&text[candidate.end()..])),
+                };
+                let mention = length.map(|length| start..start + length).filter(|it| self.stands_alone(text, it));
                 from = match &mention {
                     Some(bytes) => bytes.end,
                     // Another may begin inside it. These candidates are short, so the search stays linear.
@@ -227,7 +246,7 @@ impl BuiltIn {
         let after = text[bytes.end..].strip_prefix(joiners).filter(|_| text[..bytes.end].ends_with(is_digit));
         let is_joined =
             before.is_some_and(|it| it.ends_with(is_digit)) || after.is_some_and(|it| it.starts_with(is_digit));
-        !is_joined && is_word_boundary(text, bytes.start) && is_word_boundary(text, bytes.end)
+        !is_joined && is_word_boundary(text, bytes.end)
     }
 }
 
@@ -255,6 +274,7 @@ mod tests {
             "See ⟦https://example.org/a_(b)?c=1#d⟧, (⟦www.example.com/x⟧). [a](⟦HTTP://example.com:80⟧) or http://.",
         );
         check("url", "见⟦https://example.cn/北京⟧。Awww.nice");
+        check("url", "a{b:url(⟦http://a.example/1.png⟧)}c{d:url(⟦http://a.example/(2).png⟧)}⟦http://a.example⟧?");
     }
 
     #[test]

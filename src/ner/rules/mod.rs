@@ -7,9 +7,9 @@ mod terms;
 
 use super::mention::{Mention, make_set};
 use super::text::Span;
-use super::text::taken::Taken;
-pub use patterns::Patterns;
-pub use terms::{TermList, Terms};
+use super::text::taken::Outermost;
+pub use patterns::{Patterns, built_in_names};
+pub use terms::{TermList, Terms, Token};
 
 #[derive(Default)]
 pub struct Rules {
@@ -17,57 +17,44 @@ pub struct Rules {
     pub terms: Option<Terms>,
 }
 
-/// The occurrences of blocked terms in one text.
-#[derive(Default)]
-struct Blocked(Vec<Span>);
-
-impl Blocked {
-    /// Spans come in order of their starts. One that ends no later than the last lies inside it, and adds nothing.
-    fn push(&mut self, span: Span) {
-        if self.0.last().is_none_or(|last| last.end < span.end) {
-            self.0.push(span);
-        }
-    }
-
-    fn contains(&self, span: Span) -> bool {
-        let started = self.0.partition_point(|blocked| blocked.start <= span.start);
-        self.0[..started].last().is_some_and(|blocked| blocked.contains(span))
-    }
-}
-
 impl Rules {
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.patterns.labels().chain(self.terms.iter().flat_map(|terms| &terms.labels).map(String::as_str))
     }
 
-    /// Adds the rules' mentions, which have no score, to a model's. Where they overlap, a term wins over a pattern and
-    /// a pattern over the model. If `may_nest`, a model's mention stays around or inside a rule's.
-    pub fn apply(&self, text: &str, mentions: &mut Vec<Mention>, may_nest: bool) {
-        let mut blocked = Blocked::default();
-        let mut terms = Vec::new();
+    /// The mentions of the terms and the patterns, sorted by their spans, and the occurrences of blocked terms.
+    fn find(&self, text: &str) -> (Vec<(Span, &str)>, Outermost) {
+        let (mut found, mut blocked) = (Vec::new(), Vec::new());
         for (span, label) in self.terms.iter().flat_map(|terms| terms.find(text)) {
             match label {
-                Some(label) => terms.push((span, label)),
+                Some(label) => found.push((span, label)),
                 None => blocked.push(span),
             }
         }
-        let mut taken = Taken::default();
-        let mut from_rules = Vec::new();
-        for mut candidates in [terms, self.patterns.find(text)] {
-            candidates.retain(|&(span, _)| !blocked.contains(span));
-            from_rules.extend(taken.take_longest(candidates));
-        }
+        let terms = Outermost::of(found.iter().map(|&(span, _)| span));
+        found.retain(|&(span, _)| !terms.encloses(span));
+        found.extend(self.patterns.find(text).into_iter().filter(|&(span, _)| !terms.covers(span)));
+        let blocked = Outermost::of(blocked);
+        found.retain(|&(span, _)| !blocked.covers(span));
+        found.sort_unstable();
+        (found, blocked)
+    }
+
+    /// Adds the rules' mentions, which have no score, to a model's. A mention gives way only to one that covers all of
+    /// it, so that a rule never leaves unmarked what was marked without it. If `may_nest`, a model's mention also stays
+    /// inside a rule's.
+    pub fn apply(&self, text: &str, mentions: &mut Vec<Mention>, may_nest: bool) {
+        let (found, blocked) = self.find(text);
+        let ruled = Outermost::of(found.iter().map(|&(span, _)| span));
         mentions.retain(|mention| {
-            let nests_with = |rule: Span| {
-                let is_around = mention.spans.iter().any(|span| span.contains(rule));
-                may_nest && mention.spans != [rule] && (is_around || rule.contains(mention.extent()))
+            let extent = mention.extent();
+            let gives_way = match may_nest {
+                true => !mention.is_discontinuous() && found.binary_search_by_key(&extent, |&(span, _)| span).is_ok(),
+                false => ruled.covers(extent),
             };
-            let mut overlapping = mention.spans.iter().flat_map(|&span| taken.overlapping(span));
-            !blocked.contains(mention.extent()) && overlapping.all(nests_with)
+            !gives_way && !blocked.covers(extent)
         });
-        let as_mention =
-            |(span, label): (Span, &str)| Mention { label: label.to_owned(), spans: vec![span], score: None };
-        mentions.extend(from_rules.into_iter().map(as_mention));
+        mentions.extend(found.into_iter().map(|(span, label)| Mention::unscored(label, span)));
         make_set(mentions);
     }
 }
@@ -97,13 +84,14 @@ mod tests {
     fn a_term_wins_over_a_pattern_and_a_pattern_over_the_model() {
         let rules = rules(&[r"CODE=[A-Z]-\d+( bis)?"], &[("A-1", "ROAD")]);
         let model = vec![mention("ORG", &[(11, 14)]), mention("PER", &[(16, 19)])];
-        assert_eq!(applied(&rules, "😀 A-1 bis, B-2, Ola", model, false), ["ROAD A-1", "CODE B-2", "PER Ola"]);
+        assert_eq!(applied(&rules, "😀 A-1    , B-2, Ola", model, false), ["ROAD A-1", "CODE B-2", "PER Ola"]);
+        assert_eq!(applied(&rules, "A-1 bis", vec![], false), ["CODE A-1 bis", "ROAD A-1"]);
     }
 
     #[test]
-    fn the_longest_term_wins_and_then_the_first() {
-        let rules = rules(&[], &[("a b", "X"), ("b c", "Y"), ("c d e", "Z"), ("a b", "LATER")]);
-        assert_eq!(applied(&rules, "a b c. b c d e", vec![], false), ["X a b", "Z c d e"]);
+    fn a_term_gives_way_only_to_one_around_it() {
+        let rules = rules(&[], &[("a b", "X"), ("b c", "Y"), ("b c d", "Z"), ("a b", "LATER")]);
+        assert_eq!(applied(&rules, "a b c. b c d", vec![], false), ["LATER a b", "X a b", "Y b c", "Z b c d"]);
     }
 
     #[test]
@@ -115,11 +103,15 @@ mod tests {
     }
 
     #[test]
-    fn a_nested_model_keeps_mentions_around_a_rule_but_not_across_it() {
+    fn a_models_mention_stays_around_or_across_a_rules_and_inside_it_if_the_model_nests() {
         let rules = rules(&[], &[("New York", "CITY")]);
         let model = || vec![mention("ORG", &[(0, 14)]), mention("LOC", &[(0, 8)]), mention("X", &[(4, 14)])];
-        assert_eq!(applied(&rules, "New York Times", model(), true), ["ORG New York Times", "CITY New York"]);
-        assert_eq!(applied(&rules, "New York Times", model(), false), ["CITY New York"]);
+        let kept = ["ORG New York Times", "CITY New York", "X York Times"];
+        assert_eq!(applied(&rules, "New York Times", model(), true), kept);
+        assert_eq!(applied(&rules, "New York Times", model(), false), kept);
+        let inside = || vec![mention("LOC", &[(4, 8)])];
+        assert_eq!(applied(&rules, "New York", inside(), true), ["CITY New York", "LOC York"]);
+        assert_eq!(applied(&rules, "New York", inside(), false), ["CITY New York"]);
     }
 
     #[test]

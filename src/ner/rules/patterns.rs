@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use regex::Regex;
 
+pub use super::built_in::names as built_in_names;
 use super::built_in::{self, BuiltIn};
 use crate::base::error::{Error, Result, quoted};
+use crate::ner::text::taken::Outermost;
 use crate::ner::text::{Span, SpanCounter};
 
 /// If an expression has a group of this name, the group is the mention and the rest is its context.
@@ -66,6 +68,13 @@ impl Patterns {
         })
     }
 
+    /// Uses the built-in pattern `name`, if it is not in use yet, and gives its mentions `label`.
+    pub fn use_built_in(&mut self, name: &str, label: &str) {
+        self.built_in.retain(|pattern| pattern.name() != name);
+        self.built_in.extend(BuiltIn::named(name).map(|pattern| pattern.with_label(label)));
+        self.built_in.sort_by_key(|pattern| built_in::names().position(|name| name == pattern.name()));
+    }
+
     pub fn built_in_labels(&self) -> impl Iterator<Item = &str> {
         self.built_in.iter().map(|pattern| pattern.label.as_str())
     }
@@ -74,16 +83,29 @@ impl Patterns {
         self.own.iter().map(|pattern| pattern.label.as_str()).chain(self.built_in_labels())
     }
 
-    /// The matches of each pattern in turn, the user's own first. Those of different patterns may overlap.
+    /// The matches, sorted by their spans. Those of different patterns may overlap. Of two with one span the earlier
+    /// pattern's is kept, and the user's own come first.
     pub fn find(&self, text: &str) -> Vec<(Span, &str)> {
-        let near_digits = if self.built_in.is_empty() { Vec::new() } else { built_in::near_digits(text) };
-        let own = self.own.iter().map(|pattern| pattern.find(text));
-        let built_in = self.built_in.iter().map(|pattern| pattern.find(text, &near_digits));
-        let mut found = Vec::new();
-        for (matches, label) in own.chain(built_in).zip(self.labels()) {
+        let spans = |matches: Vec<Range<usize>>| {
             let mut counter = SpanCounter::new(text);
-            found.extend(matches.into_iter().map(|bytes| (counter.span_of(bytes), label)));
+            matches.into_iter().map(move |bytes| counter.span_of(bytes))
+        };
+        let near_digits = if self.built_in.is_empty() { Vec::new() } else { built_in::near_digits(text) };
+        let mut built_in = Vec::new();
+        for pattern in &self.built_in {
+            built_in.extend(spans(pattern.find(text, &near_digits)).map(|span| (span, pattern)));
         }
+        // Some groups of an IBAN or a card may look like a phone number, and are none.
+        let figures = Outermost::of(built_in.iter().filter(|(_, it)| it.is_figure()).map(|&(span, _)| span));
+        built_in.retain(|&(span, _)| !figures.encloses(span));
+
+        let mut found = Vec::new();
+        for pattern in &self.own {
+            found.extend(spans(pattern.find(text)).map(|span| (span, pattern.label.as_str())));
+        }
+        found.extend(built_in.into_iter().map(|(span, pattern)| (span, pattern.label.as_str())));
+        found.sort_by_key(|&(span, _)| span);
+        found.dedup_by_key(|&mut (span, _)| span);
         found
     }
 }

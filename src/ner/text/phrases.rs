@@ -28,6 +28,19 @@ pub struct Phrases {
     case: Case,
 }
 
+/// What goes with each phrase of a `Phrases`, which may be several things.
+pub struct ValuesByPhrase<T> {
+    values: Vec<T>,
+    /// Where each phrase's values start, and then where the last ones end.
+    starts: Vec<usize>,
+}
+
+impl<T> ValuesByPhrase<T> {
+    pub fn of(&self, phrase: usize) -> &[T] {
+        &self.values[self.starts[phrase]..self.starts[phrase + 1]]
+    }
+}
+
 fn opening(phrase: &str) -> &[u8] {
     &phrase.as_bytes()[..phrase.len().min(OPENING_BYTES)]
 }
@@ -48,6 +61,14 @@ impl Phrases {
         Ok(Self { openings: openings.map_err(too_many)?, sorted, groups, case })
     }
 
+    /// As `new`, but a phrase may be repeated, with another value each time.
+    pub fn with_values<T>(sorted: Vec<(String, T)>, case: Case) -> Result<(Self, ValuesByPhrase<T>)> {
+        let (mut phrases, values): (Vec<String>, Vec<T>) = sorted.into_iter().unzip();
+        let starts = (0..=phrases.len()).filter(|&at| at == 0 || phrases.get(at) != phrases.get(at - 1)).collect();
+        phrases.dedup();
+        Ok((Self::new(phrases, case)?, ValuesByPhrase { values, starts }))
+    }
+
     /// The phrases of a group that `text` starts with, the longest first.
     fn at_start_of(&self, mut text: &[u8], mut group: Range<usize>) -> Vec<usize> {
         let mut found = Vec::new();
@@ -63,19 +84,33 @@ impl Phrases {
         }
     }
 
-    /// Every occurrence, overlapping ones too, in order of their starts.
-    pub fn find(&self, text: &str) -> Vec<Occurrence> {
-        let folded = Folded::new(text, self.case);
-        let boundary = |offset: usize| folded.origin(offset).filter(|&origin| is_word_boundary(text, origin));
-        let mut found = Vec::new();
-        for opening in self.openings.find_overlapping_iter(&folded.text) {
-            let Some(start) = boundary(opening.start()) else { continue };
-            let group = self.groups[opening.pattern().as_usize()].clone();
-            for phrase in self.at_start_of(&folded.text.as_bytes()[opening.start()..], group) {
-                found.extend(boundary(opening.start() + self.sorted[phrase].len()).map(|end| (start..end, phrase)));
+    /// The position of a folded phrase.
+    pub fn position(&self, phrase: &str) -> Option<usize> {
+        self.sorted.binary_search_by(|it| it.as_str().cmp(phrase)).ok()
+    }
+
+    /// Calls `found` with the bytes and the phrase of every occurrence. They come nearly in order, with the longest first
+    /// of those that start together, and one may come more than once.
+    pub fn scan(&self, text: &str, mut found: impl FnMut(Range<usize>, usize)) {
+        let is_boundary = |&offset: &usize| is_word_boundary(text, offset);
+        for folded in Folded::readings(text, self.case) {
+            for opening in self.openings.find_overlapping_iter(&folded.text) {
+                let Some(start) = folded.original_start(opening.start()).filter(is_boundary) else { continue };
+                let group = self.groups[opening.pattern().as_usize()].clone();
+                for phrase in self.at_start_of(&folded.text.as_bytes()[opening.start()..], group) {
+                    let end = folded.original_end(opening.start() + self.sorted[phrase].len());
+                    end.filter(is_boundary).into_iter().for_each(|end| found(start..end, phrase));
+                }
             }
         }
-        found.sort_unstable_by_key(|(bytes, _)| (bytes.start, bytes.end));
+    }
+
+    /// Every occurrence, overlapping ones too, in order of their starts.
+    pub fn find(&self, text: &str) -> Vec<Occurrence> {
+        let mut found = Vec::new();
+        self.scan(text, |bytes, phrase| found.push((bytes, phrase)));
+        found.sort_unstable_by_key(|(bytes, phrase)| (bytes.start, bytes.end, *phrase));
+        found.dedup();
         let mut counter = SpanCounter::new(text);
         found.into_iter().map(|(bytes, phrase)| Occurrence { span: counter.span_of(bytes), phrase }).collect()
     }

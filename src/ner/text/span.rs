@@ -63,12 +63,12 @@ pub struct CharText<'a> {
     text: &'a str,
     /// The byte offset of each code point, followed by the text's length in bytes. Empty for ASCII text,
     /// where bytes and code points coincide.
-    bytes: Vec<usize>,
+    bytes: Vec<u32>,
 }
 
 impl<'a> CharText<'a> {
     pub fn new(text: &'a str) -> Self {
-        let starts = text.char_indices().map(|(byte, _)| byte).chain([text.len()]);
+        let starts = text.char_indices().map(|(byte, _)| byte as u32).chain([text.len() as u32]);
         Self { text, bytes: if text.is_ascii() { Vec::new() } else { starts.collect() } }
     }
 
@@ -78,8 +78,8 @@ impl<'a> CharText<'a> {
 
     /// `span` must lie inside the text.
     pub fn byte_range(&self, span: Span) -> std::ops::Range<usize> {
-        let byte = |offset: u32| if self.bytes.is_empty() { offset as usize } else { self.bytes[offset as usize] };
-        byte(span.start)..byte(span.end)
+        let byte = |offset: u32| if self.bytes.is_empty() { offset } else { self.bytes[offset as usize] };
+        byte(span.start) as usize..byte(span.end) as usize
     }
 
     pub fn slice(&self, span: Span) -> &'a str {

@@ -1,4 +1,4 @@
-//! Chooses spans that do not overlap.
+//! Chooses among spans that overlap.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -30,6 +30,33 @@ impl Taken {
             is_free
         });
         candidates
+    }
+}
+
+/// The spans that lie inside no other, in order.
+pub struct Outermost(Vec<Span>);
+
+impl Outermost {
+    pub fn of(spans: impl IntoIterator<Item = Span>) -> Self {
+        let mut spans: Vec<Span> = spans.into_iter().collect();
+        spans.sort_unstable_by_key(|span| (span.start, Reverse(span.end)));
+        spans.dedup_by(|next, kept| kept.contains(*next));
+        Self(spans)
+    }
+
+    fn around(&self, span: Span) -> Option<Span> {
+        let started = self.0.partition_point(|outer| outer.start <= span.start);
+        self.0[..started].last().copied().filter(|outer| outer.contains(span))
+    }
+
+    /// Whether one of them is `span`, or lies around it.
+    pub fn covers(&self, span: Span) -> bool {
+        self.around(span).is_some()
+    }
+
+    /// Whether one of them lies around `span`, and is longer.
+    pub fn encloses(&self, span: Span) -> bool {
+        self.around(span).is_some_and(|outer| outer != span)
     }
 }
 

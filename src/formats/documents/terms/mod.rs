@@ -1,4 +1,6 @@
-//! Reads term lists: tables of any format with the columns `term` and `label`.
+//! Reads term lists: tables of any format with the columns `term` and `label`, and spaCy's patterns.
+
+mod entity_ruler;
 
 use arrow::datatypes::DataType;
 
@@ -7,11 +9,13 @@ use super::open_input::RawBatch;
 use super::readers::open_group;
 use super::roles::{Columns, position};
 use crate::base::context::Context;
-use crate::base::error::{Error, Result, quoted};
+use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::io::storage::Input;
+use crate::io::syntax::text::TextFile;
 use crate::io::table::columns::string_at;
 use crate::io::table::conform::cast;
+use crate::io::table::print::without_formula_guard;
 use crate::ner::rules::{TermList, Terms};
 use crate::ner::text::folded::Case;
 
@@ -26,9 +30,13 @@ fn read_file(
 ) -> Result<()> {
     // A .txt file would be taken for a document.
     let format = if file.format == Format::Text { Format::Csv } else { file.format };
+    let is_json = format == Format::Json;
     let input = open_group(&[DocumentFile { format, ..file }], options, notes, context)?;
     let place = input.file.path.display();
     let names: Vec<&str> = input.schema.fields().iter().map(|field| field.name().as_str()).collect();
+    if is_json && position(&names, "term").is_none() && names.contains(&"pattern") {
+        return entity_ruler::read(&TextFile::open(&input.file, None, &mut Tally::default(), context)?, terms);
+    }
     let find_column = |wanted: &str| {
         let missing = || Error::invalid(&place, format!("the term list has no column `{wanted}`"), REMEDY);
         let index = position(&names, wanted).ok_or_else(missing)?;
@@ -49,17 +57,8 @@ fn read_file(
             |index| cast(columns.column(index), &DataType::Utf8).map_err(|it| Error::invalid(&place, it, REMEDY));
         let (term_cells, label_cells) = (as_text(term_column)?, as_text(label_column)?);
         for row in 0..columns.num_rows() {
-            let term = string_at(&term_cells, row).unwrap_or_default().trim();
-            let label = string_at(&label_cells, row).map(str::trim).filter(|label| !label.is_empty());
-            if let Some(label) = label.filter(|_| term.is_empty()) {
-                notes.count("rows of the term list with no term, left out", format_args!("{place}: {label}"));
-            }
-            if let Some(first) = terms.add(term, label) {
-                notes.count(
-                    "terms with a second label, which keep the first",
-                    format_args!("{}: {first}", quoted(term)),
-                );
-            }
+            let cell = |cells| without_formula_guard(string_at(cells, row).unwrap_or_default()).trim();
+            terms.add(cell(&term_cells), Some(cell(&label_cells)).filter(|label| !label.is_empty()));
         }
     }
     Ok(())
@@ -70,8 +69,15 @@ pub fn read_terms(inputs: &[Input], case: Case, context: &Context) -> Result<Ter
     let options = ReadOptions { columns, ..ReadOptions::default() };
     let mut notes = Tally::default();
     let mut terms = TermList::new(case);
-    let read = find(inputs, &options, None, &mut notes, context).and_then(|files| {
-        files.into_iter().try_for_each(|it| read_file(it, &options, &mut terms, &mut notes, context))
+    let read = inputs.iter().try_for_each(|input| {
+        let before = terms.count();
+        for file in find(std::slice::from_ref(input), &options, None, &mut notes, context)? {
+            read_file(file, &options, &mut terms, &mut notes, context)?;
+        }
+        // An export that failed would otherwise leave all of its names unmarked.
+        let empty =
+            || Error::invalid(input.place().display(), "the term list has no terms", "add some, or leave it out");
+        if terms.count() > before { Ok(()) } else { Err(empty()) }
     });
     read.map_err(|error| match error {
         // That flag describes the documents, whose encoding need not be the list's.
@@ -81,8 +87,5 @@ pub fn read_terms(inputs: &[Input], case: Case, context: &Context) -> Result<Ter
         other => other,
     })?;
     notes.report(&*context.progress);
-    if terms.is_empty() {
-        context.progress.warn("the term list is empty");
-    }
     terms.finish()
 }
