@@ -4,32 +4,36 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::base::error::{Fault, quoted};
-use crate::base::progress::Progress;
 use crate::ner::mention::EntitySet;
 
 /// The default keeps all labels.
 #[derive(Default)]
 pub struct LabelFilter(Option<BTreeSet<String>>);
 
+/// The labels of `--labels`. An item that is not `known` as it stands may be written as for `extract`, `NAME=plain words`.
+pub fn label_names(items: &[String], known: &BTreeSet<String>) -> Result<BTreeSet<String>, Fault> {
+    let name = |item: &String| match item.split_once('=') {
+        Some((name, _)) if !known.contains(item.trim()) => name.trim().to_owned(),
+        _ => item.trim().to_owned(),
+    };
+    let names: BTreeSet<String> = items.iter().map(name).filter(|name| !name.is_empty()).collect();
+    if names.is_empty() { Err(Fault::new("it names no label", "name one, or leave the flag out")) } else { Ok(names) }
+}
+
 impl LabelFilter {
-    /// `present` are the labels that the tables have. An item may be written as for `extract`, `NAME=plain words`.
-    pub fn new(items: &[String], present: &BTreeSet<String>, progress: &dyn Progress) -> Result<Self, Fault> {
-        let name = |item: &String| match item.split_once('=') {
-            Some((name, _)) if !present.contains(item.trim()) => name.trim().to_owned(),
-            _ => item.trim().to_owned(),
-        };
-        let names: BTreeSet<String> = items.iter().map(name).collect();
-        let absent: Vec<String> = names.difference(present).map(|name| quoted(name)).collect();
-        let problem = format!("no mention has the label {}", absent.join(" or "));
-        let known = Vec::from_iter(present.iter().map(String::as_str)).join(", ");
-        // A small table may well lack a label, so only a list that matches nothing is taken for a mistake.
-        if names.is_disjoint(present) && !present.is_empty() {
-            return Err(Fault::new(problem, format!("choose among {known}")));
+    /// `known` are the labels that the tables have, and those that were looked for. Any other is taken for a mistake.
+    pub fn new(names: BTreeSet<String>, known: &BTreeSet<String>) -> Result<Self, Fault> {
+        let unknown: Vec<String> = names.difference(known).map(|name| quoted(name)).collect();
+        if unknown.is_empty() {
+            return Ok(Self(Some(names)));
         }
-        if !absent.is_empty() {
-            progress.warn(&format!("--labels: {problem}"));
-        }
-        Ok(Self(Some(names)))
+        let problem =
+            format!("no mention has the label {}, and no table says that it was looked for", unknown.join(" or "));
+        let look = "look for it with `extract -o FILE.parquet`";
+        Err(match Vec::from_iter(known.iter().map(String::as_str)).join(", ") {
+            known if known.is_empty() => Fault::new(problem, look),
+            known => Fault::new(problem, format!("choose among {known}; or {look}")),
+        })
     }
 
     pub fn keeps(&self, label: &str) -> bool {

@@ -81,7 +81,7 @@ fn exports_carry_the_columns_that_are_asked_for_and_still_read_back() {
 }
 
 #[test]
-fn redaction_covers_all_text_columns_of_a_row_and_names_the_columns_that_pass() {
+fn redaction_covers_all_text_columns_of_a_row_and_names_the_columns_that_it_drops() {
     let scratch = with_mail();
     let redact = ["redact", "found.parquet", "-o", "safe.parquet", "--with=pseudonym", "--labels=PER,ORG,EMAIL"];
     let (_, said) = scratch.ok(&redact);

@@ -62,5 +62,5 @@ fn evaluate_compare_and_report_count_the_named_labels_alone() {
 
     let mistyped = ["evaluate", "found.parquet", "--gold=gold.parquet", "--labels=Per"];
     scratch.refuses(&mistyped, &["--labels", "Per", "PER"]);
-    assert!(scratch.ok(&[&mistyped[..], &["--labels=LOC"]].concat()).1.contains("no mention has the label"));
+    scratch.refuses(&[&mistyped[..], &["--labels=LOC"]].concat(), &["no mention has the label"]);
 }

@@ -163,18 +163,21 @@ pub struct Redact {
     /// Entity sets that `extract` wrote, or a corpus
     #[arg(value_name = "TABLE")]
     input: PathBuf,
-    /// A .parquet or .arrow file, a folder for parts, or - for Arrow
+    /// A .parquet, .arrow, .csv or .jsonl file, a folder for Parquet parts, or - for Arrow
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
-    /// Replace the mentions with these labels alone [default: all]
+    /// Replace these labels alone [default: all of the table's, and EMAIL, URL, PHONE, IP, IBAN and CARD]
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     labels: Option<Vec<String>>,
+    /// Search the texts for nothing but the table's mentions, their repeats and their variants
+    #[arg(long)]
+    only_found: bool,
     /// What takes a mention's place
     #[arg(long, default_value = "label")]
     with: Replacement,
-    /// Pass only these other columns through, unredacted; "" for none [default: all]
+    /// Pass these other columns through, unredacted [default: none]
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
-    keep_columns: Option<Vec<String>>,
+    keep_columns: Vec<String>,
 }
 
 impl Redact {
@@ -183,6 +186,7 @@ impl Redact {
             input: self.input.into(),
             output: Output::Path(self.output),
             labels: self.labels,
+            only_found: self.only_found,
             replacement: self.with,
             keep_columns: self.keep_columns,
         }

@@ -13,7 +13,7 @@ use super::stream::Stream;
 use super::{samples, schema};
 use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
-use crate::eval::labels::LabelFilter;
+use crate::eval::labels::{LabelFilter, label_names};
 use crate::io::storage::Input;
 use crate::ner::mention::{EntitySet, check_sentences, check_span, make_set};
 use crate::ner::text::CharText;
@@ -84,14 +84,19 @@ pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
     Ok(labels)
 }
 
+/// The labels that a table has, and those that the run which wrote it looked for.
+pub fn known_labels(table: &Table) -> Result<BTreeSet<String>> {
+    Ok(labels(table)?.into_iter().chain(table.asked_labels.iter().flatten().cloned()).collect())
+}
+
 /// The filter for `--labels` on these tables.
-pub fn label_filter(items: Option<&[String]>, tables: &[&Table], context: &Context) -> Result<LabelFilter> {
+pub fn label_filter(items: Option<&[String]>, tables: &[&Table], _: &Context) -> Result<LabelFilter> {
     let Some(items) = items else { return Ok(LabelFilter::default()) };
-    let mut present = BTreeSet::new();
+    let mut known = BTreeSet::new();
     for table in tables {
-        present.extend(labels(table)?);
+        known.extend(known_labels(table)?);
     }
-    LabelFilter::new(items, &present, &*context.progress).map_err(|fault| fault.at("--labels"))
+    label_names(items, &known).and_then(|names| LabelFilter::new(names, &known)).map_err(|fault| fault.at("--labels"))
 }
 
 /// Decodes and validates a batch. `first` is the position of its first row in the table, for error messages.

@@ -1,0 +1,125 @@
+//! Entity sets → the same texts with their mentions replaced.
+
+mod columns;
+mod documents;
+mod targets;
+
+use arrow::array::RecordBatch;
+
+use crate::base::context::Context;
+use crate::base::error::Result;
+use crate::base::parallel::map_in_order;
+use crate::formats::corpus;
+use crate::io::storage::Input;
+use crate::io::table::output::Output;
+use crate::ner::mention::EntitySet;
+use crate::ner::redaction::{Policy, Redactor, Replacement, Visit};
+use columns::Columns;
+use documents::{Row, Rows};
+use targets::Targets;
+
+pub struct Options {
+    pub input: Input,
+    pub output: Output,
+    /// `None` is all of the table's, and the personal data that the built-in patterns find.
+    pub labels: Option<Vec<String>>,
+    pub only_found: bool,
+    pub replacement: Replacement,
+    pub keep_columns: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Summary {
+    pub rows: u64,
+    pub replaced: u64,
+    withheld: u64,
+}
+
+struct Stage<'a> {
+    targets: &'a Targets,
+    columns: &'a Columns,
+    policy: Policy<'a>,
+    /// For the documents whose rows do not come together.
+    spread: Redactor<'a>,
+}
+
+impl Stage<'_> {
+    /// The row's number keeps ids apart that differed only in what is hidden.
+    fn hide_in_ids(&self, row: &mut Row, redactor: &Redactor) {
+        let ids = [(&mut row.set.id, row.position)].into_iter().chain(row.set.doc_id.as_mut().zip(Some(row.document)));
+        for (id, position) in ids {
+            if let Some(hidden) = redactor.hide_in_id(row.document, id, &self.targets.find_in_id(id)) {
+                *id = format!("{hidden}#{}", position + 1);
+            }
+        }
+    }
+
+    fn redact(&self, Rows { mut rows, others }: Rows) -> Result<(RecordBatch, Summary)> {
+        let others = self.columns.cleaned(&others, rows.iter().map(|row| &row.set))?;
+        rows.iter_mut().for_each(|row| self.targets.add_found(&mut row.set));
+        let whole = Redactor::learn(self.policy, |visit| {
+            rows.iter().filter(|row| !row.is_spread).for_each(|row| visit(row.document, &row.set));
+            Ok(())
+        })?;
+        let redact = |(mut row, has_error): (Row, bool)| {
+            let redactor = if row.is_spread { &self.spread } else { &whole };
+            self.hide_in_ids(&mut row, redactor);
+            match has_error {
+                // Its mentions may not have been found.
+                true => EntitySet { id: row.set.id, doc_id: row.set.doc_id, ..EntitySet::default() },
+                false => redactor.redact(row.document, row.set),
+            }
+        };
+        let sets: Vec<EntitySet> = rows.into_iter().zip(others.has_error.values()).map(redact).collect();
+        drop(whole);
+        let replaced =
+            sets.iter().flat_map(|set| &set.entities).filter(|it| self.targets.filter.keeps(&it.label)).count();
+        let withheld = others.has_error.true_count() as u64;
+        let summary = Summary { rows: sets.len() as u64, replaced: replaced as u64, withheld };
+        Ok((self.columns.encode(&sets, others)?, summary))
+    }
+}
+
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
+    let table = corpus::open(&options.input, context)?;
+    options.output.refuse_replacing([&options.input], context)?;
+    let targets = Targets::new(&table, options)?;
+    let columns = Columns::new(&table, &options.keep_columns, context)?;
+    let mut writer = options.output.create(columns.schema.clone(), context)?;
+    if options.labels.is_none() && !targets.labels.is_empty() {
+        context.progress.note(&format!("replacing {}", Vec::from_iter(targets.labels.iter().cloned()).join(", ")));
+    }
+    context.progress.begin("redact", "rows", 0, Some(table.rows));
+
+    let policy = Policy { is_chosen: &|label| targets.filter.keeps(label), replacement: options.replacement };
+    let spread_keys = documents::spread_keys(&table)?;
+    let read = || documents::read(&table, &columns.others, &spread_keys);
+    let spread_rows = |Rows { mut rows, .. }| {
+        rows.retain(|row| row.is_spread);
+        rows.iter_mut().for_each(|row| targets.add_found(&mut row.set));
+        Ok(rows)
+    };
+    let read_spread = |visit: Visit| match spread_keys.is_empty() {
+        true => Ok(()),
+        false => map_in_order(read(), spread_rows, |rows| {
+            rows.iter().for_each(|row| visit(row.document, &row.set));
+            Ok(())
+        }),
+    };
+    let stage = Stage { targets: &targets, columns: &columns, policy, spread: Redactor::learn(policy, read_spread)? };
+
+    let mut total = Summary::default();
+    let write = |(batch, summary): (RecordBatch, Summary)| {
+        total.rows += summary.rows;
+        total.replaced += summary.replaced;
+        total.withheld += summary.withheld;
+        context.progress.advance(summary.rows);
+        writer.write(&batch)
+    };
+    map_in_order(read(), |rows| stage.redact(rows), write)?;
+    writer.finish()?;
+    if total.withheld > 0 {
+        context.progress.warn(&format!("{} row(s) had an error in `extract`, and lost their text", total.withheld));
+    }
+    Ok(total)
+}
