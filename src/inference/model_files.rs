@@ -8,7 +8,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::hub::Repository;
+use super::hub::{Need, Repository};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::atomic;
@@ -180,7 +180,9 @@ impl ModelFiles {
             Self::Starter => return Ok(built_in),
             Self::StarterTokenizer => return Ok(built_in.filter(|_| file == TOKENIZER)),
             Self::Folder(folder) => Some(folder.join(file)).filter(|path| path.is_file()),
-            Self::Hub(repository) => repository.fetch(file, context)?,
+            Self::Hub(repository) => {
+                repository.fetch(file, if file == LABEL_SCORES { Need::Nothing } else { Need::Answer }, context)?
+            }
             Self::Frozen(_, files) => {
                 return Ok(files.iter().find(|(name, _)| *name == file).map(|(_, map)| Bytes::Mapped(map.clone())));
             }
@@ -188,11 +190,18 @@ impl ModelFiles {
         path.map(|path| Ok(Bytes::Mapped(private_copy(&path)?))).transpose()
     }
 
+    fn lacks(&self, problem: String, remedy: &str) -> Error {
+        let cached = if let Self::Hub(repository) = self { repository.folder().ok() } else { None };
+        let refresh =
+            cached.map(|folder| format!("; check the name, or if the file is new, delete {}", folder.display()));
+        Error::invalid(self.name(), problem, format!("{remedy}{}", refresh.unwrap_or_default()))
+    }
+
     pub fn read(&self, file: &str, context: &Context) -> Result<Bytes> {
         self.find(file, context)?.ok_or_else(|| {
             let remedy =
                 "give a T5 checkpoint with config.json, model.safetensors and tokenizer.json, as `train` writes";
-            Error::invalid(self.name(), format!("not a model: it has no {file}"), remedy)
+            self.lacks(format!("not a model: it has no {file}"), remedy)
         })
     }
 
@@ -217,7 +226,7 @@ impl ModelFiles {
         self.spec(context)?.ok_or_else(|| {
             let remedy =
                 "give a folder that `train` wrote, or copy the shards' _gner.json beside your checkpoint as gner.json";
-            Error::invalid(self.name(), "not a gner-pipe model: it has no gner.json", remedy)
+            self.lacks("not a gner-pipe model: it has no gner.json".into(), remedy)
         })
     }
 

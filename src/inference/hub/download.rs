@@ -1,54 +1,30 @@
 //! Downloads a file, and goes on where it was after a failure that may pass.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ureq::config::RedirectAuthHeaders;
 use ureq::http::StatusCode;
-use ureq::tls::{RootCerts, TlsConfig};
 
-use super::settings;
+use super::request::{self, Failure, Reply};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A mirror may fetch a whole file before it answers.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(600);
-/// ureq cannot time a stall, so each request gets this long, and the next one asks for the rest.
-const BODY_TIMEOUT: Duration = Duration::from_secs(300);
-/// After each attempt in a row that brought nothing new.
-const PAUSES: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(5)];
-
-/// Uses the system's trust store, since bundled roots fail behind a proxy with its own certificate.
-#[expect(deprecated, reason = "the other provider, aws-lc, is a large C build on every user's machine")]
-fn agent() -> ureq::Agent {
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        // A renamed repository redirects on the Hub itself. The hosts of large files must not see the token.
-        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-        .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_recv_response(Some(RESPONSE_TIMEOUT))
-        .timeout_recv_body(Some(BODY_TIMEOUT))
-        .build()
-        .into()
-}
-
-fn may_pass(error: &ureq::Error) -> bool {
-    match error {
-        ureq::Error::StatusCode(status) => *status == 429 || *status >= 500,
-        ureq::Error::Io(error) => error.kind() != io::ErrorKind::ConnectionRefused,
-        other => matches!(other, ureq::Error::Timeout(_) | ureq::Error::Protocol(_)),
-    }
-}
+const HURRIED_RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
+/// After each attempt in a row that brought nothing new, as in `huggingface_hub`.
+const PAUSE_SECONDS: [u64; 5] = [1, 2, 4, 8, 8];
+/// The Hub's rate limits are for five minutes.
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
 pub struct Download<'a> {
     pub url: String,
+    /// The one that the file must be of. The first reply to name one sets it.
+    pub commit: Option<String>,
+    /// Whether we can do without the file, and so try only once.
+    pub is_hurried: bool,
     /// Said once the file turns out to exist.
     pub announcement: String,
     /// Names `output` in errors.
@@ -59,20 +35,17 @@ pub struct Download<'a> {
 
 impl Download<'_> {
     /// The outer error is this machine's, and the inner one the network's.
-    fn attempt(&mut self) -> Result<Result<(), ureq::Error>> {
+    fn attempt(&mut self) -> Result<Result<(), Failure>> {
         let Context { progress, cancellation, .. } = self.context;
         let mut received = self.output.stream_position().at(self.path)?;
-        let mut request = agent().get(&self.url);
-        if let Some(token) = settings::token() {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        if received > 0 {
-            request = request.header("Range", format!("bytes={received}-"));
-        }
-        let response = match request.call() {
-            Ok(response) => response,
-            Err(error) => return Ok(Err(error)),
+        let patience = if self.is_hurried { HURRIED_RESPONSE_TIMEOUT } else { RESPONSE_TIMEOUT };
+        let Reply { response, commit } = match request::get(&self.url, received, patience) {
+            Ok(reply) => reply,
+            Err(failure) => return Ok(Err(failure)),
         };
+        if commit.is_some_and(|commit| *self.commit.get_or_insert(commit.clone()) != commit) {
+            return Ok(Err(Failure::Moved));
+        }
         if received == 0 {
             progress.note(&self.announcement);
         } else if response.status() != StatusCode::PARTIAL_CONTENT {
@@ -88,7 +61,7 @@ impl Download<'_> {
             let count = match body.read(&mut buffer) {
                 Ok(0) => return Ok(Ok(())),
                 Ok(count) => count,
-                Err(error) => return Ok(Err(error.into())),
+                Err(error) => return Ok(Err(Failure::Network(error.into()))),
             };
             self.output.write_all(&buffer[..count]).at(self.path)?;
             progress.advance((received + count as u64) / 1000 - received / 1000);
@@ -96,21 +69,38 @@ impl Download<'_> {
         }
     }
 
-    pub fn run(mut self) -> Result<Result<(), ureq::Error>> {
+    fn pause(&self, length: Duration) -> Result<()> {
+        self.context.progress.note(&format!("Hugging Face is busy or out of reach; waiting {} s", length.as_secs()));
+        let start = Instant::now();
+        while start.elapsed() < length {
+            self.context.cancellation.check()?;
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        Ok(())
+    }
+
+    pub fn run(&mut self) -> Result<Result<(), Failure>> {
         let mut furthest = 0;
-        let mut pauses = PAUSES.iter();
+        let mut pauses = PAUSE_SECONDS.iter();
         loop {
-            let error = match self.attempt()? {
-                Err(error) if may_pass(&error) => error,
+            let failure = match self.attempt()? {
+                Err(failure) if failure.may_pass() && !self.is_hurried => failure,
                 outcome => return Ok(outcome),
             };
             let received = self.output.stream_position().at(self.path)?;
             if received > furthest {
                 furthest = received;
-                pauses = PAUSES.iter();
+                pauses = PAUSE_SECONDS.iter();
             }
-            let Some(&pause) = pauses.next() else { return Ok(Err(error)) };
-            std::thread::sleep(pause);
+            let pause = pauses.next().map(|&seconds| match failure {
+                // The Hub rounds down.
+                Failure::Refusal { wait: Some(wait), .. } => wait + Duration::from_secs(1),
+                _ => Duration::from_secs(seconds),
+            });
+            match pause.filter(|&pause| pause <= LONGEST_PAUSE) {
+                Some(pause) => self.pause(pause)?,
+                None => return Ok(Err(failure)),
+            }
         }
     }
 }

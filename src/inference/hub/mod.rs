@@ -1,6 +1,7 @@
 //! Files from the Hugging Face Hub, fetched once into our cache.
 
 mod download;
+mod request;
 mod settings;
 
 use std::fs::{self, File};
@@ -13,8 +14,26 @@ use crate::io::storage::atomic::{self, Draft};
 use crate::io::storage::cache_folder;
 use crate::method::spec::SPEC;
 use download::Download;
+use request::Failure;
 
 const USUAL_REVISION: &str = "main";
+/// In a model's folder, names the commit that its files are of.
+const COMMIT: &str = "commit";
+/// The Hub's word that the revision exists, and lacks the file.
+const NO_SUCH_FILE: &str = "EntryNotFound";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// It matters whether the file exists.
+    Answer,
+    /// The file counts as absent if the Hub cannot be asked.
+    Nothing,
+}
+
+fn is_name(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
 
 pub struct Repository {
     /// `owner/model`, or `owner/model@revision`.
@@ -24,14 +43,10 @@ pub struct Repository {
 impl Repository {
     /// `None` unless `name` has one of those forms.
     pub fn named(name: &str) -> Option<Self> {
-        let is_part = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
         let repository = Self { name: name.to_owned() };
         let (model, revision) = repository.model_and_revision();
         let (owner, model) = model.split_once('/')?;
-        let is_valid = [owner, model].into_iter().chain(revision.split('/')).all(is_part);
+        let is_valid = [owner, model].into_iter().chain(revision.split('/')).all(is_name);
         is_valid.then_some(repository)
     }
 
@@ -43,57 +58,107 @@ impl Repository {
         Ok(cache_folder()?.join("models").join(&self.name))
     }
 
+    fn commit(&self) -> Result<Option<String>> {
+        Ok(fs::read_to_string(self.folder()?.join(COMMIT)).ok().filter(|commit| is_name(commit)))
+    }
+
+    /// Has all later files come from the commit of the first, wherever the revision has moved by then.
+    fn keep_to(&self, commit: Option<&str>, context: &Context) -> Result<()> {
+        match commit {
+            Some(commit) if self.commit()?.is_none() => {
+                atomic::write(&self.folder()?.join(COMMIT), commit.as_bytes(), context)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// `None` if the repository has no such file.
-    pub fn fetch(&self, file: &str, context: &Context) -> Result<Option<PathBuf>> {
+    pub fn fetch(&self, file: &str, need: Need, context: &Context) -> Result<Option<PathBuf>> {
         let path = self.folder()?.join(file);
-        // Remembered so that a cached model works offline. Only `gner.json` may be absent.
-        let absent = self.folder()?.join(format!("{file}.absent"));
-        if path.is_file() || absent.is_file() {
-            return Ok(Some(path).filter(|path| path.is_file()));
+        if path.is_file() {
+            return Ok(Some(path));
         }
         let (model, revision) = self.model_and_revision();
-        let snapshot = settings::snapshot(model, revision);
-        if let Some(shared) = snapshot.as_ref().and_then(|snapshot| snapshot.join(file).canonicalize().ok()) {
-            return adopt(&shared, &path, context).map(|()| Some(path));
+        let commit = self.commit()?;
+        let snapshot = settings::snapshot(model, commit.as_deref().unwrap_or(revision));
+        if let Some(snapshot) = snapshot.as_ref().filter(|snapshot| snapshot.join(file).is_file()) {
+            self.keep_to(snapshot.file_name().and_then(|name| name.to_str()), context)?;
+            return adopt(&snapshot.join(file).canonicalize().at(snapshot)?, &path, context).map(|()| Some(path));
         }
+        // It is empty if the file may yet appear, and then counts only while the Hub cannot be asked.
+        let marker = self.folder()?.join(format!("{file}.absent"));
+        let absence = fs::read_to_string(&marker).ok();
+        if absence.as_deref() == Some(NO_SUCH_FILE) {
+            return Ok(None);
+        }
+        let can_do_without = absence.is_some() || need == Need::Nothing;
         if context.offline || settings::is_offline() {
             // What transformers downloaded is a plain checkpoint.
-            if file == SPEC && snapshot.is_some() {
+            if can_do_without || file == SPEC && snapshot.is_some() {
                 return Ok(None);
             }
             let problem = format!("{file} is not in the cache, and downloads are forbidden");
             return Err(Error::invalid(&self.name, problem, "give a local folder, or run once without --offline"));
         }
-        let found = self.download(file, &path, context)?;
-        if !found && file == SPEC && self.folder()?.is_dir() {
-            atomic::write(&absent, b"", context)?;
+        let Err(failure) = self.download(file, can_do_without, context)? else { return Ok(Some(path)) };
+        let is_stated = failure.code() == Some(NO_SUCH_FILE);
+        if is_stated || matches!(failure, Failure::Refusal { status: 404, code: None, .. }) {
+            if file == SPEC || need == Need::Nothing {
+                // A commit never changes. A cache that cannot be written costs only another request.
+                let lasting = if is_stated && commit.is_some() { NO_SUCH_FILE } else { "" };
+                let _ = atomic::write(&marker, lasting.as_bytes(), context);
+            }
+            return Ok(None);
         }
-        Ok(found.then_some(path))
+        if can_do_without && self.has_model_files()? {
+            return Ok(None);
+        }
+        Err(failure.explain(model, revision, file).at(&self.name))
     }
 
-    fn download(&self, file: &str, path: &Path, context: &Context) -> Result<bool> {
+    fn has_model_files(&self) -> Result<bool> {
+        let mut entries = fs::read_dir(self.folder()?).into_iter().flatten().flatten();
+        Ok(entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "json")))
+    }
+
+    fn download(&self, file: &str, is_hurried: bool, context: &Context) -> Result<Result<(), Failure>> {
         let (model, revision) = self.model_and_revision();
-        let draft = Draft::new(path, context)?;
-        let mut output = File::create(draft.path()).at(path)?;
-        let download = Download {
-            url: format!("{}/{model}/resolve/{}/{file}", settings::endpoint(), revision.replace('/', "%2F")),
+        let path = self.folder()?.join(file);
+        let url = |revision: &str| {
+            format!("{}/{model}/resolve/{}/{file}", settings::endpoint(), revision.replace('/', "%2F"))
+        };
+        let commit = self.commit()?;
+        let draft = match Draft::new(&path, context) {
+            // A cache that is only for reading still serves the models that it has.
+            Err(error) if is_hurried => return Ok(Err(Failure::Network(ureq::Error::Other(error.into())))),
+            draft => draft?,
+        };
+        let mut download = Download {
+            url: url(commit.as_deref().unwrap_or(revision)),
+            commit,
+            is_hurried,
             announcement: format!("downloading {file} of {} to {}", self.name, self.folder()?.display()),
-            path,
-            output: &mut output,
+            path: &path,
+            output: &mut File::create(draft.path()).at(&path)?,
             context,
         };
-        match download.run()? {
-            Ok(()) => {
-                output.sync_all().at(path)?;
-                draft.publish().map(|()| true)
-            }
-            Err(ureq::Error::StatusCode(404)) => Ok(false),
-            Err(error) => Err(Error::invalid(
-                &self.name,
-                format!("no such folder, and Hugging Face did not give its {file} ({error})"),
-                "check the name and the network, set HF_TOKEN for a private model, or give a local folder",
-            )),
+        let mut outcome = download.run()?;
+        // Some mirrors know a branch, but not the commit that they say it is at.
+        if download.url != url(revision)
+            && matches!(outcome, Err(Failure::Refusal { status: 403 | 404, code: None, .. }))
+        {
+            download.url = url(revision);
+            outcome = match download.run()? {
+                Err(Failure::Moved) => outcome,
+                by_name => by_name,
+            };
         }
+        if outcome.is_ok() {
+            download.output.sync_all().at(&path)?;
+            self.keep_to(download.commit.as_deref(), context)?;
+            draft.publish()?;
+        }
+        Ok(outcome)
     }
 }
 
