@@ -40,8 +40,12 @@ class Handler(BaseHTTPRequestHandler):
             action = f"PART {query['partNumber']}"
         self.server.requests.append(action)
         time.sleep(self.server.delays.pop(action, 0))
+        if not address.path.startswith("/bucket"):
+            return self.reply(404, b"<Error><Code>NoSuchBucket</Code></Error>")
         if statuses := self.server.failures.get(action):
-            return self.reply(statuses.pop(), b"<Error><Code>Refused</Code></Error>")
+            status, _, code = str(statuses.pop()).partition(" ")
+            error = f"<Error><Code>{code or 'Refused'}</Code></Error>"
+            return self.reply(int(status), error.encode())
         getattr(self, f"answer_{action.split()[0].lower()}")(key, query, body)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
@@ -88,6 +92,10 @@ class Handler(BaseHTTPRequestHandler):
     def answer_delete(self, _key, _query, body):
         deleted = ""
         for key in re.findall("<Key>(.*?)</Key>", body.decode()):
+            if not self.server.may_delete:
+                reason = "<Code>AccessDenied</Code><Message>Access Denied</Message>"
+                deleted += f"<Error><Key>{key}</Key>{reason}</Error>"
+                continue
             self.server.objects.pop(key, None)
             deleted += f"<Deleted><Key>{key}</Key></Deleted>"
         self.reply(200, f"<DeleteResult>{deleted}</DeleteResult>".encode())
@@ -101,6 +109,7 @@ def mock_store():
         server.parts = {}
         server.failures = {}
         server.delays = {}
+        server.may_delete = True
         server.requests = []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

@@ -75,3 +75,51 @@ def test_the_markers_of_folders_are_not_files(store):
     done = run("extract", "s3://bucket/in", "--no-model", "--patterns=url")
     assert json.loads(done.stdout)["id"] == "2020.01/a.jsonl#1"
     assert "warning" not in done.stderr
+
+
+def test_a_mistyped_bucket_is_refused_at_once(store):
+    store.objects["in.jsonl"] = ROW
+    rules = ["--no-model", "--patterns=url"]
+    for command in [
+        ["sql", "FROM t", "-t", "t=s3://bukcet/in"],
+        ["sql", "SELECT 1", "-o", "s3://bukcet/a.parquet"],
+        ["extract", "s3://bucket/in.jsonl", "-o", "s3://bukcet/job", *rules],
+    ]:
+        said = run(*command, status=1).stderr
+        assert "no such bucket" in said
+        assert "does not answer" not in said
+
+
+def test_a_key_that_may_not_delete_is_refused_before_anything_is_spoiled(store):
+    store.objects["in.jsonl"] = ROW
+    run("sql", "SELECT 1 AS number", "-o", "s3://bucket/table")
+    store.may_delete = False
+    for command in [
+        ["sql", "SELECT 2 AS number", "-o", "s3://bucket/table"],
+        [
+            "extract",
+            "s3://bucket/in.jsonl",
+            "-o",
+            "s3://bucket/job",
+            "--no-model",
+            "--patterns=url",
+        ],
+    ]:
+        said = run(*command, status=1).stderr
+        assert "s3:DeleteObject" in said
+        assert "does not answer" not in said
+    assert rows_of("table") == [{"number": 1}]
+
+
+@pytest.mark.parametrize("status", [301, 405, 501])
+def test_a_reply_that_will_not_change_is_not_waited_out(store, status):
+    store.failures["PUT"] = [status] * ALWAYS
+    said = run("sql", "SELECT 1", "-o", "s3://bucket/a.parquet", status=1).stderr
+    assert "does not answer" not in said
+
+
+@pytest.mark.parametrize("failure", ["400 RequestTimeout", "503 SlowDown", 429, 502])
+def test_a_reply_that_may_change_is_waited_out(store, failure):
+    store.failures["PUT"] = [failure] * 5
+    run("sql", "SELECT 1 AS number", "-o", "s3://bucket/a.parquet")
+    assert rows_of("a.parquet") == [{"number": 1}]

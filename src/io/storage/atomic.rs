@@ -91,6 +91,8 @@ fn upload(local: &Path, destination: &Path, context: &Context) -> Result<()> {
     if local.is_file() {
         return Location::of(destination, context)?.map_or(Ok(()), |location| location.upload(local));
     }
+    // With a key that may not delete, the marker would stay, and spoil the table that is there now.
+    store::remove(&destination.join(store::UNFINISHED_PREFIX), context)?;
     store::put(&destination.join(UPLOADING), b"", context)?;
     let mut old = store::names(destination, context)?;
     let mut new = store::names(local, context)?;

@@ -7,7 +7,7 @@ use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ use super::blob::{Blob, ReadAt};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Fault, Result};
 use bucket::Bucket;
-use failures::{explain, has_object_already, is_absent, is_conflict, is_refusal};
+use failures::{asks_for_retry, explain, has_object_already, is_absent, is_silence};
 
 const BLOCK_BYTES: u64 = 2 << 20;
 /// Parquet reads its columns concurrently, each from a different block, so many blocks are cached.
@@ -52,21 +52,27 @@ pub struct Location {
     context: Context,
 }
 
+/// `separator` is what `Path::join` has put between the key's parts: `\` on Windows.
+fn bucket_and_key(address: &str, separator: char) -> Option<(String, String)> {
+    let rest = address.strip_prefix("s3://")?.replace(separator, "/");
+    let (bucket, key) = rest.split_once('/').unwrap_or((&rest, ""));
+    Some((bucket.to_owned(), key.to_owned()))
+}
+
 impl Location {
     /// `None` for a path that is not in S3.
     pub fn of(path: &Path, context: &Context) -> Result<Option<Self>> {
         // One client per bucket, shared by all calls so that connections are reused.
         static BUCKETS: Mutex<BTreeMap<String, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
         let text = path.to_string_lossy();
-        let Some(rest) = text.strip_prefix("s3://") else { return Ok(None) };
-        let (name, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let Some((name, key)) = bucket_and_key(&text, MAIN_SEPARATOR) else { return Ok(None) };
         let key = object_store::path::Path::parse(key).ok().filter(|_| !name.is_empty());
         let key = key.ok_or_else(|| Error::invalid(&text, "not a usable address", "write s3://BUCKET/KEY"))?;
         let mut buckets = BUCKETS.lock().unwrap_or_else(PoisonError::into_inner);
-        if !buckets.contains_key(name) {
-            buckets.insert(name.to_owned(), Arc::new(Bucket::connect(name).map_err(|fault| fault.at(&text))?));
+        if !buckets.contains_key(&name) {
+            buckets.insert(name.clone(), Arc::new(Bucket::connect(&name).map_err(|fault| fault.at(&text))?));
         }
-        Ok(Some(Self { bucket: buckets[name].clone(), key, path: path.to_owned(), context: context.clone() }))
+        Ok(Some(Self { bucket: buckets[&name].clone(), key, path: path.to_owned(), context: context.clone() }))
     }
 
     /// Sends a request, and waits out an outage. An error that `is_expected`, such as "not found", gives `None`.
@@ -85,9 +91,10 @@ impl Location {
         let first_failure = OnceCell::new();
         let waited = || first_failure.get_or_init(Instant::now).elapsed().as_secs();
         let is_waiting = Cell::new(false);
+        let was_silent = Cell::new(false);
         let is_outage = |error: &StoreError| {
-            let is_silence = matches!(error, StoreError::Generic { .. }) && !is_refusal(error);
-            is_conflict(error) || (has_answered.load(Relaxed) && (is_waiting.get() || is_silence))
+            was_silent.set(was_silent.get() || is_silence(error));
+            asks_for_retry(error) || (has_answered.load(Relaxed) && was_silent.get())
         };
         let attempt = || match runtime.block_on(request(store)) {
             Err(error) if is_expected(&error) => Ok(None),
@@ -107,7 +114,7 @@ impl Location {
             Ok(reply) => {
                 has_answered.store(true, Relaxed);
                 if is_waiting.get() {
-                    progress.warn(&format!("s3://{name} answers again"));
+                    progress.note(&format!("s3://{name} answers again"));
                 }
                 Ok(reply)
             }
@@ -225,5 +232,17 @@ impl ReadAt for Object {
         }
         blocks.push_back((start, block.clone()));
         block.get((offset - start) as usize..).unwrap_or_default().read(into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_joined_with_slashes_on_windows_too() {
+        let key = |address, separator| bucket_and_key(address, separator).unwrap().1;
+        assert_eq!(key(r"s3://bucket\job\part-0.parquet", '\\'), "job/part-0.parquet");
+        assert_eq!(key(r"s3://bucket/a\b", '/'), r"a\b");
     }
 }
