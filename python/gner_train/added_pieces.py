@@ -1,4 +1,4 @@
-"""Vectors for the pieces that `tokenize --add-characters` gave the tokenizer."""
+"""Vectors for the pieces that `tokenize` gave the tokenizer."""
 
 import unicodedata
 from pathlib import Path

@@ -43,7 +43,8 @@ def t5_from(
     settings = json.loads((folder / "config.json").read_text(encoding="utf-8"))
     # transformers ties every head and can lose the scaling flag, so both are settled here.
     scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
-    # mT5 is T5 v1.1 under another name.
+    # mT5 is T5 v1.1 under another name, and is never scaled, whatever its flags say.
+    scaled = scaled and settings.get("model_type") != "mt5"
     config = T5Config.from_dict({**settings, "model_type": "t5", "dropout_rate": dropout})
     config.scale_decoder_outputs = scaled
     weights = (

@@ -15,7 +15,10 @@ class Request:
     spec: dict[str, Any]
     """The model's `gner.json`."""
     marker_ids: list[int]
-    dev: str | None
+    dev: list[dict[str, Any]]
+    """Each table's `path`, and the `spec` that asks for its labels."""
+    device: str
+    dev_device: str
     command: list[str]
     """What starts `gner-pipe`."""
     epochs: int

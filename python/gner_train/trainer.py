@@ -13,7 +13,7 @@ import torch
 from .added_pieces import add_pieces, learn_rows_from
 from .checkpoint import save_model
 from .dev import dev_f1
-from .device import is_bf16_fast, pick_device
+from .device import free_cached_memory, is_bf16_fast, pick_device
 from .dropout import use_cheap_dropout
 from .feed_forward import store_by_hidden_unit
 from .request import Request, TrainingError, emit
@@ -71,6 +71,7 @@ class Trainer:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.state_path = Path(request.work) / "state.pt"
+        self.device = pick_device(request.device)
         # For the weights that the base lacks.
         torch.manual_seed(request.seed % 2**63)
         self.task = task_for(request)
@@ -80,7 +81,6 @@ class Trainer:
         self.model = self.task.model
         added = request.added_pieces or {}
         grown = add_pieces(self.model, Path(added["tokenizer"]), added["first"]) if added else []
-        self.device = pick_device()
         use_cheap_dropout(self.model)
         self.model.to(self.device).train()
         store_by_hidden_unit(self.model)
@@ -157,7 +157,7 @@ class Trainer:
         request = self.request
         position = self.position
         epoch = position.epoch + 1
-        if request.dev is None and epoch < request.epochs:
+        if not request.dev and epoch < request.epochs:
             position.epoch = epoch
             position.batch = 0
             return
@@ -165,10 +165,11 @@ class Trainer:
         save_model(self.model, self.candidate(epoch), Path(request.base), request.spec)
         if request.added_pieces:
             shutil.copy(request.added_pieces["tokenizer"], self.candidate(epoch) / "tokenizer.json")
-        if request.dev is not None:
-            position.dev_f1.append(dev_f1(request, request.dev, self.candidate(epoch)))
+        if request.dev:
+            free_cached_memory(self.device)
+            position.dev_f1.append(dev_f1(request, self.candidate(epoch)))
             emit("epoch", epoch=epoch, dev_f1=position.dev_f1[-1])
-        if request.dev is None or position.dev_f1[-1] >= max(position.dev_f1) - request.dev_noise:
+        if not request.dev or position.dev_f1[-1] >= max(position.dev_f1) - request.dev_noise:
             position.best_epoch = epoch
         position.epoch = epoch
         position.batch = 0

@@ -1,7 +1,8 @@
 //! Training examples, before any tokenizer.
 
-use crate::base::progress::Tally;
-use crate::ner::mention::{EntitySet, Mention};
+use std::ops::Range;
+
+use crate::ner::mention::{EntitySet, Mention, Sentence};
 use crate::ner::text::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,24 +50,53 @@ pub struct Sample {
     pub context_word: Option<Span>,
 }
 
-/// One `original` sample per sentence. A mention that no sentence holds cannot be a target.
-pub fn originals(row: &EntitySet, dropped: &mut Tally) -> Vec<Sample> {
-    let samples: Vec<Sample> = (0..)
-        .zip(row.split())
-        .map(|(sentence_index, sentence)| Sample {
+/// The row with its sentences joined wherever a mention reaches from one into the next. Were that mention left out,
+/// a model would learn that its words are none.
+pub fn with_mentions_uncut(row: &EntitySet) -> EntitySet {
+    let mut spans = row.sentence_spans();
+    spans.extend(row.entities.iter().map(Mention::extent));
+    spans.sort_unstable();
+    spans.dedup_by(|next, last| {
+        let overlaps = next.start < last.end;
+        if overlaps {
+            last.end = last.end.max(next.end);
+        }
+        overlaps
+    });
+    EntitySet { sentences: Some(spans), ..row.clone() }
+}
+
+pub struct Original {
+    pub sample: Sample,
+    /// The numbers of the row's sentences that it holds.
+    pub sentences: Range<i32>,
+    /// Whether it is more than one of them, for a mention's sake.
+    pub is_joined: bool,
+}
+
+/// One `original` sample per sentence, or per run of sentences that mentions join.
+pub fn originals(row: &EntitySet) -> Vec<Original> {
+    let sentences = row.split();
+    let spans: Vec<Span> = sentences.iter().map(|sentence| sentence.span).collect();
+    let mut end = 0;
+    let original = |Sentence { span, text, entities }| {
+        let first = end;
+        let is_joined = spans.get(first) != Some(&span);
+        end += if is_joined { spans[first..].iter().take_while(|own| own.end <= span.end).count() } else { 1 };
+        let sample = Sample {
             id: row.id.clone(),
             doc_id: row.doc_id.clone(),
-            sentence_index,
+            sentence_index: first as i32,
             sample_index: 0,
             kind: Kind::Original,
-            text: sentence.text.to_owned(),
-            entities: sentence.entities,
+            text: text.to_owned(),
+            entities,
             context_word: None,
-        })
-        .collect();
-    let kept: usize = samples.iter().map(|sample| sample.entities.len()).sum();
-    for _ in kept..row.entities.len() {
-        dropped.count("mentions left out because they cross a sentence's end", &row.id);
+        };
+        Original { sample, sentences: first as i32..end as i32, is_joined }
+    };
+    if sentences.iter().map(|sentence| sentence.entities.len()).sum::<usize>() == row.entities.len() {
+        return sentences.into_iter().map(original).collect();
     }
-    samples
+    with_mentions_uncut(row).split().into_iter().map(original).collect()
 }

@@ -7,6 +7,8 @@ use tokenizers::Tokenizer;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::base::error::Fault;
+use crate::ner::text::CharText;
+use crate::ner::text::words::split_words;
 
 /// An index into the model's vocabulary.
 pub type Piece = u32;
@@ -93,6 +95,12 @@ impl Vocabulary {
         // A word of one character, as each is in Chinese, then takes one piece and not two.
         let spelled = |c: char| if word.chars().eq([c]) { format!("▁{c}") } else { c.to_string() };
         characters.map(spelled).filter(|piece| self.tokenizer.token_to_id(piece).is_none()).collect()
+    }
+
+    /// Whether it lacks none of the text's characters.
+    pub fn can_spell(&self, text: &str) -> bool {
+        let chars = CharText::new(text);
+        split_words(text).into_iter().all(|word| self.missing_pieces(chars.slice(word)).is_empty())
     }
 
     /// At least one piece, and never a marker.

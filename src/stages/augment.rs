@@ -22,7 +22,7 @@ use crate::io::table::seen_ids::SeenIds;
 use crate::io::table::stream::Stream;
 use crate::io::table::write::is_single_file;
 use crate::io::table::{entity_sets, schema};
-use crate::method::sample::{Kind, Sample, originals};
+use crate::method::sample::{Kind, Original, Sample, originals};
 use crate::sql::{Engine, View, is_too_crowded};
 
 const BUILT_IN: [(Kind, &str, &str); 4] = [
@@ -165,14 +165,16 @@ pub fn run(options: &Options, context: &Context) -> Result<BTreeMap<Kind, u64>> 
         let mut batch = Vec::new();
         for (row, row_index) in rows.iter().zip(&mut row_indexes) {
             ids.require_new(&row.id, &table.path)?;
-            for original in originals(row, &mut notes) {
+            for Original { sample: original, sentences, is_joined } in originals(row) {
                 if is_too_crowded(&original.text, original.entities.len()) {
                     notes.count("sentences with too many mentions for intra and swap samples", &row.id);
                 }
                 let mut added = Vec::new();
-                let key = (row_index, original.sentence_index.into());
-                queries.iter_mut().try_for_each(|query| query.take(key, &original, &mut added))?;
-                added.retain(|sample| sample.kind.is_whole() || options.kinds.contains(&sample.kind));
+                for key in sentences.map(|sentence| (row_index, sentence.into())) {
+                    queries.iter_mut().try_for_each(|query| query.take(key, &original, &mut added))?;
+                }
+                // The queries saw these sentences apart, without the mention that joins them.
+                added.retain(|sample| !is_joined && (sample.kind.is_whole() || options.kinds.contains(&sample.kind)));
                 added.sort_by(by_content);
                 batch.push(original);
                 batch.extend((1..).zip(added).map(|(sample_index, sample)| Sample { sample_index, ..sample }));

@@ -66,23 +66,6 @@ fn positions_that_lie_outside_their_source_are_refused() {
 }
 
 #[test]
-fn characters_that_the_tokenizer_lacks_are_a_warning_or_get_pieces() {
-    let scratch = Scratch::new();
-    scratch.write("corpus.conll", "på O\nÆrø B-LOC\n\nfra O\nÆrø B-LOC\n\n北 O\n京 B-LOC\n\n北 O\n京 B-LOC\n");
-    let unknown = || scratch.query("shards", "SELECT id FROM t WHERE array_has(input_ids, 2)").len();
-    let warning = scratch.ok(&["tokenize", "corpus.conll", "-o", "shards"]).1;
-    for part in ["100% of the mentions", "Æ", "best possible F1 is then 50.0", "--add-characters"] {
-        assert!(warning.contains(part), "{warning}");
-    }
-    assert_eq!(unknown(), 4);
-
-    assert!(!scratch.ok(&["tokenize", "corpus.conll", "-o", "shards", "--add-characters"]).1.contains("<unk>"));
-    assert_eq!(spec(&scratch, "shards")["added_pieces"], json!(["Æ", "ø", "▁京", "▁北"]));
-    // The å occurs only once.
-    assert_eq!(unknown(), 1);
-}
-
-#[test]
 fn flags_for_a_corpus_are_refused_with_shards() {
     let scratch = Scratch::new();
     tokenize(&scratch, "shards", "red B-colour\n");

@@ -11,7 +11,7 @@ use crate::io::storage::Input;
 use crate::io::table::output::Output;
 use crate::method::sequence::target::TargetStyle;
 use crate::method::spec::DEFAULT_SOURCE_PIECES;
-use crate::stages::train::{DEFAULT_CHECKPOINT_SECONDS, Design, Settings};
+use crate::stages::train::{DEFAULT_CHECKPOINT_SECONDS, Design, Settings, TrainingDevice};
 use crate::stages::{augment, tokenize};
 use crate::workflows::train;
 
@@ -67,9 +67,6 @@ pub struct Tokenize {
     /// Write no targets for the sequence decoder, which lifts the limit of 95 labels
     #[arg(long)]
     positions_only: bool,
-    /// Give the characters that the tokenizer lacks pieces of their own, whose vectors `train` learns
-    #[arg(long)]
-    add_characters: bool,
     /// Longer sentences are read in overlapping windows
     #[arg(long, value_name = "N", default_value_t = DEFAULT_SOURCE_PIECES, value_parser = values::window_length())]
     max_source_pieces: usize,
@@ -87,7 +84,6 @@ impl Tokenize {
                 positions_only: self.positions_only,
             },
             number_repeats: self.number_repeats,
-            add_characters: self.add_characters.into(),
             max_source_pieces: self.max_source_pieces,
         }
     }
@@ -101,7 +97,7 @@ pub struct Train {
     /// The folder for the model
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
-    /// The model to start from: a folder, a Hugging Face name or `starter` [default: starter; for shards google-t5/t5-base]
+    /// The model to start from: a folder, a Hugging Face name or `starter` [default: starter; with --decoder sequence google-t5/t5-small; for shards google-t5/t5-base]
     #[arg(long)]
     base: Option<String>,
     /// Labelled data that chooses the best epoch [default: a part of the corpus; for shards none, and the last epoch is kept]
@@ -182,6 +178,9 @@ pub struct Train {
     /// Decides the dev data, the augmentations, the order of batches, and dropout
     #[arg(long, default_value_t = Settings::DEFAULT.seed, allow_negative_numbers = true)]
     seed: i64,
+    /// Where to train: auto, cpu, cuda, cuda:N or mps
+    #[arg(long, default_value = "auto")]
+    device: TrainingDevice,
     /// [default: all cores]
     #[arg(long, value_name = "N", value_parser = values::threads())]
     threads: Option<usize>,
@@ -229,6 +228,7 @@ impl Train {
             seed: self.seed,
             bf16: self.precision.map(TrainingPrecision::is_bf16),
             storage: self.storage.into(),
+            device: self.device,
             threads: self.threads,
             checkpoint_seconds: self.checkpoint_seconds,
             restart: self.restart,

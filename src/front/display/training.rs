@@ -27,6 +27,7 @@ pub fn as_tables(card: &Card) -> String {
             size.sentences,
             card.spec.min_score,
         );
+        text.extend(card.caveat().map(|caveat| caveat + "\n"));
     }
     text + &format!("To use the model: {}\n", printable(&command(card)))
 }
@@ -37,6 +38,7 @@ pub fn as_json(card: &Card) -> String {
         "epoch": card.epoch,
         "min_score": card.spec.min_score,
         "dev": card.dev.as_ref().map(|(_, analysis)| analysis.to_json(0)),
+        "caveat": card.caveat(),
     });
     format!("{figures:#}\n")
 }

@@ -2,7 +2,6 @@
 
 mod unknown;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use arrow::array::RecordBatch;
@@ -19,30 +18,10 @@ use crate::io::table::read::Table;
 use crate::io::table::write::{TableWriter, is_single_file};
 use crate::io::table::{entity_sets, samples, schema, shards};
 use crate::method::codec::Codec;
-use crate::method::sample::{Kind, Sample, originals};
+use crate::method::sample::{Sample, originals};
 use crate::method::sequence::target::{TargetStyle, encode_all};
 use crate::method::spec::{Spec, Storage, Structure};
-use crate::method::vocabulary::Vocabulary;
-use unknown::Census;
-
-/// Of the mentions. English text has a few names in other alphabets, which need no warning.
-const WARNED_UNKNOWN_SHARE: f64 = 0.02;
-/// Of the words.
-const COMMON_UNKNOWN_SHARE: f64 = 0.005;
-
-/// Whether the characters that the tokenizer lacks get pieces.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AddCharacters {
-    No,
-    Yes,
-    IfCommon,
-}
-
-impl From<bool> for AddCharacters {
-    fn from(is_wanted: bool) -> Self {
-        if is_wanted { Self::Yes } else { Self::No }
-    }
-}
+use unknown::pieces_to_add;
 
 #[derive(Clone)]
 pub struct Options {
@@ -52,7 +31,6 @@ pub struct Options {
     pub style: TargetStyle,
     pub number_repeats: bool,
     pub max_source_pieces: usize,
-    pub add_characters: AddCharacters,
 }
 
 pub struct Summary {
@@ -68,8 +46,6 @@ struct Tokenized {
     structure: Structure,
     has_punctuation_mention: bool,
     longest_target: usize,
-    mentions: u64,
-    mentions_with_unknown: u64,
     notes: Tally,
 }
 
@@ -78,26 +54,16 @@ fn columns(table: &Table) -> &'static [&'static str] {
 }
 
 /// `first` is the position of the batch's first row.
-fn samples_of(batch: &RecordBatch, first: u64, table: &Table, notes: &mut Tally) -> Result<Vec<Sample>> {
+fn samples_of(batch: &RecordBatch, first: u64, table: &Table) -> Result<Vec<Sample>> {
     if samples::is_samples(table) {
         return samples::decode(batch, &table.path, first);
     }
-    Ok(entity_sets::decode(batch, &table.path, first)?.iter().flat_map(|row| originals(row, notes)).collect())
-}
-
-/// For each mention of an original sample, whether it has an `<unk>`.
-fn have_unknown<'a>(rows: &'a [shards::Row], vocabulary: &Vocabulary) -> impl Iterator<Item = bool> + Clone + 'a {
-    let unknown = vocabulary.unknown as i32;
-    let examples = rows.iter().filter(|row| row.kind == Kind::Original).map(|row| &row.example);
-    let placed = examples.filter_map(|example| Some((example.positions.as_ref()?, &example.input_ids)));
-    placed.flat_map(move |(positions, source)| {
-        positions.mentions.iter().map(move |it| positions.pieces(it, source).any(|word| word.contains(&unknown)))
-    })
+    Ok(entity_sets::decode(batch, &table.path, first)?.iter().flat_map(originals).map(|it| it.sample).collect())
 }
 
 fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style: TargetStyle) -> Result<Tokenized> {
     let mut notes = Tally::default();
-    let samples = samples_of(batch, first, table, &mut notes)?;
+    let samples = samples_of(batch, first, table)?;
     let mut rows = Vec::with_capacity(samples.len());
     let mut structure = Structure::Flat;
     let mut has_punctuation_mention = false;
@@ -107,10 +73,7 @@ fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style
         has_punctuation_mention |= encoded.has_punctuation_mention;
         rows.extend(encoded.examples.into_iter().map(|example| shards::Row::new(sample, example)));
     }
-    let have_unknown = have_unknown(&rows, &codec.vocabulary);
     Ok(Tokenized {
-        mentions: have_unknown.clone().count() as u64,
-        mentions_with_unknown: have_unknown.map(u64::from).sum(),
         shards: shards::encode(&rows)?,
         rows_read: batch.num_rows(),
         structure,
@@ -118,20 +81,6 @@ fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style
         longest_target: rows.iter().map(|row| row.example.labels.len()).max().unwrap_or(0),
         notes,
     })
-}
-
-fn pieces_to_add(
-    wanted: AddCharacters,
-    table: &Table,
-    labels: &BTreeSet<String>,
-    vocabulary: &Vocabulary,
-) -> Result<Vec<String>> {
-    if wanted == AddCharacters::No {
-        return Ok(Vec::new());
-    }
-    let census = Census::of(table, labels, vocabulary)?;
-    let is_worth_it = wanted == AddCharacters::Yes || census.share_of_words() >= COMMON_UNKNOWN_SHARE;
-    Ok(if is_worth_it { census.pieces_to_add() } else { Vec::new() })
 }
 
 fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Codec> {
@@ -156,7 +105,7 @@ fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Cod
 
     context.progress.begin("find labels", "rows", 0, None);
     let labels = entity_sets::labels(table)?;
-    spec.added_pieces = pieces_to_add(options.add_characters, table, &labels, &vocabulary)?;
+    spec.added_pieces = pieces_to_add(table, &labels, &vocabulary)?;
     if !spec.added_pieces.is_empty() {
         let count = spec.added_pieces.len();
         context.progress.note(&format!("pieces added for characters that the tokenizer lacks: {count}"));
@@ -193,13 +142,11 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         "samples or entity sets",
         "give a table that `augment` or `convert` wrote",
     )?;
-    let mut codec = make_codec(options, &table, context)?;
+    let codec = make_codec(options, &table, context)?;
     let mut writer = TableWriter::create(&options.output, schema::shards(), context)?;
     let mut notes = Tally::default();
     let mut summary = Summary { examples: 0, labels: codec.labels.len(), spec: codec.spec.clone() };
     let mut longest_target = 0;
-    let mut mentions = 0;
-    let mut mentions_with_unknown = 0;
     let mut has_punctuation_mention = false;
     context.progress.begin("tokenize", "rows", 0, Some(table.rows));
     let map = |(batch, first)| tokenize(&batch, first, &table, &codec, options.style);
@@ -209,8 +156,6 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         has_punctuation_mention |= tokenized.has_punctuation_mention;
         summary.examples += tokenized.shards.num_rows() as u64;
         longest_target = tokenized.longest_target.max(longest_target);
-        mentions += tokenized.mentions;
-        mentions_with_unknown += tokenized.mentions_with_unknown;
         context.progress.advance(tokenized.rows_read as u64);
         writer.write(&tokenized.shards)
     })?;
@@ -222,10 +167,5 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     writer.attach(shards::SPEC_FILE, &format!("{:#}\n", serde_json::json!(summary.spec)))?;
     writer.finish()?;
     notes.report(&*context.progress);
-    let unknown_share = mentions_with_unknown as f64 / mentions.max(1) as f64;
-    if options.add_characters == AddCharacters::No && unknown_share >= WARNED_UNKNOWN_SHARE {
-        codec.spec = summary.spec.clone();
-        context.progress.warn(&unknown::warning(unknown_share, &table, &codec)?);
-    }
     Ok(summary)
 }

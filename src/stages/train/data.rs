@@ -1,12 +1,12 @@
-//! What training starts from: the base model, and folders of shards that must suit it.
+//! Folders of shards, which must suit the base.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::base::Base;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
-use crate::inference::model_files::{ModelFiles, STARTER, STARTERS_BASE};
 use crate::io::table::read::{Table, row_place};
 use crate::io::table::shards::Row;
 use crate::io::table::write::TableWriter;
@@ -14,62 +14,11 @@ use crate::io::table::{schema, shards};
 use crate::method::codec::Codec;
 use crate::method::sequence::replay::recover_positions;
 use crate::method::spec::{Decoder, Spec};
-use crate::method::vocabulary::{Piece, Vocabulary};
+use crate::method::vocabulary::Piece;
 
 const UNPLACED: &str = "windows left out because their target does not match their source";
 
-pub struct Base {
-    pub name: String,
-    pub files: ModelFiles,
-    pub vocabulary: Vocabulary,
-    /// `None` for a plain T5.
-    pub spec: Option<Spec>,
-    pub extension: Option<Extension>,
-}
-
-/// What `vocabulary` has beyond the base's own tokenizer.
-pub struct Extension {
-    /// The first added piece.
-    pub first: usize,
-    /// The new `tokenizer.json`.
-    pub json: Vec<u8>,
-    /// That of the base's own tokenizer, whose pieces keep their numbers.
-    own_fingerprint: String,
-}
-
-impl Base {
-    /// `decoder` is the one that was asked for.
-    pub fn open(mut name: &str, decoder: Option<Decoder>, context: &Context) -> Result<Self> {
-        // Earlier starters were sequence models, and the commands that fine-tuned one must still work.
-        if name == STARTER && decoder == Some(Decoder::Sequence) {
-            context.progress.warn(&format!("the starter has no sequence decoder, so the base is {STARTERS_BASE}"));
-            name = STARTERS_BASE;
-        }
-        let files = ModelFiles::locate(name)?;
-        let vocabulary = files.vocabulary(context)?;
-        let spec = files.spec(context)?;
-        Ok(Self { name: name.to_owned(), files, vocabulary, spec, extension: None })
-    }
-
-    /// Takes on the pieces that `tokenize` added, unless the base has them already.
-    pub fn add_pieces(&mut self, folders: &[ShardFolder], context: &Context) -> Result<()> {
-        let own_fingerprint = self.vocabulary.fingerprint();
-        let mut specs = folders.iter().map(|folder| &folder.spec);
-        if let Some(spec) = specs.find(|spec| !spec.added_pieces.is_empty() && spec.vocabulary != own_fingerprint) {
-            let first = self.vocabulary.size();
-            let (vocabulary, json) = self.files.vocabulary_with(&spec.added_pieces, context)?;
-            self.vocabulary = vocabulary;
-            self.extension = Some(Extension { first, json, own_fingerprint });
-        }
-        Ok(())
-    }
-
-    pub fn piece(&self, token: &str) -> Result<Piece> {
-        self.vocabulary.piece(token).map_err(|fault| fault.at(&self.name))
-    }
-}
-
-/// What the parallel decoder finds to learn from in a folder.
+/// What a folder's whole samples have to learn from.
 #[derive(Default)]
 pub struct Survey {
     pub samples: u64,
@@ -106,19 +55,12 @@ impl ShardFolder {
     }
 
     pub fn check_base(&self, base: &Base, decoder: Decoder) -> Result<()> {
-        let Base { name, vocabulary, .. } = base;
+        let name = &base.name;
         let refuse = |problem: String| {
             let remedy = format!("make the shards again with `tokenize --tokenizer {name}`");
             Err(Error::invalid(self.path.display(), problem, remedy))
         };
-        let is_own = base.extension.as_ref().is_some_and(|it| it.own_fingerprint == self.spec.vocabulary);
-        if !is_own && vocabulary.fingerprint() != self.spec.vocabulary {
-            if !self.spec.added_pieces.is_empty() {
-                let problem =
-                    format!("with their added pieces, the shards' tokenizer is not that of {name} and the others");
-                let remedy = format!("join the tables with `sql`, and `tokenize --tokenizer {name}` them at once");
-                return Err(Error::invalid(self.path.display(), problem, remedy));
-            }
+        if !base.suitable.contains_key(&self.spec.vocabulary) {
             return refuse(format!("the shards' tokenizer differs from that of {name}"));
         }
         if decoder == Decoder::Sequence && !self.has_targets() {
@@ -188,10 +130,6 @@ impl ShardFolder {
             Ok(())
         })?;
         notes.report(&*context.progress);
-        if survey.labels.is_empty() {
-            let problem = "no original sample has a mention, and the parallel decoder learns from no other kind";
-            return Err(Error::invalid(self.path.display(), problem, "tokenize entity sets that have mentions"));
-        }
         Ok(survey)
     }
 
@@ -209,13 +147,32 @@ impl ShardFolder {
         Ok(())
     }
 
-    /// These shards if they store positions, and else a copy in `scratch` that does.
-    pub fn with_positions(&self, scratch: &Path, base: &Base, context: &Context) -> Result<Table> {
-        if shards::has_positions(&self.table) {
+    /// These shards, or a copy in `scratch` if they lack the positions that the decoder needs, or number their added
+    /// pieces otherwise than the model will.
+    pub fn for_trainer(&self, decoder: Decoder, scratch: &Path, base: &Base, context: &Context) -> Result<Table> {
+        let numbers = &base.suitable[&self.spec.vocabulary];
+        let first = base.extension.as_ref().map_or(0, |extension| extension.first);
+        let needs_positions = decoder == Decoder::Parallel && !shards::has_positions(&self.table);
+        if !needs_positions && (first..).zip(numbers).all(|(own, &number)| own == number as usize) {
             return Ok(self.table.clone());
         }
+        let number_of = |piece: i32| numbers.get(usize::try_from(piece).ok()?.checked_sub(first)?);
         let mut writer = TableWriter::create(scratch, schema::shards(), context)?;
-        self.each_placed(base, context, |rows| writer.write(&shards::encode(&rows)?))?;
+        let mut write = |mut rows: Vec<Row>| {
+            for Row { example, .. } in &mut rows {
+                let lists = [&mut example.input_ids, &mut example.decoder_input_ids, &mut example.labels];
+                lists
+                    .into_iter()
+                    .flatten()
+                    .for_each(|piece| *piece = number_of(*piece).map_or(*piece, |&it| it as i32));
+            }
+            writer.write(&shards::encode(&rows)?)
+        };
+        if needs_positions {
+            self.each_placed(base, context, write)?;
+        } else {
+            shards::read(&self.table).try_for_each(|rows| write(rows?))?;
+        }
         writer.finish()?;
         Table::open(&scratch.into(), context)
     }

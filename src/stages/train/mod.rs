@@ -1,22 +1,24 @@
 //! Shards → model: checks everything, then runs the Python trainer and keeps its best epoch.
 
+mod base;
 mod data;
 mod options;
 mod plan;
 mod publish;
+mod resuming;
 mod taxonomy;
 mod trainer;
 mod wordings;
 mod workplace;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::data::Base;
+pub use self::base::Base;
 use self::data::ShardFolder;
-pub use self::options::{DEFAULT_CHECKPOINT_SECONDS, Design, LabelMode, Options, Settings};
+pub use self::options::{DEFAULT_CHECKPOINT_SECONDS, Design, DevTable, LabelMode, Options, Settings, TrainingDevice};
 use self::plan::Plan;
 pub use self::plan::resolve;
 pub use self::publish::{Trained, check_output};
@@ -34,17 +36,18 @@ use crate::io::table::seen_ids::SeenIds;
 use crate::io::table::{entity_sets, shards};
 use crate::method::spec::Structure;
 
-struct Dev {
-    hash: String,
-    labels: BTreeSet<String>,
-}
-
-/// Finds now what would otherwise fail only after the first epoch.
-fn check_dev(dev: &Path, context: &Context) -> Result<Dev> {
-    let table = entity_sets::open(&dev.into(), context)?;
-    let mut ids = SeenIds::default();
-    entity_sets::read(&table).try_for_each(|rows| rows?.iter().try_for_each(|row| ids.require_new(&row.id, dev)))?;
-    Ok(Dev { hash: content_hash(table.files(), context)?, labels: entity_sets::labels(&table)? })
+/// Finds now what would otherwise fail only after the first epoch. Returns the tables' hash, if there are any.
+fn check_dev(dev: &[DevTable], context: &Context) -> Result<Option<String>> {
+    let mut tables = Vec::new();
+    for DevTable { path, .. } in dev {
+        let table = entity_sets::open(&path.into(), context)?;
+        let mut ids = SeenIds::default();
+        for rows in entity_sets::read(&table) {
+            rows?.iter().try_for_each(|row| ids.require_new(&row.id, path))?;
+        }
+        tables.push(table);
+    }
+    (!dev.is_empty()).then(|| content_hash(tables.iter().flat_map(Table::files), context)).transpose()
 }
 
 fn shards_hash(folders: &[ShardFolder], context: &Context) -> Result<String> {
@@ -52,9 +55,9 @@ fn shards_hash(folders: &[ShardFolder], context: &Context) -> Result<String> {
     content_hash(folders.iter().zip(&specs).flat_map(|(folder, spec)| folder.table.files().chain([spec])), context)
 }
 
-fn with_settings(mut object: Value, settings: &Settings) -> Value {
-    if let (Value::Object(object), Value::Object(settings)) = (&mut object, json!(settings)) {
-        object.extend(settings);
+fn merged(mut object: Value, more: impl Serialize) -> Value {
+    if let (Value::Object(object), Value::Object(more)) = (&mut object, json!(more)) {
+        object.extend(more);
     }
     object
 }
@@ -68,20 +71,13 @@ fn parts<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Result<Vec<String>>
 }
 
 /// What the trainer needs besides for the parallel decoder; null for the sequence decoder.
-fn parallel_request(
-    plan: &Plan,
-    folders: &[ShardFolder],
-    base: &Base,
-    work: &Path,
-    context: &Context,
-) -> Result<Value> {
+fn parallel_request(plan: &Plan, folders: &[ShardFolder], prepared: &[Table], base: &Base) -> Result<Value> {
     let Some(parallel) = &plan.parallel else { return Ok(Value::Null) };
     let mut tables = Vec::new();
-    for (index, folder) in folders.iter().enumerate() {
-        let table = folder.with_positions(&work.join(format!("shards-{index}")), base, context)?;
+    for (index, (folder, table)) in folders.iter().zip(prepared).enumerate() {
         let wordings = plan.prompts().map(|prompts| prompts.tables[index].clone()).unwrap_or_default();
         let is_nested = folder.spec.structure > Structure::Flat;
-        tables.push(json!({"parts": parts([&table])?, "wordings": wordings, "is_nested": is_nested}));
+        tables.push(json!({"parts": parts([table])?, "wordings": wordings, "is_nested": is_nested}));
     }
     Ok(json!({
         "tables": tables,
@@ -106,14 +102,14 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
     let folders = options.shards.iter().map(|path| ShardFolder::open(path, context)).collect::<Result<Vec<_>>>()?;
     let inputs: Vec<Input> = options.shards.iter().map(Input::from).chain([Input::from(&options.base)]).collect();
     check_output(&options.output, &inputs, context)?;
-    let dev = options.dev.as_deref().map(|dev| check_dev(dev, context)).transpose()?;
-    let mut base = Base::open(&options.base, options.design.decoder, context)?;
-    base.add_pieces(&folders, context)?;
+    let dev_hash = check_dev(&options.dev, context)?;
+    let mut base = Base::open(&options.base, context)?;
+    base.add_pieces(folders.iter().map(|folder| &folder.spec), context)?;
     let mut plan = Plan::new(&options.design, &base, &folders, context)?;
     plan.spec.storage = options.storage;
     let marker_ids = plan.spec.marker_names().map(|name| base.piece(name)).collect::<Result<Vec<_>>>()?;
     let python = TrainingPython::find()?;
-    if dev.is_some() {
+    if dev_hash.is_some() {
         runtime::load(context)?;
     }
     Checkpoint::open(&base.files, context)?;
@@ -121,7 +117,7 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
     let run = json!({
         "shards": shards_hash(&folders, context)?,
         "base": base.files.signature(context),
-        "dev": dev.as_ref().map(|dev| &dev.hash),
+        "dev": dev_hash,
         "parallel": plan.spec.parallel,
         "wording": Some(&options.design.wordings).filter(|wordings| !wordings.is_empty()),
         "taxonomy": options.design.taxonomy.as_ref().map(|path| content_hash([&InputFile::at(path)], context)).transpose()?,
@@ -131,21 +127,28 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
         "min_score": plan.spec.min_score,
         "max_source_pieces": options.design.max_source_pieces,
     });
-    let workplace = Workplace::open(options, &with_settings(run, &options.settings), context)?;
+    let workplace = Workplace::open(options, &merged(merged(run, &options.settings), &options.preparation), context)?;
+    let prepare = |(index, folder): (usize, &ShardFolder)| {
+        folder.for_trainer(plan.spec.decoder(), &workplace.folder.join(format!("shards-{index}")), &base, context)
+    };
+    let prepared = folders.iter().enumerate().map(prepare).collect::<Result<Vec<_>>>()?;
+    let dev = |dev: &DevTable| Ok(json!({"path": absolute(&dev.path)?, "spec": plan.spec_for_dev(&dev.labels)}));
     let request = json!({
-        "parts": parts(folders.iter().map(|folder| &folder.table))?,
-        "parallel": parallel_request(&plan, &folders, &base, &workplace.folder, context)?,
+        "parts": parts(&prepared)?,
+        "parallel": parallel_request(&plan, &folders, &prepared, &base)?,
         "base": absolute(&base.files.as_folder(&workplace.folder.join("base"), context)?)?,
         "added_pieces": added_pieces_request(&base, &workplace.folder, context)?,
         "work": absolute(&workplace.folder)?,
-        "spec": plan.spec_for_dev(&dev.map(|dev| dev.labels).unwrap_or_default()),
+        "spec": plan.spec,
         "marker_ids": marker_ids,
-        "dev": options.dev.as_deref().map(absolute).transpose()?,
+        "dev": options.dev.iter().map(dev).collect::<Result<Vec<_>>>()?,
+        "device": options.device,
+        "dev_device": if options.device.extracts_on_cpu() { "cpu" } else { "auto" },
         "command": own_command()?,
         "bf16": options.bf16,
         "threads": options.threads,
         "checkpoint_seconds": options.checkpoint_seconds,
     });
-    let summary = run_trainer(&python, &workplace.folder, &with_settings(request, &options.settings), context)?;
+    let summary = run_trainer(&python, &workplace.folder, &merged(request, &options.settings), context)?;
     Trained::new(summary, plan.spec, workplace, &options.output)
 }

@@ -1,8 +1,11 @@
 //! What `train` can be told.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::method::spec::{Decoder, Storage};
 
@@ -73,17 +76,51 @@ pub struct Design {
     pub max_source_pieces: Option<usize>,
 }
 
+/// As PyTorch names it, or `auto`.
+#[derive(Clone, Serialize)]
+pub struct TrainingDevice(String);
+
+impl FromStr for TrainingDevice {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.strip_prefix("cuda:").and_then(|number| number.parse::<u8>().ok()) {
+            Some(number) => Ok(Self(format!("cuda:{number}"))),
+            None if ["auto", "cpu", "cuda", "mps"].contains(&name) => Ok(Self(name.to_owned())),
+            None => Err("choose among auto, cpu, cuda, cuda:N and mps"),
+        }
+    }
+}
+
+impl TrainingDevice {
+    /// The extractor's `auto` takes the first GPU, which whoever names another device has kept for other work.
+    pub fn extracts_on_cpu(&self) -> bool {
+        !["auto", "cuda", "cuda:0", "mps"].contains(&self.0.as_str())
+    }
+}
+
+/// Entity sets in local files, on which each epoch is scored.
+#[derive(Clone)]
+pub struct DevTable {
+    pub path: PathBuf,
+    /// Those that it was labelled for.
+    pub labels: BTreeSet<String>,
+}
+
 pub struct Options {
     /// At least one folder.
     pub shards: Vec<PathBuf>,
     pub output: PathBuf,
     pub base: String,
-    pub dev: Option<PathBuf>,
+    pub dev: Vec<DevTable>,
+    /// The flags that made the shards from a corpus, by which to explain why they have changed.
+    pub preparation: Value,
     pub design: Design,
     pub settings: Settings,
     /// `None` leaves it to the processor. No part of `Settings`, since a run may resume on another machine.
     pub bf16: Option<bool>,
     pub storage: Storage,
+    pub device: TrainingDevice,
     pub threads: Option<usize>,
     pub checkpoint_seconds: f64,
     pub restart: bool,

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::data::{Base, ShardFolder, Survey};
+use super::base::Base;
+use super::data::{ShardFolder, Survey};
 use super::options::{Design, LabelMode};
 use super::taxonomy::Taxonomy;
 use super::wordings::{EncodedWordings, Wordings};
 use crate::base::context::Context;
-use crate::base::error::{Error, Result};
-use crate::inference::model_files::STARTER;
+use crate::base::error::{Error, Result, quoted};
+use crate::inference::model_files::{STARTER, STARTERS_BASE};
 use crate::method::prompt::{PromptLayout, plain_words};
 use crate::method::spec::{Decoder, ParallelSpec, PromptSpec, Spec, Structure};
 
@@ -16,6 +17,8 @@ use crate::method::spec::{Decoder, ParallelSpec, PromptSpec, Spec, Structure};
 pub const DEFAULT_PARALLEL_MIN_SCORE: f64 = 0.4;
 /// With fewer sentences that follow another, a model would hardly learn to read several at once.
 const LEAST_CONTINUING_SHARE: f64 = 0.1;
+const FOR_DIFFERENT_LABELS: &str = "add --decoder parallel --label-mode run-time, which asks each for its own labels; \
+    or, if they were all labelled for the same ones, join the corpora with `convert`";
 
 pub struct Plan {
     /// The model's `gner.json`.
@@ -53,7 +56,8 @@ pub fn resolve(design: &Design, base: &Base) -> Result<(Decoder, LabelMode)> {
     let mode = design.label_mode.unwrap_or(base_mode);
     if decoder == Decoder::Sequence && base_decoder == Decoder::Parallel {
         let problem = format!("{} is a parallel model, which lacks layers that the sequence decoder needs", base.name);
-        return Err(Error::invalid("--decoder sequence", problem, "start from a plain T5, or leave the flag out"));
+        let remedy = format!("start from a plain T5, as with --base {STARTERS_BASE}, or leave the flag out");
+        return Err(Error::invalid("--decoder sequence", problem, remedy));
     }
     if decoder == Decoder::Sequence && mode == LabelMode::RunTime {
         let problem = "only the parallel decoder takes labels at run time";
@@ -96,7 +100,7 @@ fn check_same_markers(folders: &[ShardFolder]) -> Result<()> {
     let first = &folders[0];
     let Some(other) = folders.iter().find(|folder| folder.spec.labels != first.spec.labels) else { return Ok(()) };
     let problem = format!("the shards' labels or their markers differ from those of {}", first.path.display());
-    Err(Error::invalid(other.path.display(), problem, "join the tables with `sql` first, or add --decoder parallel"))
+    Err(Error::invalid(other.path.display(), problem, FOR_DIFFERENT_LABELS))
 }
 
 /// The labels that the base finds when it is told none, with their words.
@@ -153,15 +157,20 @@ fn plan_prompts(
     Ok((prompt, PromptPlan { layout, tables, few_labels: design.few_labels, wordings }))
 }
 
-fn add_fixed_labels(spec: &mut Spec, folders: &[ShardFolder], surveys: &[Survey], context: &Context) -> Result<()> {
-    for (folder, survey) in folders.iter().zip(surveys) {
-        spec.add_labels(survey.labels.clone()).map_err(|fault| fault.at(folder.path.display()))?;
-    }
-    if surveys.iter().any(|survey| survey.labels != surveys[0].labels) {
-        context.progress.warn(
-            "the folders have different labels, so what one leaves unmarked is learned as no mention; \
-             --label-mode run-time avoids that",
-        );
+/// A model of fixed labels would learn from each folder that the others' mentions are none.
+fn check_same_labels(folders: &[ShardFolder], surveys: &[Survey]) -> Result<()> {
+    let mut whole = folders.iter().zip(surveys).filter(|(_, survey)| survey.samples > 0);
+    let Some((first, first_survey)) = whole.next() else { return Ok(()) };
+    for (other, survey) in whole {
+        if let Some(label) = survey.labels.symmetric_difference(&first_survey.labels).next() {
+            let (having, lacking) = if survey.labels.contains(label) { (other, first) } else { (first, other) };
+            let problem = format!(
+                "it has no {} mention, as {} has, so a model of fixed labels would learn that there are none",
+                quoted(label),
+                having.path.display(),
+            );
+            return Err(Error::invalid(lacking.path.display(), problem, FOR_DIFFERENT_LABELS));
+        }
     }
     Ok(())
 }
@@ -174,13 +183,21 @@ impl Plan {
         spec.vocabulary = base.vocabulary.fingerprint();
         spec.added_pieces.clear();
         spec.limits.max_source_pieces = design.max_source_pieces.unwrap_or(spec.limits.max_source_pieces);
+        let survey = || folders.iter().map(|folder| folder.survey(base, context)).collect::<Result<Vec<_>>>();
         if decoder == Decoder::Sequence {
             check_same_markers(folders)?;
+            if folders.len() > 1 {
+                check_same_labels(folders, &survey()?)?;
+            }
             spec.min_score = design.min_score.unwrap_or(0.0);
             return Ok(Self { spec, parallel: None });
         }
 
-        let surveys = folders.iter().map(|folder| folder.survey(base, context)).collect::<Result<Vec<_>>>()?;
+        let surveys = survey()?;
+        if let Some((folder, _)) = folders.iter().zip(&surveys).find(|(_, survey)| survey.labels.is_empty()) {
+            let problem = "no original sample has a mention, and the parallel decoder learns from no other kind";
+            return Err(Error::invalid(folder.path.display(), problem, "tokenize entity sets that have mentions"));
+        }
         let samples: u64 = surveys.iter().map(|survey| survey.samples).sum();
         let continuing: u64 = surveys.iter().map(|survey| survey.continuing).sum();
         let has_context = !design.no_context && continuing as f64 >= LEAST_CONTINUING_SHARE * samples as f64;
@@ -188,7 +205,8 @@ impl Plan {
             spec.labels.clear();
             Some(plan_prompts(design, base, folders, &surveys, context)?).unzip()
         } else {
-            add_fixed_labels(&mut spec, folders, &surveys, context)?;
+            check_same_labels(folders, &surveys)?;
+            spec.add_labels(surveys[0].labels.clone()).map_err(|fault| fault.at(folders[0].path.display()))?;
             (None, None)
         };
         if design.flat_by_default {

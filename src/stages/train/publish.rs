@@ -1,6 +1,7 @@
 //! A finished run, and the folder that its model goes to.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -46,7 +47,7 @@ fn spec_text(spec: &Spec) -> String {
 
 impl Trained {
     pub(super) fn new(summary: Summary, spec: Spec, workplace: Workplace, output: &Path) -> Result<Self> {
-        // The trainer's own lists the labels of the dev table.
+        // The trainer's own lists the labels of a dev table.
         let path = summary.model.join(SPEC);
         fs::write(&path, spec_text(&spec)).at(&path)?;
         Ok(Self { summary, spec, workplace, output: output.to_owned() })
@@ -62,7 +63,9 @@ impl Trained {
             let copy = draft.path().join(name);
             let written = match spec.iter().chain(more).find(|(known, _)| *known == name) {
                 Some((_, content)) => fs::write(&copy, content),
-                None => fs::copy(self.summary.model.join(name), &copy).map(drop),
+                // `fs::copy` would keep the mode of the weights, which safetensors lets only their owner read.
+                None => File::open(self.summary.model.join(name))
+                    .and_then(|mut source| io::copy(&mut source, &mut File::create(&copy)?).map(drop)),
             };
             written.and_then(|()| File::options().write(true).open(&copy)?.sync_all()).at(output)?;
         }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::options::Options;
+use super::resuming::check_same;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::atomic;
@@ -39,14 +40,7 @@ impl Workplace {
             fs::remove_file(&state).at(&state)?;
         } else if state.exists() {
             let earlier: Value = serde_json::from_slice(&fs::read(&record).at(&record)?).unwrap_or_default();
-            if let Some((key, now)) = run.as_object().into_iter().flatten().find(|&(key, now)| &earlier[key] != now) {
-                let problem = format!("an unfinished run had {key} {}, not {now}", earlier[key]);
-                return Err(Error::invalid(
-                    folder.display(),
-                    problem,
-                    "repeat its command to resume, or add --restart",
-                ));
-            }
+            check_same(&earlier, run, options).map_err(|fault| fault.at(folder.display()))?;
         }
         atomic::write(&record, run.to_string().as_bytes(), context)?;
         Ok(Self { folder, _lock: lock })

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::split::Size;
+use super::dataset::Size;
+use super::split::Flattery;
 use crate::eval::analysis::Analysis;
 use crate::eval::score::Counts;
 use crate::io::table::print::printable;
@@ -17,6 +18,7 @@ pub struct Card {
     pub dev_corpus: Option<PathBuf>,
     pub training: Size,
     pub dev: Option<(Size, Analysis)>,
+    pub flattery: Option<Flattery>,
     pub kinds: Vec<Kind>,
     pub added_pieces: usize,
     pub spec: Spec,
@@ -45,6 +47,11 @@ fn score_row(name: &str, training: u64, counts: &Counts) -> String {
 }
 
 impl Card {
+    /// A sentence that belongs beside the score wherever it is shown.
+    pub fn caveat(&self) -> Option<String> {
+        self.flattery.map(|it| format!("The model was scored on {}, so it will do worse on new text.", it.describe()))
+    }
+
     fn dev_source(&self) -> String {
         self.dev_corpus.as_deref().map_or("held-out part of the corpus".into(), name_of)
     }
@@ -75,10 +82,9 @@ impl Card {
             text += &score_row(&escaped(label), self.training.labels.get(label).copied().unwrap_or(0), &counts);
         }
         text += &score_row("**all**", self.training.mentions(), &analysis.scores.overall);
-        text + &format!(
-            "\nThese are exact matches. The 95% interval of the F1 is {low:.1} to {high:.1}. The dev data also chose the \
-             epoch and the threshold, so expect a little less on new text.\n"
-        )
+        let usual = "The dev data also chose the epoch and the threshold, so expect a little less on new text.";
+        let caveat = self.caveat().unwrap_or(usual.into());
+        text + &format!("\nThese are exact matches. The 95% interval of the F1 is {low:.1} to {high:.1}. {caveat}\n")
     }
 
     fn settings(&self) -> String {
@@ -121,7 +127,7 @@ impl Card {
             label: label.clone(),
             f1: counts.f1(),
             mentions: counts.gold,
-            data: "its dev data".into(),
+            data: self.flattery.map_or("its dev data", Flattery::describe).into(),
         };
         let scores: Vec<_> = labels.filter(|(_, counts)| counts.gold > 0).map(score).collect();
         format!("{:#}\n", serde_json::json!(scores))

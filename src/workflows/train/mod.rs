@@ -2,23 +2,24 @@
 
 mod card;
 mod corpus;
+mod data;
+mod dataset;
 mod options;
 mod rehearsal;
 mod scoring;
+mod scratch;
 mod split;
-
-use std::path::{Path, PathBuf};
 
 pub use self::card::Card;
 use self::options::Defaults;
 pub use self::options::{Options, Preparation};
+use self::scratch::Scratch;
 use crate::base::context::Context;
-use crate::base::error::{AtPath, Error, Result};
+use crate::base::error::{Error, Result};
 use crate::formats;
-use crate::io::storage::blob::temporary_place;
 use crate::io::storage::{Input, store};
 use crate::io::table::read::Table;
-use crate::io::table::shards;
+use crate::io::table::{entity_sets, shards};
 use crate::stages::train;
 
 pub struct Summary {
@@ -33,17 +34,20 @@ fn is_shards(input: &Input, context: &Context) -> bool {
 }
 
 /// The trainer is another process, and reads only tables in local files.
-fn dev_file(dev: &Input, scratch: &Path, context: &Context) -> Result<PathBuf> {
+fn dev_table(dev: &Input, scratch: &Scratch, context: &Context) -> Result<train::DevTable> {
     let table = formats::corpus::open(dev, context)?;
-    match dev {
-        Input::Path(path) if !table.is_converted && !store::is_remote(path) && !store::is_pipe(path) => {
-            Ok(path.clone())
+    let labels = entity_sets::labels(&table)?;
+    let path = match dev {
+        Input::Path(path) if !table.is_converted && !store::is_remote(path) && !store::is_pipe(path) => path.clone(),
+        _ => {
+            let copy = scratch.folder_for(dev.place().display())?.join("dev.parquet");
+            dataset::copy(&[table], |_| true, &copy, context)?.path
         }
-        _ => split::copy(&table, &scratch.join("dev.parquet"), context).map(|dev| dev.path),
-    }
+    };
+    Ok(train::DevTable { path, labels })
 }
 
-fn from_shards(options: &Options, scratch: &Path, context: &Context) -> Result<Summary> {
+fn from_shards(options: &Options, scratch: &Scratch, context: &Context) -> Result<Summary> {
     let Preparation { dev_share, kinds, no_rehearsal } = &options.preparation;
     for (flag, is_given) in
         [("--dev-share", dev_share.is_some()), ("--kinds", kinds.is_some()), ("--no-rehearsal", *no_rehearsal)]
@@ -55,22 +59,26 @@ fn from_shards(options: &Options, scratch: &Path, context: &Context) -> Result<S
     if options.patience.is_some() && options.dev.is_none() {
         return Err(Error::invalid("--patience", "there is no score to watch", "add --dev"));
     }
-    let dev = options.dev.as_ref().map(|dev| dev_file(dev, scratch, context)).transpose()?;
+    let dev = options.dev.iter().map(|dev| dev_table(dev, scratch, context)).collect::<Result<_>>()?;
     let shards = options.inputs.iter().map(|input| input.place().to_owned()).collect();
     let trained = train::fit(&options.for_stage(shards, dev, Defaults::for_shards()), context)?;
     Ok(Summary { training: trained.publish(&[], context)?, card: None })
 }
 
-pub fn run(options: &Options, context: &Context) -> Result<Summary> {
-    let scratch = tempfile::tempdir().at(&temporary_place())?;
+fn from_inputs(options: &Options, scratch: &Scratch, context: &Context) -> Result<Summary> {
     let (shards, corpora): (Vec<&Input>, Vec<&Input>) = options.inputs.iter().partition(|it| is_shards(it, context));
     match (shards.first(), corpora.first()) {
-        (_, None) => from_shards(options, scratch.path(), context),
-        (None, _) => corpus::train_on(options, scratch.path(), context),
+        (_, None) => from_shards(options, scratch, context),
+        (None, _) => corpus::train_on(options, scratch, context),
         (Some(shards), Some(other)) => {
             formats::corpus::open_table(other, context)?;
             let problem = format!("this is not a folder of shards, as {} is", shards.place().display());
             Err(Error::invalid(other.place().display(), problem, "`tokenize` it too, or give corpora alone"))
         }
     }
+}
+
+pub fn run(options: &Options, context: &Context) -> Result<Summary> {
+    let scratch = Scratch::new()?;
+    from_inputs(options, &scratch, context).map_err(|error| scratch.explain(error))
 }

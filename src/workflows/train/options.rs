@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use crate::inference::device::{Device, Precision};
 use crate::inference::model_files::DEFAULT_BASE;
 use crate::inference::scheduler;
 use crate::io::storage::Input;
 use crate::method::sample::Kind;
 use crate::method::spec::Storage;
-use crate::stages::train::{self, Design, Settings};
+use crate::stages::train::{self, Design, DevTable, Settings, TrainingDevice};
 
 /// `None` leaves a setting to `Defaults`.
 pub struct Options {
@@ -31,6 +33,7 @@ pub struct Options {
     /// `Some(None)` leaves it to the processor.
     pub bf16: Option<Option<bool>>,
     pub storage: Storage,
+    pub device: TrainingDevice,
     pub threads: Option<usize>,
     pub checkpoint_seconds: f64,
     pub restart: bool,
@@ -79,8 +82,10 @@ impl Defaults {
 }
 
 impl Options {
-    pub(super) fn for_stage(&self, shards: Vec<PathBuf>, dev: Option<PathBuf>, defaults: Defaults) -> train::Options {
+    pub(super) fn for_stage(&self, shards: Vec<PathBuf>, dev: Vec<DevTable>, defaults: Defaults) -> train::Options {
         let default = defaults.settings;
+        let Preparation { dev_share, kinds, no_rehearsal } = &self.preparation;
+        let kinds = kinds.as_ref().map(|kinds| Vec::from_iter(kinds.iter().map(|kind| kind.name())).join(","));
         train::Options {
             shards,
             output: self.output.clone(),
@@ -88,7 +93,7 @@ impl Options {
             design: self.design.clone(),
             settings: Settings {
                 epochs: self.epochs.unwrap_or(default.epochs),
-                patience: self.patience.or(default.patience).filter(|_| dev.is_some()),
+                patience: self.patience.or(default.patience).filter(|_| !dev.is_empty()),
                 dev_noise: default.dev_noise,
                 learning_rate: self.learning_rate.unwrap_or(default.learning_rate),
                 batch_size: self.batch_size.unwrap_or(default.batch_size),
@@ -99,8 +104,14 @@ impl Options {
                 scaled_rates: self.scaled_rates.then_some(true).or(default.scaled_rates),
             },
             dev,
+            preparation: json!({
+                "dev_share": dev_share,
+                "kinds": kinds.filter(|kinds| !kinds.is_empty()),
+                "no_rehearsal": no_rehearsal.then_some(true),
+            }),
             bf16: self.bf16.unwrap_or(defaults.bf16),
             storage: self.storage,
+            device: self.device.clone(),
             threads: self.threads,
             checkpoint_seconds: self.checkpoint_seconds,
             restart: self.restart,
@@ -111,7 +122,7 @@ impl Options {
     pub(super) fn extractor(&self, model: &str, labels: Vec<String>) -> scheduler::Settings {
         scheduler::Settings {
             model: model.to_owned(),
-            device: Device::Auto,
+            device: if self.device.extracts_on_cpu() { Device::Cpu } else { Device::Auto },
             gpu_number: 0,
             precision: Precision::Auto,
             min_score: None,

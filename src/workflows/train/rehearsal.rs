@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::dataset::{self, Dataset};
 use super::options::Options;
-use super::split::{self, Dataset};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 use crate::formats::documents::ReadOptions;
 use crate::io::table::{entity_sets, shards};
 use crate::method::prompt::plain_words;
 use crate::method::spec::{Spec, Structure};
+use crate::method::vocabulary::Vocabulary;
 use crate::ner::mention::EntitySet;
 use crate::ner::text::Span;
-use crate::stages::tokenize::{self, AddCharacters};
+use crate::stages::tokenize;
 use crate::workflows::annotate::annotate;
 
 /// A sentence on each line, and a blank line between documents.
@@ -41,10 +42,12 @@ fn built_in_rows(every: usize) -> Vec<EntitySet> {
     rows.collect()
 }
 
-fn own_rows(training: &Dataset, context: &Context) -> Result<Vec<EntitySet>> {
+/// The base would miss the mentions in text that it cannot spell, and so teach that there are none.
+fn own_rows(training: &Dataset, vocabulary: &Vocabulary, context: &Context) -> Result<Vec<EntitySet>> {
     let table = entity_sets::open(&(&training.path).into(), context)?;
     let rows = entity_sets::read(&table).next().transpose()?.unwrap_or_default();
-    let sentences: Vec<EntitySet> = rows.iter().flat_map(EntitySet::sentence_rows).collect();
+    let sentences: Vec<EntitySet> =
+        rows.iter().flat_map(EntitySet::sentence_rows).filter(|row| vocabulary.can_spell(&row.text)).collect();
     let spacing = sentences.len().div_ceil(OWN_SENTENCES).max(1);
     // As one document, they share windows and so cost less.
     let joined = |row| EntitySet { doc_id: Some("rehearsal".into()), ..row };
@@ -55,6 +58,7 @@ pub struct Rehearsal<'a> {
     pub options: &'a Options,
     /// The base's `gner.json`.
     pub base: &'a Spec,
+    pub vocabulary: &'a Vocabulary,
     pub training: &'a Dataset,
     /// How the corpus was tokenized.
     pub tokenizing: &'a tokenize::Options,
@@ -73,19 +77,15 @@ impl Rehearsal<'_> {
         if labels.is_empty() {
             return Ok(None);
         }
-        let unlabelled = split::write(rows, &name.with_extension("text.parquet"), context)?;
+        let unlabelled = dataset::write(rows, &name.with_extension("text.parquet"), context)?;
         let labelled = name.with_extension("parquet");
         let extractor = self.options.extractor(&self.tokenizing.tokenizer, labels);
         if annotate(vec![unlabelled.path.into()], ReadOptions::default(), extractor, &labelled, context)?.mentions == 0
         {
             return Ok(None);
         }
-        let tokenizing = tokenize::Options {
-            input: labelled.into(),
-            output: name.to_owned(),
-            add_characters: AddCharacters::No,
-            ..self.tokenizing.clone()
-        };
+        let tokenizing =
+            tokenize::Options { input: labelled.into(), output: name.to_owned(), ..self.tokenizing.clone() };
         // A nested model is asked for all its labels in the nested way, so that is how it must remember them.
         let spec = tokenize::run(&tokenizing, context)?.spec;
         let spec = Spec { structure: spec.structure.max(self.structure), ..spec };
@@ -104,7 +104,7 @@ impl Rehearsal<'_> {
         let known = defaults.into_iter().chain(names).filter(|&label| !own.contains_key(label));
         let others = OTHER_LABELS.into_iter().filter(|&words| words == "person" || !own_words.contains(words));
 
-        let rows = [built_in_rows(1), own_rows(self.training, context)?].concat();
+        let rows = [built_in_rows(1), own_rows(self.training, self.vocabulary, context)?].concat();
         let folders = [
             self.shards(&rows, known.map(str::to_owned).collect(), &scratch.join("rehearsed-defaults"), context)?,
             self.shards(

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
+use super::data::Data;
+use super::dataset::{self, Dataset};
 use super::options::Options;
-use super::split::Dataset;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::eval::analysis::Analysis;
 use crate::formats::documents::ReadOptions;
 use crate::inference::scheduler::Settings;
 use crate::stages::evaluate;
+use crate::stages::train::DevTable;
 use crate::workflows::annotate::annotate;
 
 // All in hundredths.
@@ -31,21 +33,25 @@ fn best_threshold(f1: &[f64]) -> f64 {
 /// Returns the threshold, which is the user's if they gave one, and the scores with it.
 pub fn score(
     model: &Path,
-    training: &Dataset,
+    data: &Data,
     dev: &Dataset,
     options: &Options,
-    scratch: &Path,
     context: &Context,
 ) -> Result<(f64, Analysis)> {
-    let found = scratch.join("found.parquet");
     let analysis_at = |threshold: f64| {
-        let extractor = options.extractor(&model.to_string_lossy(), training.size.labels.keys().cloned().collect());
-        let extractor = Settings { min_score: Some(threshold), ..extractor };
-        annotate(vec![(&dev.path).into()], ReadOptions::default(), extractor, &found, context)?;
+        let mut parts = Vec::new();
+        for DevTable { path, labels } in &data.dev_parts {
+            let extractor = options.extractor(&model.to_string_lossy(), labels.iter().cloned().collect());
+            let extractor = Settings { min_score: Some(threshold), ..extractor };
+            let found = path.with_file_name("found.parquet");
+            annotate(vec![path.into()], ReadOptions::default(), extractor, &found, context)?;
+            parts.push(found);
+        }
+        let found = dataset::join(parts.iter(), &data.folder.join("found.parquet"), context)?;
         let evaluating = evaluate::Options {
-            predictions: (&found).into(),
+            predictions: found.path.into(),
             gold: (&dev.path).into(),
-            train: Some((&training.path).into()),
+            train: Some((&data.training.path).into()),
             labels: None,
             output: None,
         };

@@ -1,17 +1,18 @@
-//! Parts corpora into training data and dev data.
+//! Parts corpora into training data and dev data, so that no dev row's text is trained on.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::dataset::{self, Dataset, DatasetWriter, Size};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::progress::Tally;
 use crate::formats::corpus::UniqueIds;
+use crate::io::table::entity_sets;
 use crate::io::table::read::Table;
-use crate::io::table::write::TableWriter;
-use crate::io::table::{entity_sets, schema};
+use crate::method::sample::with_mentions_uncut;
 use crate::ner::mention::EntitySet;
 
 const DEFAULT_DEV_SHARE: f64 = 0.15;
@@ -20,66 +21,32 @@ const MOST_DEFAULT_DEV_SENTENCES: f64 = 2000.0;
 /// A score on fewer says nothing.
 const FEWEST_DEV_SENTENCES: f64 = 3.0;
 
-#[derive(Clone, Default)]
-pub struct Size {
-    pub sentences: u64,
-    /// Mentions by label.
-    pub labels: BTreeMap<String, u64>,
+/// Inputs that have the same labels.
+pub struct Corpus {
+    pub tables: Vec<Table>,
+    pub labels: BTreeSet<String>,
+    /// For the files that are made from them.
+    pub folder: PathBuf,
 }
 
-impl Size {
-    fn add_row(&mut self, row: &EntitySet) {
-        self.sentences += row.sentence_spans().len() as u64;
-        row.entities.iter().for_each(|mention| *self.labels.entry(mention.label.clone()).or_default() += 1);
-    }
-
-    fn add(&mut self, other: &Size) {
-        self.sentences += other.sentences;
-        other.labels.iter().for_each(|(label, count)| *self.labels.entry(label.clone()).or_default() += count);
-    }
-
-    pub fn mentions(&self) -> u64 {
-        self.labels.values().sum()
-    }
+/// Why the dev score is higher than that on new text will be.
+#[derive(Clone, Copy)]
+pub enum Flattery {
+    SharedDocuments,
+    SharedText,
 }
 
-/// Entity sets in a Parquet file.
-pub struct Dataset {
-    pub path: PathBuf,
-    pub size: Size,
-}
-
-struct DatasetWriter {
-    writer: TableWriter,
-    dataset: Dataset,
-}
-
-impl DatasetWriter {
-    fn create(path: &Path, context: &Context) -> Result<Self> {
-        let writer = TableWriter::create(path, schema::entity_sets([]), context)?;
-        Ok(Self { writer, dataset: Dataset { path: path.to_owned(), size: Size::default() } })
-    }
-
-    fn write(&mut self, rows: &[EntitySet]) -> Result<()> {
-        rows.iter().for_each(|row| self.dataset.size.add_row(row));
-        self.writer.write(&entity_sets::encode(rows)?)
-    }
-
-    fn finish(self) -> Result<Dataset> {
-        self.writer.finish().map(|()| self.dataset)
+impl Flattery {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::SharedDocuments => "sentences of the documents that it learned from",
+            Self::SharedText => "text that it learned from",
+        }
     }
 }
 
-pub fn write(rows: &[EntitySet], path: &Path, context: &Context) -> Result<Dataset> {
-    let mut writer = DatasetWriter::create(path, context)?;
-    writer.write(rows)?;
-    writer.finish()
-}
-
-pub fn copy(table: &Table, path: &Path, context: &Context) -> Result<Dataset> {
-    let mut writer = DatasetWriter::create(path, context)?;
-    entity_sets::read(table).try_for_each(|rows| writer.write(&rows?))?;
-    writer.finish()
+fn text_hash(row: &EntitySet) -> u64 {
+    xxh3_64(row.text.as_bytes())
 }
 
 /// What goes to one side as a whole.
@@ -92,7 +59,8 @@ enum Unit {
 impl Unit {
     /// Each row with its unit's hash. Rows with no document go by their text, which keeps copies together.
     fn keyed(self, rows: Vec<EntitySet>, seed: u64) -> Vec<(u64, EntitySet)> {
-        let rows = if self == Self::Sentence { rows.iter().flat_map(EntitySet::sentence_rows).collect() } else { rows };
+        let sentences = |row| with_mentions_uncut(row).sentence_rows();
+        let rows = if self == Self::Sentence { rows.iter().flat_map(sentences).collect() } else { rows };
         let keyed = |row: EntitySet| {
             let name = row.doc_id.as_ref().filter(|_| self == Self::Document).unwrap_or(&row.text);
             (xxh3_64_with_seed(name.as_bytes(), seed), row)
@@ -104,16 +72,38 @@ impl Unit {
 struct Choice {
     unit: Unit,
     held_out: HashSet<u64>,
-    /// Whether it has about as many sentences as were wanted, and some mention.
-    is_usable: bool,
+    /// The texts that several units have, which are only trained on.
+    shared: HashSet<u64>,
 }
 
-fn choose(tables: &[Table], unit: Unit, share: Option<f64>, seed: u64) -> Result<Choice> {
+impl Choice {
+    fn holds_out(&self, key: u64, row: &EntitySet) -> bool {
+        self.held_out.contains(&key) && !self.shared.contains(&text_hash(row))
+    }
+}
+
+fn each_row(corpora: &[Corpus], unit: Unit, seed: u64, mut visit: impl FnMut(u64, &EntitySet)) -> Result<()> {
+    for rows in corpora.iter().flat_map(|corpus| &corpus.tables).flat_map(entity_sets::read) {
+        unit.keyed(rows?, seed).iter().for_each(|(key, row)| visit(*key, row));
+    }
+    Ok(())
+}
+
+/// `None` unless it finds about as many sentences as were wanted, and some mention.
+fn choose(corpora: &[Corpus], unit: Unit, share: Option<f64>, seed: u64) -> Result<Option<Choice>> {
+    let mut first_units = HashMap::new();
+    let mut shared = HashSet::new();
+    each_row(corpora, unit, seed, |key, row| {
+        if *first_units.entry(text_hash(row)).or_insert(key) != key {
+            shared.insert(text_hash(row));
+        }
+    })?;
     let mut units = BTreeMap::<u64, Size>::new();
     let mut all = Size::default();
-    for rows in tables.iter().flat_map(entity_sets::read) {
-        unit.keyed(rows?, seed).iter().for_each(|(key, row)| units.entry(*key).or_default().add_row(row));
-    }
+    each_row(corpora, unit, seed, |key, row| match shared.contains(&text_hash(row)) {
+        true => all.add_row(row),
+        false => units.entry(key).or_default().add_row(row),
+    })?;
     units.values().for_each(|size| all.add(size));
     let by_default = (DEFAULT_DEV_SHARE * all.sentences as f64).min(MOST_DEFAULT_DEV_SENTENCES);
     let wanted = share.map_or(by_default, |share| share * all.sentences as f64);
@@ -132,55 +122,69 @@ fn choose(tables: &[Table], unit: Unit, share: Option<f64>, seed: u64) -> Result
         }
     }
     let is_usable = dev.sentences as f64 >= FEWEST_DEV_SENTENCES.max(wanted / 2.0) && dev.mentions() > 0;
-    Ok(Choice { unit, held_out, is_usable })
+    Ok(is_usable.then_some(Choice { unit, held_out, shared }))
 }
 
-fn choose_dev(tables: &[Table], share: Option<f64>, seed: u64, context: &Context) -> Result<Option<Choice>> {
+fn choose_dev(corpora: &[Corpus], share: Option<f64>, seed: u64) -> Result<Option<Choice>> {
     if share == Some(0.0) {
         return Ok(None);
     }
-    let documents = choose(tables, Unit::Document, share, seed)?;
-    if documents.is_usable {
-        return Ok(Some(documents));
+    match choose(corpora, Unit::Document, share, seed)? {
+        None => choose(corpora, Unit::Sentence, share, seed),
+        documents => Ok(documents),
     }
-    let sentences = choose(tables, Unit::Sentence, share, seed)?;
-    context.progress.warn(match sentences.is_usable {
-        true => "there are too few documents to hold out whole ones, so the dev score may be too high",
-        false => "there are too few sentences to hold any out, so the model gets no score",
-    });
-    Ok(Some(sentences).filter(|choice| choice.is_usable))
 }
 
-/// Returns the training data, and the dev data unless `share` is 0 or there is too little.
+/// A corpus's training data, and its dev data.
+pub type Sides = (Dataset, Dataset);
+
+/// The dev data is empty if `share` is 0, or there is too little.
 pub fn split(
-    tables: &[Table],
+    corpora: &[Corpus],
     share: Option<f64>,
     seed: u64,
-    scratch: &Path,
     context: &Context,
-) -> Result<(Dataset, Option<Dataset>)> {
-    let choice = choose_dev(tables, share, seed, context)?;
+) -> Result<(Vec<Sides>, Option<Flattery>)> {
+    let choice = choose_dev(corpora, share, seed)?;
     let unit = choice.as_ref().map_or(Unit::Document, |choice| choice.unit);
-    let mut training = DatasetWriter::create(&scratch.join("training.parquet"), context)?;
-    let mut dev = DatasetWriter::create(&scratch.join("held-out.parquet"), context)?;
     let mut ids = UniqueIds::default();
-    for rows in tables.iter().flat_map(entity_sets::read) {
-        let mut sides = [Vec::new(), Vec::new()];
-        for (key, mut row) in unit.keyed(rows?, seed) {
-            // Two files may well number their rows alike, and nobody sees these ids again.
-            ids.make_unique(&mut row.id, &mut Tally::default())?;
-            sides[usize::from(choice.as_ref().is_some_and(|choice| choice.held_out.contains(&key)))].push(row);
+    let split_one = |Corpus { tables, folder, .. }: &Corpus| {
+        let mut training = DatasetWriter::create(&folder.join("training.parquet"), context)?;
+        let mut dev = DatasetWriter::create(&folder.join("held-out.parquet"), context)?;
+        for rows in tables.iter().flat_map(entity_sets::read) {
+            let mut sides = [Vec::new(), Vec::new()];
+            for (key, mut row) in unit.keyed(rows?, seed) {
+                // Two files may well number their rows alike, and nobody sees these ids again.
+                ids.make_unique(&mut row.id, &mut Tally::default())?;
+                sides[usize::from(choice.as_ref().is_some_and(|choice| choice.holds_out(key, &row)))].push(row);
+            }
+            training.write(&sides[0])?;
+            dev.write(&sides[1])?;
         }
-        training.write(&sides[0])?;
-        dev.write(&sides[1])?;
+        Ok((training.finish()?, dev.finish()?))
+    };
+    let sides = corpora.iter().map(split_one).collect::<Result<_>>()?;
+    Ok((sides, (unit == Unit::Sentence).then_some(Flattery::SharedDocuments)))
+}
+
+/// Writes the user's own dev data, less the rows whose text is trained on. If that leaves no mention, the score on the
+/// training data is what they asked for.
+pub fn write_given_dev(dev: Table, corpora: &[Corpus], path: &Path, context: &Context) -> Result<Option<Flattery>> {
+    let mut trained = HashSet::new();
+    each_row(corpora, Unit::Document, 0, |_, row| trained.extend([text_hash(row)]))?;
+    let dev = [dev];
+    let unseen = dataset::copy(&dev, |row| !trained.contains(&text_hash(row)), path, context)?;
+    if unseen.size.mentions() > 0 {
+        return Ok(None);
     }
-    Ok((training.finish()?, Some(dev.finish()?).filter(|_| choice.is_some())))
+    dataset::copy(&dev, |_| true, path, context).map(|_| Some(Flattery::SharedText))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::testing::mention;
+    use crate::workflows::train::dataset::write;
 
     /// The `doc_id`s on each side. Row 0 has the only `rare` mention.
     fn sides(documents: usize, rows: usize, seed: u64) -> [Vec<String>; 2] {
@@ -195,10 +199,11 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let open = |dataset: Dataset| entity_sets::open(&dataset.path.into(), &context).unwrap();
         let all = write(&Vec::from_iter((0..rows).map(row)), &scratch.path().join("all.parquet"), &context).unwrap();
-        let (training, dev) = split(&[open(all)], None, seed, scratch.path(), &context).unwrap();
+        let corpus = Corpus { tables: vec![open(all)], labels: BTreeSet::new(), folder: scratch.path().into() };
+        let (training, dev) = split(&[corpus], None, seed, &context).unwrap().0.remove(0);
         assert_eq!(training.size.labels["rare"], 1);
-        [Some(training), dev].map(|side| {
-            let rows = side.map(open).into_iter().flat_map(|table| entity_sets::read(&table)).flat_map(Result::unwrap);
+        [training, dev].map(|side| {
+            let rows = entity_sets::read(&open(side)).flat_map(Result::unwrap);
             rows.filter_map(|row| row.doc_id).collect()
         })
     }
