@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use super::storage::{atomic, cache_folder};
+use super::storage::atomic;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
@@ -38,12 +38,8 @@ fn interpreter_in(environment: &Path) -> PathBuf {
     environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
 }
 
-fn own_environment() -> Result<PathBuf> {
-    Ok(cache_folder()?.join("python"))
-}
-
-/// The interpreters to try, in order: the host, the active virtual or conda environment, the one on `PATH`, and the
-/// one in our cache. If `GNER_PIPE_PYTHON` is set, only that one is tried.
+/// The interpreters to try, in order: the host, the active virtual or conda environment, and the one on `PATH`. If
+/// `GNER_PIPE_PYTHON` is set, only that one is tried.
 pub fn interpreters() -> Vec<PathBuf> {
     if let Some(chosen) = env::var_os("GNER_PIPE_PYTHON").filter(|path| !path.is_empty()) {
         return vec![chosen.into()];
@@ -52,8 +48,7 @@ pub fn interpreters() -> Vec<PathBuf> {
         ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(|root| interpreter_in(root.as_ref()));
     let on_path = PathBuf::from(if cfg!(windows) { "python" } else { "python3" });
     let host = HOST.get().map(|host| host.interpreter.clone());
-    let own = own_environment().ok();
-    host.into_iter().chain(active).chain([on_path]).chain(own.map(|root| interpreter_in(&root))).collect()
+    host.into_iter().chain(active).chain([on_path]).collect()
 }
 
 /// Runs `code`, and returns its output if it succeeds.
@@ -94,8 +89,7 @@ impl TrainingPython {
             [chosen] => format!("correct GNER_PIPE_PYTHON, or run: {}", install(chosen)),
             [host, ..] if HOST.get().is_some() => format!("run: {}", install(host)),
             _ => {
-                let own = own_environment()?;
-                format!("run: python3 -m venv \"{}\" && {}", own.display(), install(&interpreter_in(&own)))
+                format!("make and activate an environment (`python3 -m venv`), and run: {}", install("python".as_ref()))
             }
         };
         let tried: Vec<_> = tried.iter().map(|path| path.display().to_string()).collect();
