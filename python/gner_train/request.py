@@ -32,7 +32,7 @@ class Request:
     threads: int | None
     checkpoint_seconds: float
     frozen_layers: int = 0
-    scaled_rates: bool | None = None
+    scaled_rates: bool = False
     patience: int | None = None
     """Training stops after this many epochs with no better score on `dev`."""
     dev_noise: float = 0

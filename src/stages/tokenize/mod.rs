@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::parallel::map_in_order;
 use crate::base::progress::Tally;
 use crate::formats::corpus;
-use crate::inference::model_files::{ModelFiles, STARTER};
+use crate::inference::model_files::ModelFiles;
 use crate::io::storage::Input;
 use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::table::read::Table;
@@ -94,10 +94,6 @@ fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Cod
         Some(spec) => Spec { storage: Storage::Float, min_score: 0.0, ..spec },
         None => Spec::new(vocabulary.fingerprint()),
     };
-    if options.tokenizer == STARTER {
-        // Its labels have had the first markers in every release's shards.
-        spec.add_labels(spec.default_labels().cloned().collect()).map_err(|fault| fault.at(STARTER))?;
-    }
     // Shards serve both decoders, so the choice is left to `train`.
     spec.set_parallel(None);
     spec.words.number_repeats |= options.number_repeats;

@@ -28,8 +28,8 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frozen_layers: Option<u32>,
     pub seed: i64,
-    /// Never `Some(false)`, so that runs from before this option still resume.
-    pub scaled_rates: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub scaled_rates: bool,
 }
 
 impl Settings {
@@ -43,7 +43,7 @@ impl Settings {
         decoder_layers: None,
         frozen_layers: None,
         seed: 0,
-        scaled_rates: None,
+        scaled_rates: false,
     };
 }
 

@@ -74,7 +74,7 @@ impl Defaults {
                 _ => 32,
             },
             dropout: 0.1,
-            scaled_rates: Some(true),
+            scaled_rates: true,
             ..Settings::DEFAULT
         };
         Self { base: base.to_owned(), settings, bf16: None }
@@ -101,7 +101,7 @@ impl Options {
                 decoder_layers: self.decoder_layers,
                 frozen_layers: Some(self.frozen_layers).filter(|&layers| layers > 0),
                 seed: self.seed,
-                scaled_rates: self.scaled_rates.then_some(true).or(default.scaled_rates),
+                scaled_rates: self.scaled_rates || default.scaled_rates,
             },
             dev,
             preparation: json!({
