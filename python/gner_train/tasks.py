@@ -1,7 +1,6 @@
 """What the training loop needs to know about each decoder."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -54,9 +53,7 @@ def table_of(table: dict[str, Any], data: dict[str, Any]) -> Table:
     label_set = LabelSet(
         table["wordings"], data["broader"], data["defaults"], data["few_labels"] or 0
     )
-    layout = PromptLayout(**data["layout"]) if data["layout"] else None
-    if layout and table["is_nested"] and data["nested_marker"] is not None:
-        layout = replace(layout, before_label=data["nested_marker"])
+    layout = PromptLayout(**table["layout"]) if table["layout"] else None
     return Table(table["parts"], label_set, layout)
 
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::spec::{MarkerNames, PromptSpec, Structure};
 use super::vocabulary::{Piece, Vocabulary};
 use crate::base::error::{Fault, quoted};
 use crate::ner::text::CharText;
@@ -29,6 +30,21 @@ pub struct PromptLayout {
 }
 
 impl PromptLayout {
+    /// For asking for mentions of this `structure`.
+    pub fn new(
+        prompt: &PromptSpec,
+        markers: &MarkerNames,
+        structure: Structure,
+        vocabulary: &Vocabulary,
+    ) -> Result<Self, Fault> {
+        let marker = prompt.nested_marker.as_ref().filter(|_| structure > Structure::Flat).unwrap_or(&markers.start);
+        Ok(Self {
+            before_label: vocabulary.piece(marker)?,
+            end: vocabulary.end_of_source,
+            max_pieces: prompt.max_pieces,
+        })
+    }
+
     /// The pieces of a label's plain words. They fit in a prompt.
     pub fn encode_label(&self, vocabulary: &Vocabulary, wording: &str) -> Result<Vec<Piece>, Fault> {
         let text = CharText::new(wording);

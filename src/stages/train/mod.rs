@@ -34,7 +34,6 @@ use crate::io::storage::{Input, InputFile, atomic, content_hash};
 use crate::io::table::read::Table;
 use crate::io::table::seen_ids::SeenIds;
 use crate::io::table::{entity_sets, shards};
-use crate::method::spec::Structure;
 
 /// Finds now what would otherwise fail only after the first epoch. Returns the tables' hash, if there are any.
 fn check_dev(dev: &[DevTable], context: &Context) -> Result<Option<String>> {
@@ -71,19 +70,16 @@ fn parts<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Result<Vec<String>>
 }
 
 /// What the trainer needs besides for the parallel decoder; null for the sequence decoder.
-fn parallel_request(plan: &Plan, folders: &[ShardFolder], prepared: &[Table], base: &Base) -> Result<Value> {
+fn parallel_request(plan: &Plan, prepared: &[Table]) -> Result<Value> {
     let Some(parallel) = &plan.parallel else { return Ok(Value::Null) };
     let mut tables = Vec::new();
-    for (index, (folder, table)) in folders.iter().zip(prepared).enumerate() {
-        let wordings = plan.prompts().map(|prompts| prompts.tables[index].clone()).unwrap_or_default();
-        let is_nested = folder.spec.structure > Structure::Flat;
-        tables.push(json!({"parts": parts([table])?, "wordings": wordings, "is_nested": is_nested}));
+    for (index, table) in prepared.iter().enumerate() {
+        let (layout, wordings) = plan.prompts().map(|prompts| prompts.tables[index].clone()).unzip();
+        tables.push(json!({"parts": parts([table])?, "layout": layout, "wordings": wordings.unwrap_or_default()}));
     }
     Ok(json!({
         "tables": tables,
         "samples": parallel.samples,
-        "layout": plan.prompts().map(|prompts| prompts.layout),
-        "nested_marker": plan.spec.nested_marker().map(|marker| base.piece(marker)).transpose()?,
         "few_labels": plan.prompts().and_then(|prompts| prompts.few_labels),
         "defaults": Vec::from_iter(plan.spec.default_labels()),
         "broader": plan.prompts().map(|prompts| prompts.taxonomy().broader()).unwrap_or_default(),
@@ -135,7 +131,7 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
     let dev = |dev: &DevTable| Ok(json!({"path": absolute(&dev.path)?, "spec": plan.spec_for_dev(&dev.labels)}));
     let request = json!({
         "parts": parts(&prepared)?,
-        "parallel": parallel_request(&plan, &folders, &prepared, &base)?,
+        "parallel": parallel_request(&plan, &prepared)?,
         "base": absolute(&base.files.as_folder(&workplace.folder.join("base"), context)?)?,
         "added_pieces": added_pieces_request(&base, &workplace.folder, context)?,
         "work": absolute(&workplace.folder)?,

@@ -34,9 +34,8 @@ pub struct ParallelPlan {
 }
 
 pub struct PromptPlan {
-    pub layout: PromptLayout,
     /// One for each folder of shards.
-    pub tables: Vec<EncodedWordings>,
+    pub tables: Vec<(PromptLayout, EncodedWordings)>,
     pub few_labels: Option<f64>,
     wordings: Wordings,
 }
@@ -144,17 +143,13 @@ fn plan_prompts(
     // Whoever fine-tunes the starter wants their own labels, and can still ask for any other.
     let defaults = wordings.defaults(&design.default_labels, &own, base.name != STARTER)?;
     let prompt = PromptSpec { nested_marker: nested_marker(base, folders), ..PromptSpec::new(defaults) };
-    let layout = PromptLayout {
-        before_label: base.piece(&folders[0].spec.markers.start)?,
-        end: base.vocabulary.end_of_source,
-        max_pieces: prompt.max_pieces,
-    };
     let mut tables = Vec::new();
-    for (folder, survey) in folders.iter().zip(surveys) {
-        let encoded = wordings.encode(&survey.labels, layout, &base.vocabulary);
-        tables.push(encoded.map_err(|fault| fault.at(folder.path.display()))?);
+    for (ShardFolder { path, spec, .. }, survey) in folders.iter().zip(surveys) {
+        let layout = PromptLayout::new(&prompt, &spec.markers, spec.structure, &base.vocabulary);
+        let table = layout.and_then(|layout| Ok((layout, wordings.encode(&survey.labels, layout, &base.vocabulary)?)));
+        tables.push(table.map_err(|fault| fault.at(path.display()))?);
     }
-    Ok((prompt, PromptPlan { layout, tables, few_labels: design.few_labels, wordings }))
+    Ok((prompt, PromptPlan { tables, few_labels: design.few_labels, wordings }))
 }
 
 /// A model of fixed labels would learn from each folder that the others' mentions are none.
