@@ -1,8 +1,9 @@
 //! What `tokenize` and `augment` must not lose.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use crate::support::{Scratch, column};
+use crate::support::{Scratch, column, project};
 
 fn added_pieces(scratch: &Scratch, conll: &str) -> Value {
     scratch.write("corpus.conll", conll);
@@ -51,4 +52,15 @@ fn a_mention_that_crosses_a_sentences_end_joins_the_sentences() {
     scratch.ok(&["tokenize", "gold.parquet", "-o", "shards"]);
     let mentions = json!([[{"label": "ORG", "words": [2, 3, 4]}], [{"label": "PER", "words": [0]}]]);
     assert_eq!(column(&scratch.rows("shards"), "mentions"), mentions);
+}
+
+/// If a new starter has another tokenizer, `ModelFiles::locate_tokenizer` must stop serving it as that of t5-base.
+#[test]
+fn the_default_tokenizer_is_still_that_of_t5() {
+    let scratch = Scratch::new();
+    added_pieces(&scratch, "Oslo B-LOC\n");
+    assert!(std::fs::read_to_string(scratch.path("shards/_gner.json")).unwrap().contains("7bb45fd2abf24b84"));
+    // The fingerprint above is of the pieces, and leaves out their scores and the normaliser.
+    let file = Sha256::digest(std::fs::read(project("models/starter/tokenizer.json")).unwrap());
+    assert_eq!(file[..8], 0xd2ac_de0d_8d71_dd30_u64.to_be_bytes());
 }
