@@ -16,6 +16,8 @@ pub struct Context {
     pub limits: Limits,
     /// Forbids all downloads.
     pub offline: bool,
+    /// Allows reading a job that is unfinished, or a table that has lost parts.
+    pub unfinished: bool,
     pub cancellation: Cancellation,
     pub progress: Arc<dyn Progress>,
     /// A temporary copy of each pipe that has been read, since a pipe gives its bytes only once.
@@ -28,6 +30,7 @@ impl Context {
         Self {
             limits: Limits::DEFAULT,
             offline: is_offline_by_environment(),
+            unfinished: false,
             cancellation: Cancellation::default(),
             progress,
             pipes: Arc::default(),

@@ -146,7 +146,8 @@ impl Commands {
             let summary = extract::run(options, &mut print, &self.context)?;
             let mentions = counted(summary.mentions, "mention");
             let rows = counted(summary.rows, "row");
-            let mut line = match options.rules.no_model {
+            // Rules alone leave most rows unsplit.
+            let mut line = match options.rules.no_model || summary.sentences < summary.rows - summary.errors {
                 true => format!("{mentions} in {rows}"),
                 false => format!("{mentions} in {} of {rows}", counted(summary.sentences, "sentence")),
             };

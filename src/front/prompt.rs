@@ -181,14 +181,18 @@ impl Prompt<'_> {
         let mut pending = String::new();
         std::io::stdin().read_to_string(&mut text).at(Path::new("standard input"))?;
         let last_output = self.destination.output.take();
+        let mut is_open = false;
         for line in text.trim_start_matches('\u{feff}').split_inclusive('\n') {
-            if !is_complete(&pending) || split_statements(line) == (Vec::new(), None) {
+            if is_open || split_statements(line) == (Vec::new(), None) {
                 pending.push_str(line);
+                // Reading all of a long statement again at each of its lines would take quadratic time.
+                is_open &= !((line.contains(';') || line.contains("*/")) && is_complete(&pending));
                 continue;
             }
             self.statements(&std::mem::take(&mut pending))?;
             if !is_command(line) {
                 pending.push_str(line);
+                is_open = !is_complete(line);
             } else if !self.command(line)? {
                 return Ok(());
             }

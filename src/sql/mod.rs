@@ -4,6 +4,7 @@ mod failures;
 mod functions;
 mod scan;
 mod statements;
+mod unreadable;
 mod views;
 
 use std::collections::{BTreeSet, HashMap};
@@ -135,17 +136,18 @@ impl Engine {
         let all = table.common_schema()?;
         let is_readable = |field: &&FieldRef| table.unreadable().all(|it| it.column != *field.name());
         let schema = Arc::new(Schema::new(Vec::from_iter(all.fields().iter().filter(is_readable).cloned())));
-        let table = table.clone();
+        let source = table.clone();
         let provider = scan::streamed(schema.clone(), move || {
             let schema = schema.clone();
-            let path = table.path.clone();
+            let path = source.path.clone();
             Box::new(
-                table
+                source
                     .batches(|_| true)
                     .map(move |batch| with_schema(&batch?, &schema).map_err(|fault| fault.at(path.display()))),
             )
         })?;
-        self.add(name, Arc::new(provider))
+        let provider = unreadable::with_refusing_columns(&self.session, Arc::new(provider), table);
+        self.add(name, provider.map_err(|error| Error::engine("DataFusion", error))?)
     }
 
     pub fn register_view(&mut self, name: &str, view: View, table: &Table) -> Result<()> {

@@ -32,7 +32,15 @@ pub fn split_statements(text: &str) -> (Vec<&str>, Option<&str>) {
     // An unclosed quote or comment is an error, but the tokens before it are still returned.
     let mut tokens = Vec::new();
     let is_open = Tokenizer::new(&DuckDbDialect {}, text).tokenize_with_location_into_buf(&mut tokens).is_err();
-    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    // Tokens are placed by line and column, which count from 1.
+    let mut places = text.char_indices().scan((1, 0), |(line, column), (byte, character)| {
+        *column += 1;
+        let place = (*line, *column);
+        if character == '\n' {
+            (*line, *column) = (*line + 1, 0);
+        }
+        Some((place, byte))
+    });
     let mut ended = Vec::new();
     let mut start = 0;
     let mut has_content = false;
@@ -41,9 +49,8 @@ pub fn split_statements(text: &str) -> (Vec<&str>, Option<&str>) {
             has_content |= !matches!(token.token, Token::Whitespace(_));
             continue;
         }
-        let line = token.span.start.line as usize - 1;
-        let column = token.span.start.column as usize - 1;
-        let end = lines[..line].concat().len() + lines[line].chars().take(column).map(char::len_utf8).sum::<usize>();
+        let wanted = (token.span.start.line, token.span.start.column);
+        let Some((_, end)) = places.find(|&(place, _)| place == wanted) else { break };
         if has_content {
             ended.push(text[start..end].trim());
         }

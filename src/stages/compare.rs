@@ -27,6 +27,9 @@ pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
     let inputs: Vec<_> = [&options.before, &options.after].into_iter().chain(&options.gold).collect();
     let tables: Vec<_> = inputs.iter().map(|input| corpus::open(input, context)).collect::<Result<_>>()?;
     let tables: Vec<_> = tables.iter().collect();
+    if options.gold.is_some() {
+        tables.iter().copied().try_for_each(entity_sets::check_annotated)?;
+    }
     let filter = entity_sets::label_filter(options.labels.as_deref(), &tables, context)?;
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, inputs, context)?;

@@ -26,6 +26,7 @@ pub struct Options {
 pub fn run(options: &Options, context: &Context) -> Result<Analysis> {
     let predicted = corpus::open(&options.predictions, context)?;
     let gold = corpus::open(&options.gold, context)?;
+    [&predicted, &gold].into_iter().try_for_each(entity_sets::check_annotated)?;
     let filter = entity_sets::label_filter(options.labels.as_deref(), &[&gold, &predicted], context)?;
     let inputs: Vec<_> = [&options.predictions, &options.gold].into_iter().chain(&options.train).collect();
     let create = |output: &PathBuf| {
@@ -44,7 +45,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Analysis> {
     })?;
     errors.map(DifferenceWriter::finish).transpose()?;
     if let failed @ 1.. = entity_sets::count_errors(&predicted)? {
-        context.progress.warn(&format!("predicted rows that have an `error`, and are scored as they are: {failed}"));
+        context.progress.note(&format!("rows with an `error`, which are scored on what the model found: {failed}"));
     }
     Ok(analysis)
 }

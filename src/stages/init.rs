@@ -67,6 +67,6 @@ pub fn run(folder: &Path, context: &Context) -> Result<u64> {
             Some(_) => {}
         }
     }
-    notes.report(&*context.progress);
+    notes.tell(&*context.progress);
     Ok(written)
 }

@@ -11,15 +11,14 @@ use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::base::progress::Tally;
 use crate::formats::documents::open_as_table;
-use crate::io::storage::Input;
-use crate::io::storage::{self, atomic};
+use crate::io::storage::{self, Input};
 use crate::io::syntax::options::TextOptions;
 use crate::io::table::entity_sets::is_entity_sets;
 use crate::io::table::kept;
 use crate::io::table::output::Output;
-use crate::io::table::parquet_types::Unreadable;
 use crate::io::table::print::{grid, json_lines, text_rows, write_csv_header, write_csv_rows};
-use crate::io::table::write::is_single_file;
+use crate::io::table::text_file;
+use crate::io::table::write::is_binary_file;
 use crate::sql::{Engine, Rows};
 
 /// The table format is laid out in memory and meant for reading, so it is truncated. The other formats stream every
@@ -64,12 +63,6 @@ impl Session {
         let opened = opened.collect::<Result<Vec<_>>>()?;
         kept::check_names(keep_columns, &Vec::from_iter(opened.iter().filter(|table| is_entity_sets(table))))?;
         for ((name, _), table) in tables.iter().zip(&opened) {
-            for Unreadable { column, reason } in table.unreadable() {
-                notes.count(
-                    "columns left out because their values would change",
-                    format_args!("`{column}` of {name}: {reason}"),
-                );
-            }
             engine.register(name, table, keep_columns)?;
         }
         notes.report(&*context.progress);
@@ -108,9 +101,9 @@ impl Session {
             return Ok(rows);
         };
         output.refuse_replacing(&self.inputs, context)?;
-        match output.path().and_then(|path| Some((path, text_format(path, options.format)?))) {
+        match output.path().filter(|path| !is_binary_file(path)).zip(options.format) {
             Some((path, format)) => {
-                atomic::write_with(path, context, |file| print(format, &schema, batches, file, path, None))?
+                text_file::write_with(path, context, |file| print(format, &schema, batches, file, path, None))?
             }
             None => {
                 // Drops the metadata, since a result need not be the same kind of table as its input.
@@ -120,16 +113,6 @@ impl Session {
             }
         }
         Ok(rows)
-    }
-}
-
-/// `None` if the output is Parquet or Arrow.
-fn text_format(output: &Path, chosen: Option<Format>) -> Option<Format> {
-    match storage::extension(output).as_str() {
-        _ if is_single_file(output) => None,
-        "csv" => chosen.or(Some(Format::Csv)),
-        "jsonl" | "ndjson" | "json" => chosen.or(Some(Format::JsonLines)),
-        _ => chosen,
     }
 }
 

@@ -18,6 +18,7 @@ use crate::io::syntax::text::TextFile;
 use crate::io::table::part::Part;
 use crate::io::table::read::{Table, is_part};
 use crate::io::table::spill::Spill;
+use crate::io::table::strays::table_files;
 use crate::io::table::widen::{wider_fields, with_schema};
 
 fn open_text(file: &InputFile, options: TextOptions, notes: &mut Tally, context: &Context) -> Result<OpenInput> {
@@ -31,12 +32,13 @@ fn open_text(file: &InputFile, options: TextOptions, notes: &mut Tally, context:
 }
 
 pub fn open_as_table(input: &Input, options: TextOptions, notes: &mut Tally, context: &Context) -> Result<Table> {
-    let mut listed = storage::list(input, context)?;
+    let listed = storage::list(input, context)?;
     let has_parts = listed.iter().any(is_part);
-    listed.retain(|file| match by_extension(file) {
-        Some(Format::Json | Format::Csv | Format::Tsv) if !has_parts => true,
-        _ => file.is_named() || is_part(file),
-    });
+    let is_read = |file: &InputFile| match by_extension(file) {
+        Some(Format::Json | Format::Csv | Format::Tsv) => !has_parts,
+        _ => is_part(file),
+    };
+    let listed = table_files(listed, is_read, context)?;
     let is_binary = match &listed[..] {
         _ if has_parts => true,
         [] => true,

@@ -9,7 +9,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::io::storage::store::{self, real_path};
-use crate::io::storage::{self, Input, InputFile, Origin, compression};
+use crate::io::storage::{self, Input, InputFile, Origin, compression, wholeness};
 use crate::io::syntax::delimited::{Delimiter, Dialect};
 use crate::io::syntax::json;
 use crate::io::syntax::options::TextOptions;
@@ -32,6 +32,8 @@ pub enum Format {
     Lines,
     /// The values of `--text`.
     Given(Vec<String>),
+    /// A file in a folder or pattern that is in no format above, and why. It gives one row, with that error.
+    Unreadable(String),
 }
 
 /// Options that override what would be detected about the inputs.
@@ -54,10 +56,16 @@ impl DocumentFile {
         (!texts.is_empty()).then(|| Self { file, format: Format::Given(texts.to_vec()) })
     }
 
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self.format, Format::Unreadable(_))
+    }
+
     /// Identifies the content. For an S3 object it is the ETag, which avoids a download.
     pub fn fingerprint(&self, context: &Context) -> String {
         match &self.format {
             Format::Given(texts) => format!("{:016x}", xxhash_rust::xxh3::xxh3_64(format!("{texts:?}").as_bytes())),
+            // It is never opened, so it may be huge, or change.
+            Format::Unreadable(_) => format!("not read: {}", self.file.path.file_name().unwrap_or_default().display()),
             _ if store::is_remote(&self.file.path) => self.file.stamp.clone(),
             // An unreadable file is reported later, when it is opened.
             _ => storage::content_hash([&self.file], context).unwrap_or_else(|_| "unreadable".into()),
@@ -105,6 +113,14 @@ fn by_content(file: &InputFile, options: &ReadOptions, notes: &mut Tally, contex
     Ok(Format::Text)
 }
 
+/// Several parts of one folder stand for its table, as when the shell has expanded `found/*.parquet`.
+fn check_named_parts(found: &[DocumentFile], context: &Context) -> Result<()> {
+    let parts = found.iter().map(|input| &input.file).filter(|file| file.is_named() && file.name.starts_with("part-"));
+    let folders = Vec::from_iter(parts.filter_map(|file| file.path.parent()).filter(|it| !store::is_remote(it)));
+    let mut shared = folders.chunk_by(PartialEq::eq).filter(|same| same.len() > 1);
+    shared.try_for_each(|same| wholeness::check_folder(same[0], context))
+}
+
 /// If `output` lies inside an input folder, its files are skipped.
 pub fn find(
     inputs: &[Input],
@@ -121,17 +137,22 @@ pub fn find(
             let format = match options.format.clone().or_else(|| by_extension(&file)) {
                 Some(format) => format,
                 None if file.origin == Origin::InFolder => {
-                    notes.count("files passed over because of their extension (see --from)", file.path.display());
-                    continue;
+                    let remedy = "if it is text, name its format with --from; if not, convert it or move it";
+                    let error = Error::invalid(file.path.display(), "its extension is that of no known format", remedy);
+                    Format::Unreadable(error.to_string())
                 }
-                None => by_content(&file, options, notes, context)?,
+                None => match by_content(&file, options, notes, context) {
+                    Err(error @ Error::Invalid { .. }) if !file.is_named() => Format::Unreadable(error.to_string()),
+                    format => format?,
+                },
             };
             found.push(DocumentFile { file, format });
         }
-        if found.len() == before {
+        if found[before..].iter().all(DocumentFile::is_unreadable) {
             let remedy = "give .parquet, .arrow, .jsonl, .csv, .tsv, .txt or .md files, or name the format with --from";
             return Err(Error::invalid(input.place().display(), "the folder has no documents", remedy));
         }
     }
+    check_named_parts(&found, context)?;
     Ok(found)
 }

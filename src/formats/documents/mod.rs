@@ -19,7 +19,6 @@ use arrow::datatypes::{Field, Fields};
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::limits::Limits;
 use crate::base::progress::Tally;
 use crate::io::table::columns::string_at;
 use crate::io::table::part::Part;
@@ -99,7 +98,8 @@ impl Documents {
         let mut rows_by_file = Vec::new();
         for group in files.chunk_by(|a, b| a.format == Format::Text && b.format == Format::Text) {
             let input = open_group(group, options, notes, context)?;
-            let rows = input.rows * options.columns.texts.len().max(1) as u64;
+            let texts = if input.is_unreadable { 1 } else { options.columns.texts.len().max(1) };
+            let rows = input.rows * texts as u64;
             rows_by_file.extend(std::iter::repeat_n(rows / group.len() as u64, group.len()));
             inputs.push(input);
         }
@@ -122,6 +122,7 @@ impl Documents {
         for input in opened {
             // An empty file has no columns to find.
             if input.rows > 0 || !input.schema.fields().is_empty() {
+                let columns = if input.is_unreadable { &Columns::default() } else { columns };
                 let roles = Roles::assign(&input.schema, columns, rows_before);
                 let mut roles = roles.map_err(|fault| fault.at(input.file.path.display()))?;
                 let name_of = |index: usize| input.schema.fields().get(index).map_or("", |field| field.name());
@@ -162,8 +163,8 @@ impl Documents {
     /// Opens the file only when the first batch is asked for.
     pub fn read(&self, stretch: Stretch) -> Stream<DocumentBatch> {
         let passed = self.passed.clone();
-        let limits = self.context.limits;
-        let open = move |stretch| read_rows(stretch, passed.clone(), limits);
+        let context = self.context.clone();
+        let open = move |stretch| read_rows(stretch, passed.clone(), &context);
         chained(Vec::from_iter((!stretch.rows.is_empty()).then_some(stretch)), open, self.context.cancellation.clone())
     }
 
@@ -187,19 +188,24 @@ impl Documents {
     }
 }
 
-fn read_rows(stretch: Stretch, passed: Arc<[Field]>, limits: Limits) -> Result<Stream<DocumentBatch>> {
+fn read_rows(stretch: Stretch, passed: Arc<[Field]>, context: &Context) -> Result<Stream<DocumentBatch>> {
     let Stretch { assigned, first, mut rows } = stretch;
     let per_row = assigned.roles.texts.len() as u64;
     let mut batches = (assigned.input.read)(rows.start / per_row)?;
+    let limits = context.limits;
+    // Each plain-text file is checked when it is read.
+    let is_one_file = assigned.input.sizes.is_none();
+    if is_one_file {
+        assigned.input.file.check_as_listed(context)?;
+    }
     let next = move || {
         if rows.is_empty() {
             return None;
         }
-        let Assigned { input: OpenInput { file, sizes, .. }, roles } = &*assigned;
+        let Assigned { input: OpenInput { file, .. }, roles } = &*assigned;
         let ended = || Err(Error::invalid(file.path.display(), "it has fewer rows than it had", "run again"));
         let batch = batches.next().unwrap_or_else(ended).and_then(|mut raw| {
-            // Plain-text files need no check: each is one row, and is read in one go.
-            if sizes.is_none() {
+            if is_one_file {
                 file.check_unchanged()?;
             }
             if per_row > 1 {

@@ -34,6 +34,8 @@ pub struct OpenInput {
     pub rows: u64,
     /// Each row's size, where that is known without reading it.
     pub sizes: Option<Vec<u64>>,
+    /// Whether its one row stands for a file that cannot be read, and so has none of the columns that the user names.
+    pub is_unreadable: bool,
     /// The file as a table, if it is one.
     pub part: Option<Part>,
     /// The columns of `schema` that come from the names of folders.
@@ -49,7 +51,8 @@ impl OpenInput {
         rows: u64,
         read: impl Fn(u64) -> Result<Stream<RawBatch>> + Send + Sync + 'static,
     ) -> Self {
-        Self { file, schema, rows, sizes: None, part: None, partition: Partition::default(), read: Box::new(read) }
+        let partition = Partition::default();
+        Self { file, schema, rows, sizes: None, is_unreadable: false, part: None, partition, read: Box::new(read) }
     }
 
     /// For a text file. A `Part` has these columns already.

@@ -57,7 +57,20 @@ fn read_file(file: &InputFile, encoding: Option<Charset>, context: &Context) -> 
         Err(error) if error.is_outage() => return Err(error),
         Err(error) => Err(RowError::new("unreadable file", error)),
     };
+    // A job has recorded the file as it was when it was listed.
+    file.check_as_listed(context)?;
     Ok(Row { id: Some(file.plain_name().to_owned()), text, notes })
+}
+
+/// One row, with `message` as its error.
+pub fn unreadable(file: &InputFile, message: &str) -> OpenInput {
+    let id = file.plain_name().to_owned();
+    let error = RowError::new("unknown format", message);
+    let rows_after = move |skipped| {
+        let row = Row { id: Some(id.clone()), text: Err(error.clone()), notes: Tally::default() };
+        Ok([Ok(row)].into_iter().skip(skipped))
+    };
+    OpenInput { sizes: Some(vec![0]), is_unreadable: true, ..of_rows(file.clone(), 1, rows_after) }
 }
 
 /// If the user named a single file, it must be readable. Otherwise an unreadable file becomes a row with an error.

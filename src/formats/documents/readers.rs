@@ -27,6 +27,7 @@ pub fn open_group(
         Format::Tsv => delimited::open(text()?, b'\t', options.text, columns, notes),
         Format::Lines => plain::lines(text()?),
         Format::Given(texts) => Ok(plain::given(file.clone(), texts)),
+        Format::Unreadable(message) => Ok(plain::unreadable(file, message)),
         Format::Text => plain::files(group.iter().map(|it| it.file.clone()).collect(), encoding, context),
     }
 }

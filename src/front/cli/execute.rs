@@ -18,11 +18,12 @@ fn layout(json: bool) -> Layout {
     if json { Layout::Json } else { Layout::Tables }
 }
 
-/// The command's own limits and `--offline` apply to it alone.
+/// The command's own limits, `--offline` and `--unfinished` apply to it alone.
 pub fn execute(cli: Cli, outer: &Commands) -> Result<()> {
     let mut commands = outer.clone();
     commands.context.limits = cli.limits.over(outer.context.limits);
     commands.context.offline |= cli.offline;
+    commands.context.unfinished |= cli.unfinished;
     match cli.command {
         Command::Convert(flags) => commands.convert(&flags.options()),
         Command::Inspect(flags @ Inspect { json, .. }) => commands.inspect(&flags.options(), layout(json)),

@@ -120,10 +120,10 @@ pub struct Extract {
     /// Parquet, Arrow, JSON Lines, CSV, TSV or text: files, folders, quoted patterns, s3:// URLs, or - for a pipe
     #[arg(required_unless_present = "text")]
     input: Vec<PathBuf>,
-    /// A folder for parts, which resumes; a .parquet or .arrow file; or - for Arrow [default: print JSON Lines]
+    /// A folder for parts, which resumes; a .parquet, .arrow, .jsonl, .csv or .tsv file; or - for Arrow [default: print JSON Lines]
     #[arg(long, short)]
     output: Option<PathBuf>,
-    /// Write text in this format to the -o file, or print it; such a run does not resume
+    /// Print this format, or write it to the -o file whatever its name; such a run does not resume
     #[arg(long, value_name = "FORMAT", conflicts_with = "append")]
     to: Option<extract::TextFormat>,
     /// A document to annotate; may be repeated

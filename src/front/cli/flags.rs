@@ -22,6 +22,9 @@ pub struct Cli {
     /// Forbid all downloads
     #[arg(long, global = true, env = "GNER_PIPE_OFFLINE", value_parser = FalseyValueParser::new(), help_heading = "Everywhere")]
     pub offline: bool,
+    /// Read a job that is unfinished, or a table that has lost parts
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub unfinished: bool,
     /// Show no progress or summaries; warnings and errors stay
     #[arg(long, short, global = true, help_heading = "Everywhere")]
     pub quiet: bool,

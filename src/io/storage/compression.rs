@@ -18,6 +18,12 @@ const OTHERS: [(&[u8], &str); 5] = [
     (b"\x04\x22\x4d\x18", "an LZ4"),
 ];
 
+/// A file's name without `.gz` or `.zst`.
+pub fn without_extension(name: &str) -> &str {
+    let is_compressed = |(_, last): &(&str, &str)| EXTENSIONS.contains(&&*last.to_lowercase());
+    name.rsplit_once('.').filter(is_compressed).map_or(name, |(plain, _)| plain)
+}
+
 pub type Bytes = Box<dyn Read + Send>;
 
 struct Expanding {

@@ -19,6 +19,7 @@ pub fn signature(path: &Path, context: &Context) -> String {
         return format!("{:?}", std::time::SystemTime::now());
     }
     // A path that does not exist locally may be a glob pattern or an S3 URL.
+    let context = &Context { unfinished: true, ..context.without_progress() };
     let listed = if path.exists() { Vec::new() } else { list(&path.into(), context).unwrap_or_default() };
     for file in listed {
         hash.update(format!("{:?} {} {}", file.name, file.size, file.stamp).as_bytes());

@@ -126,8 +126,7 @@ impl InputFile {
 
     /// The name as it would be without `.gz` or `.zst`, so that compressing a file changes no id.
     pub fn plain_name(&self) -> &str {
-        let is_compressed = |(_, last): &(&str, &str)| compression::EXTENSIONS.contains(&&*last.to_lowercase());
-        self.name.rsplit_once('.').filter(is_compressed).map_or(&self.name, |(plain, _)| plain)
+        compression::without_extension(&self.name)
     }
 
     pub fn extension(&self) -> String {
@@ -138,7 +137,7 @@ impl InputFile {
         Error::invalid(self.path.display(), "the file changed during the run", "run again once it is at rest")
     }
 
-    /// Cheap enough to call for every batch. It skips S3 objects, whose ETag is checked on every read.
+    /// Cheap enough to call for every batch. It skips S3 objects, whose ETag is checked on every read once they are open.
     pub fn check_unchanged(&self) -> Result<()> {
         if self.stamp.is_empty() || store::is_remote(&self.path) {
             return Ok(());
@@ -147,10 +146,10 @@ impl InputFile {
         if now.len() == self.size && stamp(&now) == self.stamp { Ok(()) } else { Err(self.changed()) }
     }
 
-    /// Like `check_unchanged`, but also checks S3 objects. For a file that another process listed.
-    #[cfg(feature = "python")]
+    /// Like `check_unchanged`, but also checks S3 objects, with a request.
     pub fn check_as_listed(&self, context: &Context) -> Result<()> {
-        let Some(location) = super::s3::Location::of(&self.path, context)? else { return self.check_unchanged() };
+        let location = super::s3::Location::of(&self.path, context)?.filter(|_| !self.stamp.is_empty());
+        let Some(location) = location else { return self.check_unchanged() };
         if location.find()?.is_some_and(|now| now.tag == self.stamp) { Ok(()) } else { Err(self.changed()) }
     }
 }

@@ -7,29 +7,28 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
 
+use super::hidden::is_hidden;
 use super::input::{Input, InputFile, Origin, name_below};
-use super::markers::warn_if_incomplete;
 use super::s3::Location;
-use super::store::{self, extension, real_path};
+use super::store::{self, real_path};
+use super::wholeness::{self, is_marker};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
-/// Names that start with `.` or `_` are skipped, as in Spark and pyarrow.
-fn is_hidden(name: &str) -> bool {
-    name.split('/').any(|part| part.starts_with(['.', '_']))
+#[derive(Default)]
+struct Listing {
+    files: Vec<InputFile>,
+    /// The folders with a marker of ours, which may have no parts to be noticed by.
+    marked: Vec<PathBuf>,
 }
 
-fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>, context: &Context) -> Result<()> {
+fn walk(folder: &Path, base: &Path, Listing { files, marked }: &mut Listing) -> Result<()> {
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().min_depth(1).into_iter();
-    let mut passed_over = Vec::new();
     let is_visible = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        let is_document = ["txt", "md", "csv", "tsv", "jsonl", "ann"].contains(&&*extension(entry.path()));
-        if name.starts_with('_') && is_document {
-            passed_over.push(entry.path().to_owned());
-        }
+        marked.extend(entry.path().parent().filter(|_| is_marker(&name)).map(Path::to_owned));
         !is_hidden(&name)
     };
     for entry in entries.filter_entry(is_visible) {
@@ -42,13 +41,6 @@ fn walk(folder: &Path, base: &Path, files: &mut Vec<InputFile>, context: &Contex
             },
         };
         files.push(InputFile::local(path, base, Origin::InFolder, metadata));
-    }
-    if let Some(first) = passed_over.first() {
-        context.progress.warn(&format!(
-            "files passed over because their names start with _: {} (such as {})",
-            passed_over.len(),
-            first.display()
-        ));
     }
     Ok(())
 }
@@ -66,46 +58,49 @@ fn bad_pattern(input: &Path, error: glob::PatternError) -> Error {
     Error::invalid(input.display(), format!("no such file, and not a pattern ({})", error.msg), "check the path")
 }
 
-fn list_local(input: &Path, context: &Context) -> Result<Vec<InputFile>> {
-    let mut files = Vec::new();
+fn list_local(input: &Path) -> Result<Listing> {
+    let mut listing = Listing::default();
     if let Some((base, pattern)) = split_pattern(input).filter(|_| !input.exists()) {
         let base = base.strip_prefix(".").unwrap_or(base);
         for path in glob::glob(&input.to_string_lossy()).map_err(|error| bad_pattern(input, error))? {
             let path = path.map_err(io::Error::from).at(input)?;
             match path.metadata().ok() {
                 _ if is_hidden(&name_below(&path, base)) && !is_hidden(pattern) => {}
-                Some(metadata) if metadata.is_dir() => walk(&path, base, &mut files, context)?,
-                metadata => files.push(InputFile::local(path, base, Origin::Matched, metadata)),
+                Some(metadata) if metadata.is_dir() => walk(&path, base, &mut listing)?,
+                metadata => listing.files.push(InputFile::local(path, base, Origin::Matched, metadata)),
             }
         }
-        return in_order(input, files);
+        return in_order(input, listing);
     }
     match input.metadata().at(input)? {
-        metadata if metadata.is_dir() => walk(input, input, &mut files, context)?,
+        metadata if metadata.is_dir() => walk(input, input, &mut listing)?,
         metadata if metadata.is_file() => {
             let base = input.parent().unwrap_or(input);
-            files.push(InputFile::local(input.to_owned(), base, Origin::Named, Some(metadata)));
+            listing.files.push(InputFile::local(input.to_owned(), base, Origin::Named, Some(metadata)));
         }
         _ => return Err(Error::invalid(input.display(), "this is a device", "give a file, a folder, or - for a pipe")),
     }
-    Ok(files)
+    Ok(listing)
 }
 
 /// Sorts the files by path, and removes the duplicates that arise when `**` matches both a folder and its files.
-fn in_order(input: &Path, mut files: Vec<InputFile>) -> Result<Vec<InputFile>> {
+fn in_order(input: &Path, Listing { mut files, marked }: Listing) -> Result<Listing> {
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files.dedup_by(|a, b| a.path == b.path);
-    if files.is_empty() && split_pattern(input).is_some() {
+    if !files.is_empty() || !marked.is_empty() {
+        return Ok(Listing { files, marked });
+    }
+    if split_pattern(input).is_some() {
         return Err(Error::invalid(input.display(), "no file has this name or matches it", "check the path"));
     }
-    if files.is_empty() {
-        return Err(io::Error::from(io::ErrorKind::NotFound)).at(input);
-    }
-    Ok(files)
+    Err(io::Error::from(io::ErrorKind::NotFound)).at(input)
 }
 
-fn list_remote(input: &Path, location: &Location, context: &Context) -> Result<Vec<InputFile>> {
-    let named = |entry| Ok(vec![InputFile::remote(entry, input.parent().unwrap_or(input), Origin::Named)]);
+fn list_remote(input: &Path, location: &Location, context: &Context) -> Result<Listing> {
+    let named = |entry| {
+        let file = InputFile::remote(entry, input.parent().unwrap_or(input), Origin::Named);
+        Ok(Listing { files: vec![file], marked: Vec::new() })
+    };
     // Asked first, since a key may be allowed to read objects and not to list them. It is then also denied those
     // that do not exist, so an error decides nothing. An empty object may be a folder's marker.
     let empty_object = match location.find() {
@@ -127,15 +122,20 @@ fn list_remote(input: &Path, location: &Location, context: &Context) -> Result<V
             files.extend(origin.map(|origin| InputFile { origin, ..file }));
         }
     }
+    let is_marking = |file: &&InputFile| {
+        let (folder, name) = file.name.rsplit_once('/').unwrap_or(("", &file.name));
+        is_marker(name) && !is_hidden(folder)
+    };
+    let marked = files.iter().filter(is_marking).filter_map(|file| Some(file.path.parent()?.to_owned())).collect();
     // Consoles make a folder as an empty object whose key ends in a slash, which object_store takes off.
     let folders: BTreeSet<PathBuf> =
         files.iter().flat_map(|file| file.path.ancestors().skip(1)).map(Path::to_owned).collect();
     files.retain(|file| file.size > 0 || !(folders.contains(&file.path) || file.extension().is_empty()));
     files.retain(|file| !file.name.is_empty() && !is_hidden(&file.name));
-    in_order(input, files)
+    in_order(input, Listing { files, marked })
 }
 
-/// The input's files, sorted by path.
+/// The input's files, sorted by path. A folder that is not the whole of its table is refused.
 pub fn list(input: &Input, context: &Context) -> Result<Vec<InputFile>> {
     list_except(input, None, context)
 }
@@ -151,18 +151,15 @@ pub fn list_except(input: &Input, excluded: Option<&Path>, context: &Context) ->
         let name = input.file_name().filter(|_| !store::is_standard(input)).unwrap_or("stdin".as_ref());
         return Ok(vec![InputFile::unlisted(input, &name.to_string_lossy(), store::open(input, context)?.size)]);
     }
-    let mut files = match Location::of(input, context)? {
+    let Listing { mut files, mut marked } = match Location::of(input, context)? {
         Some(location) => list_remote(input, &location, context)?,
-        None => list_local(input, context)?,
+        None => list_local(input)?,
     };
     if let Some(excluded) = excluded {
-        files.retain(|file| !real_path(&file.path).is_some_and(|path| path.starts_with(excluded)));
+        let is_excluded = |path: &Path| real_path(path).is_some_and(|path| path.starts_with(excluded));
+        files.retain(|file| !is_excluded(&file.path));
+        marked.retain(|folder| !is_excluded(folder));
     }
-    let parts = files.iter().filter(|file| !file.is_named() && file.extension() == "parquet");
-    let folders: BTreeSet<&Path> = parts.filter_map(|file| file.path.parent()).collect();
-    folders
-        .into_iter()
-        .chain(files.is_empty().then_some(input))
-        .try_for_each(|folder| warn_if_incomplete(folder, context))?;
+    wholeness::check(&files, marked, context)?;
     Ok(files)
 }

@@ -4,13 +4,16 @@ pub mod atomic;
 pub mod blob;
 pub mod compression;
 mod fingerprint;
+mod hidden;
 mod input;
+mod lakes;
 mod list;
 pub mod markers;
 pub mod memory;
 pub mod overwrite;
 mod s3;
 pub mod store;
+pub mod wholeness;
 
 use std::path::PathBuf;
 

@@ -55,6 +55,30 @@ pub fn count_errors(table: &Table) -> Result<u64> {
     Ok(failed as u64)
 }
 
+/// Refuses a text that `extract` kept without looking at it, as when it is too large. Scoring it would count its
+/// mentions against the model. Such a row has an error and no sentences.
+pub fn check_annotated(table: &Table) -> Result<()> {
+    const READ: [&str; 4] = ["id", "text", "sentences", "error"];
+    if !(table.has("confidence") && table.has("sentences")) || count_errors(table)? == 0 {
+        return Ok(());
+    }
+    for batch in table.batches(|name| READ.contains(&name)) {
+        let batch = batch?;
+        let column = |name, to| column(&batch, name, &to).map_err(|fault| fault.at(table.path.display()));
+        let ids = column("id", DataType::Utf8)?;
+        let texts = column("text", DataType::Utf8)?;
+        let errors = column("error", DataType::Utf8)?;
+        let sentences = column("sentences", schema::spans_type())?;
+        let is_unseen = |&row: &usize| errors.is_valid(row) && sentences.is_null(row) && texts.is_valid(row);
+        if let Some(row) = (0..batch.num_rows()).find(is_unseen) {
+            let place = row_place(&table.path, string_at(&ids, row).unwrap_or_default());
+            let problem = format!("it was never annotated ({})", string_at(&errors, row).unwrap_or_default());
+            return Err(Error::invalid(place, problem, "extract it again, or leave it out of both tables with `sql`"));
+        }
+    }
+    Ok(())
+}
+
 /// The distinct texts of a table's mentions.
 pub fn mention_texts(table: &Table) -> Result<HashSet<String>> {
     let mut texts = HashSet::new();

@@ -19,7 +19,9 @@ pub mod schema;
 pub mod seen_ids;
 pub mod shards;
 pub mod spill;
+pub mod strays;
 pub mod stream;
+pub mod text_file;
 pub mod widen;
 pub mod write;
 

@@ -8,6 +8,7 @@ use arrow::datatypes::{Fields, Schema, SchemaRef};
 use super::parquet_types::Unreadable;
 use super::part::{ARROW_EXTENSIONS, PARQUET_EXTENSIONS, Part};
 use super::schema::{self, column_names};
+use super::strays::table_files;
 use super::stream::{Stream, chained};
 use super::widen::wider_fields;
 use crate::base::cancellation::Cancellation;
@@ -41,8 +42,8 @@ fn in_both((ours, theirs): (Vec<String>, Vec<String>)) -> Vec<String> {
 
 impl Table {
     pub fn open(input: &Input, context: &Context) -> Result<Self> {
-        let found = storage::list(input, context)?.into_iter().filter(|file| file.is_named() || is_part(file));
-        Self::of_parts(input.place(), found.map(|file| Part::open(&file, context)), context)
+        let found = table_files(storage::list(input, context)?, is_part, context)?;
+        Self::of_parts(input.place(), found.iter().map(|file| Part::open(file, context)), context)
     }
 
     pub fn of_parts(path: &Path, opened: impl Iterator<Item = Result<Part>>, context: &Context) -> Result<Self> {

@@ -1,4 +1,4 @@
-//! Writes a table: atomically as one file or a folder of parts, or as a stream to standard output.
+//! Writes a table: atomically as one file, a file of text or a folder of parts, or as a stream to standard output.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -16,12 +16,13 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
 use super::checksum::{self, Hashing};
-use super::part::Container;
+use super::part::{ARROW_EXTENSIONS, Container, PARQUET_EXTENSIONS};
+use super::text_file::{Syntax, TextWriter};
 use super::widen::with_schema;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::atomic::Draft;
-use crate::io::storage::markers::{SUCCESS, SUCCESS_TEXT, UPLOADING, is_finished_folder};
+use crate::io::storage::markers::{SUCCESS, SUCCESS_TEXT, SUMMARY, UPLOADING, is_finished_folder};
 use crate::io::storage::overwrite::check_replaceable;
 use crate::io::storage::{extension, store};
 
@@ -29,26 +30,48 @@ const ROW_GROUP_ROWS: usize = 32_768;
 const ROW_GROUP_BYTES: usize = 32 << 20;
 const PART_BYTES: usize = 256 << 20;
 
-/// `None` for a folder.
-fn container_of(output: &Path) -> Option<Container> {
+/// A folder with one of these extensions would pass for a file.
+const OTHER_FILES: [&str; 34] = [
+    "txt", "text", "md", "html", "htm", "xml", "yaml", "yml", "pdf", "docx", "xlsx", "xls", "ods", "conll", "conllu",
+    "iob", "bio", "spacy", "orc", "avro", "db", "sqlite", "duckdb", "pkl", "pickle", "zip", "tar", "tgz", "gz", "gzip",
+    "zst", "zstd", "bz2", "xz",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Folder,
+    File(Container),
+    Text(Syntax),
+}
+
+fn form_of(output: &Path) -> Form {
     match extension(output).as_str() {
-        "parquet" => Some(Container::Parquet),
-        "arrow" | "feather" => Some(Container::ArrowFile),
-        "arrows" => Some(Container::ArrowStream),
-        _ => store::is_standard(output).then_some(Container::ArrowStream),
+        known if PARQUET_EXTENSIONS.contains(&known) => Form::File(Container::Parquet),
+        "arrows" => Form::File(Container::ArrowStream),
+        known if ARROW_EXTENSIONS.contains(&known) => Form::File(Container::ArrowFile),
+        _ if store::is_standard(output) => Form::File(Container::ArrowStream),
+        _ => Syntax::of(output).map_or(Form::Folder, Form::Text),
     }
 }
 
 pub fn is_single_file(output: &Path) -> bool {
-    container_of(output).is_some()
+    form_of(output) != Form::Folder
 }
 
-/// An output without a Parquet or Arrow extension is a folder, which may surprise a user who wrote `found.jsonl`.
-pub fn warn_if_named_like_a_file(folder: &Path, context: &Context) {
-    if ["jsonl", "json", "ndjson", "csv", "tsv", "txt", "gz", "zst", "xlsx"].contains(&&*extension(folder)) {
-        let remedy = "for text, give `extract` --to jsonl or --to csv, or see `export` and `sql --format`";
-        context.progress.warn(&format!("{} will be a folder of Parquet parts; {remedy}", folder.display()));
+/// Whether the name is that of a Parquet or Arrow file, or `-`.
+pub fn is_binary_file(output: &Path) -> bool {
+    matches!(form_of(output), Form::File(_))
+}
+
+/// Refuses the name of a file in a format that is not written.
+pub fn is_folder(output: &Path) -> Result<bool> {
+    let extension = extension(output);
+    if is_single_file(output) || !OTHER_FILES.contains(&extension.as_str()) {
+        return Ok(!is_single_file(output));
     }
+    let remedy =
+        "end the name in .parquet, .arrow, .jsonl, .csv or .tsv (text may add .gz or .zst), or in nothing for a folder";
+    Err(Error::invalid(output.display(), format!("a table is not written as .{extension}"), remedy))
 }
 
 /// Checked beforehand, because the Parquet writer panics on some unsupported types and never names the column.
@@ -75,7 +98,7 @@ pub fn check_fits_parquet(schema: &Schema, output: &Path) -> Result<()> {
 pub fn is_table_file(name: &str) -> bool {
     let number = name.strip_prefix("part-").and_then(|rest| rest.strip_suffix(".parquet"));
     number.is_some_and(|number| number.len() == 6 && number.parse::<u32>().is_ok())
-        || [SUCCESS, UPLOADING, super::shards::SPEC_FILE].contains(&name)
+        || [SUCCESS, SUMMARY, UPLOADING, super::shards::SPEC_FILE].contains(&name)
 }
 
 fn parquet_cause(error: ParquetError) -> io::Error {
@@ -138,6 +161,7 @@ enum Encoder {
     Parquet(Box<ParquetWriter<File>>),
     ArrowFile(Box<FileWriter<BufWriter<File>>>),
     ArrowStream(Box<StreamWriter<BufWriter<Box<dyn Write + Send>>>>),
+    Text(Box<TextWriter>),
 }
 
 /// Replaces dictionary types with their value types. An Arrow file allows one dictionary per column, but each batch
@@ -170,16 +194,22 @@ impl Encoder {
         }
     }
 
-    fn write(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        match self {
+    fn write(&mut self, batch: &RecordBatch, output: &Path) -> Result<()> {
+        let written = match self {
+            Self::Text(writer) => return writer.write(batch),
             Self::Parquet(writer) => writer.write(batch),
             Self::ArrowStream(writer) => writer.write(batch).and_then(|()| writer.flush()).map_err(arrow_cause),
-            Self::ArrowFile(writer) => writer.write(&with_schema(batch, writer.schema())?).map_err(arrow_cause),
-        }
+            Self::ArrowFile(writer) => {
+                let decoded = with_schema(batch, writer.schema()).map_err(|fault| fault.at(output.display()))?;
+                writer.write(&decoded).map_err(arrow_cause)
+            }
+        };
+        written.at(output)
     }
 
     fn finish(self) -> io::Result<()> {
         match self {
+            Self::Text(writer) => writer.finish(),
             Self::Parquet(writer) => writer.finish().map(drop),
             Self::ArrowFile(writer) => writer.into_inner().map_err(arrow_cause)?.flush(),
             Self::ArrowStream(writer) => writer.into_inner().map_err(arrow_cause)?.flush(),
@@ -205,14 +235,13 @@ impl TableWriter {
         if is_standard && io::stdout().is_terminal() {
             return refuse("an Arrow stream is not for a terminal", "pipe it to another command, or name a file");
         }
-        if container_of(output).is_none_or(|container| container == Container::Parquet) {
+        if matches!(form_of(output), Form::Folder | Form::File(Container::Parquet)) {
             check_fits_parquet(&schema, output)?;
         }
-        if !is_single_file(output) {
-            warn_if_named_like_a_file(output, context);
+        if is_folder(output)? {
             let ours = is_finished_folder(output, context)? || store::exists(&output.join(UPLOADING), context)?;
             check_replaceable(output, |name| ours && is_table_file(name), context)?;
-        } else if output.is_dir() && !is_standard {
+        } else if (output.is_dir() && !is_standard) || output.to_string_lossy().ends_with('/') {
             return refuse("this is a folder, but the output is one file", "give -o another name");
         }
         let draft = (!is_standard).then(|| Draft::new(output, context)).transpose()?;
@@ -223,9 +252,9 @@ impl TableWriter {
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let part = self.part.take().map_or_else(|| self.open_part(), Ok).at(&self.output)?;
+        let part = self.part.take().map_or_else(|| self.open_part(), Ok)?;
         let (encoder, _) = self.part.insert(part);
-        encoder.write(batch).at(&self.output)?;
+        encoder.write(batch, &self.output)?;
         let is_full = matches!(encoder, Encoder::Parquet(writer) if writer.bytes_written() >= PART_BYTES);
         if is_full && !is_single_file(&self.output) { self.close_part() } else { Ok(()) }
     }
@@ -238,25 +267,32 @@ impl TableWriter {
     pub fn finish(mut self) -> Result<()> {
         // A table with no rows still has its columns.
         if self.parts == 0 {
-            self.part = Some(self.open_part().at(&self.output)?);
+            self.part = Some(self.open_part()?);
         }
         self.close_part()?;
         if !is_single_file(&self.output) {
+            // Without the count, the loss of the last parts would leave no gap to notice.
+            self.attach(SUMMARY, &format!("{:#}\n", serde_json::json!({"parts": self.parts})))?;
             self.attach(SUCCESS, SUCCESS_TEXT)?;
         }
         self.draft.map_or(Ok(()), Draft::publish)
     }
 
-    fn open_part(&mut self) -> io::Result<(Encoder, Option<File>)> {
+    fn open_part(&mut self) -> Result<(Encoder, Option<File>)> {
         let name = format!("part-{:06}.parquet", self.parts);
         self.parts += 1;
-        let (path, container) = match (&self.draft, container_of(&self.output)) {
-            (None, _) => return Ok((Encoder::stream(io::stdout(), &self.schema)?, None)),
-            (Some(draft), Some(container)) => (draft.path(), container),
-            (Some(draft), None) => (draft.path().join(name), Container::Parquet),
+        let Self { output, schema, .. } = &*self;
+        let Some(draft) = &self.draft else { return Ok((Encoder::stream(io::stdout(), schema).at(output)?, None)) };
+        let form = form_of(output);
+        let file =
+            File::create(if form == Form::Folder { draft.path().join(name) } else { draft.path() }).at(output)?;
+        let into = file.try_clone().at(output)?;
+        let encoder = match form {
+            Form::Folder => Encoder::new(into, Container::Parquet, schema).at(output)?,
+            Form::File(container) => Encoder::new(into, container, schema).at(output)?,
+            Form::Text(syntax) => Encoder::Text(TextWriter::new(into, output, syntax, schema)?.into()),
         };
-        let file = File::create(path)?;
-        Ok((Encoder::new(file.try_clone()?, container, &self.schema)?, Some(file)))
+        Ok((encoder, Some(file)))
     }
 
     fn close_part(&mut self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::pattern_labels::{self, PatternLabel};
 use super::rule_options::RuleOptions;
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -63,14 +64,22 @@ fn may_be_cut(text: &str, mentions: &[Mention]) -> bool {
 
 impl Annotator {
     pub fn load(model: &Settings, options: &RuleOptions, context: &Context) -> Result<Self> {
-        options.check(model)?;
-        let rules = options.load(context)?;
-        let extractor = (!options.no_model).then(|| Extractor::load(model, context)).transpose()?;
+        let mut model = model.clone();
+        let pattern_labels = pattern_labels::take(&mut model, !options.no_model, context)?;
+        let is_all_patterns = !pattern_labels.is_empty() && model.labels.take_if(|left| left.is_empty()).is_some();
+        options.check(&model, !pattern_labels.is_empty())?;
+        let mut rules = options.load(context)?;
+        let rule_settings = options.job_settings(rules.as_ref());
+        for PatternLabel { label, pattern } in &pattern_labels {
+            rules.get_or_insert_default().patterns.use_built_in(pattern, label);
+        }
+        let needs_model = !options.no_model && !is_all_patterns;
+        let extractor = needs_model.then(|| Extractor::load(&model, context)).transpose()?;
         let model_labels = extractor.iter().flat_map(|extractor| &extractor.labels).map(String::as_str);
         let labels: BTreeSet<&str> = model_labels.chain(rules.iter().flat_map(Rules::labels)).collect();
         Ok(Self {
             labels: labels.into_iter().map(str::to_owned).collect(),
-            rule_settings: options.job_settings(rules.as_ref()),
+            rule_settings,
             extractor,
             rules,
             consistent: options.consistent,

@@ -7,6 +7,7 @@ pub mod cluster;
 mod groups;
 pub mod job;
 mod options;
+pub mod pattern_labels;
 mod rounds;
 mod rule_options;
 mod sink;
@@ -17,10 +18,11 @@ use std::path::Path;
 use arrow::array::RecordBatch;
 
 use crate::base::context::Context;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::formats::documents::DocumentFile;
 use crate::inference::scheduler::Pace;
-use crate::io::storage::{atomic, store};
+use crate::io::storage::store;
+use crate::io::table::text_file;
 use annotate::annotate;
 pub use annotate::{InMemory, in_memory};
 pub use annotator::{Annotated, Annotator};
@@ -88,11 +90,14 @@ impl Run<'_> {
                     .progress
                     .warn(&format!("{saved} of {rows} rows are saved; the same command goes on from there"));
             })?;
+            if round.plan.has_more && is_alone {
+                continue;
+            }
+            if round.plan.has_more {
+                let problem = "this shard is done, but other inputs wait until all shards are";
+                return Err(Error::invalid(folder.display(), problem, "then run every shard again"));
+            }
             match round.plan.conclude(&request)? {
-                _ if round.plan.has_more && is_alone => continue,
-                _ if round.plan.has_more => {
-                    context.progress.warn("other inputs wait for these; run every shard again once all are done")
-                }
                 Some(whole) if is_alone => return Ok(whole),
                 Some(whole) => context.progress.note(&format!("all shards are done, with {} rows", whole.rows)),
                 None => context.progress.note("this shard is done; _SUCCESS appears when the others are"),
@@ -124,11 +129,11 @@ pub fn run(options: &Options, print: &mut Print, context: &Context) -> Result<Su
         extractor.pace = pace;
     }
     let run = Run { options, files, annotator, pace, context };
-    let text_file = options.to.zip(options.output_path().filter(|path| !store::is_standard(path)));
-    let summary = match (folder, text_file) {
+    let chosen_text = options.to.zip(options.output_path().filter(|path| !store::is_standard(path)));
+    let summary = match (folder, chosen_text) {
         (Some(folder), _) => run.as_job(folder)?,
         (None, Some((format, path))) => {
-            atomic::write_with(path, context, |file| run.at_once(&mut format.printer(file, path)))?
+            text_file::write_with(path, context, |file| run.at_once(&mut format.printer(file, path)))?
         }
         (None, None) => run.at_once(print)?,
     };

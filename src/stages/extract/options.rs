@@ -13,10 +13,11 @@ use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::formats::documents::{self, DocumentFile, Documents, ReadOptions};
 use crate::inference::scheduler::Settings;
+use crate::io::storage::markers::JOB;
 use crate::io::storage::{Input, store};
 use crate::io::table::output::Output;
 use crate::io::table::schema;
-use crate::io::table::write::{is_single_file, warn_if_named_like_a_file};
+use crate::io::table::write::{is_binary_file, is_folder};
 
 pub struct Options {
     pub inputs: Vec<Input>,
@@ -44,14 +45,15 @@ impl Options {
         let read = || self.inputs.iter().chain(&self.rules.terms);
         self.output.iter().try_for_each(|output| output.refuse_replacing(read(), context))?;
         let is_table =
-            |output: &Output| output.path().is_none_or(|path| is_single_file(path) && !store::is_standard(path));
+            |output: &Output| output.path().is_none_or(|path| is_binary_file(path) && !store::is_standard(path));
         if self.to.is_some() && self.output.as_ref().is_some_and(is_table) {
             return Err(Error::invalid("--to", "the output is a table", "give -o a name such as found.jsonl"));
         }
-        if let Some(folder) = self.output_path().filter(|path| !is_single_file(path) && self.to.is_none()) {
-            job::check_folder(folder, context)?;
-            warn_if_named_like_a_file(folder, context);
-            return Ok(Some(folder));
+        if let Some(path) = self.output_path().filter(|path| self.to.is_none() && !store::is_standard(path)) {
+            // A job that has begun goes on, whatever the name of its folder.
+            if store::exists(&path.join(JOB), context)? || is_folder(path)? {
+                return job::check_folder(path, context).map(|_| Some(path));
+            }
         }
         let is_printed = self.output.is_none() || self.output_path().is_some_and(store::is_standard);
         if self.append || (self.share != Share::WHOLE && !is_printed) {

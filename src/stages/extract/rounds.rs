@@ -74,6 +74,7 @@ pub fn request(
         name: input.file.plain_name().to_owned(),
         content: input.fingerprint(context),
         path: plain_path(&input.file),
+        was_passed_over: input.is_unreadable() || input.file.name.split('/').any(|name| name.starts_with('_')),
         size_and_time: (input.file.size, input.file.modified.as_secs()),
     };
     let inputs = files.par_iter().map(record).collect();

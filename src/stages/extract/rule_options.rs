@@ -28,7 +28,8 @@ impl RuleOptions {
         !(self.patterns.is_empty() && self.own_patterns.is_empty() && self.terms.is_empty())
     }
 
-    pub(super) fn check(&self, model: &Settings) -> Result<()> {
+    /// `has_pattern_labels` tells that `--labels` names patterns.
+    pub(super) fn check(&self, model: &Settings, has_pattern_labels: bool) -> Result<()> {
         if self.ignore_case && self.terms.is_empty() {
             let remedy = "add --terms, or start a pattern's expression with (?i)";
             return Err(Error::invalid("--ignore-case", "it applies to terms, and there are none", remedy));
@@ -36,7 +37,7 @@ impl RuleOptions {
         if !self.no_model {
             return Ok(());
         }
-        if !self.has_rules() {
+        if !self.has_rules() && !has_pattern_labels {
             let remedy = "add --patterns, --pattern or --terms";
             return Err(Error::invalid("--no-model", "nothing is left to find mentions with", remedy));
         }

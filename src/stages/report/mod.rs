@@ -40,6 +40,9 @@ pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Resu
     let gold = options.gold.as_ref().map(|gold| corpus::open(gold, context)).transpose()?;
     refuse_replacing_input(&options.output, [&options.input].into_iter().chain(&options.gold), context)?;
     let tables = Vec::from_iter([&table].into_iter().chain(&gold));
+    if gold.is_some() {
+        tables.iter().copied().try_for_each(entity_sets::check_annotated)?;
+    }
     let filter = entity_sets::label_filter(options.labels.as_deref(), &tables, context)?;
     let examples = table.rows.min(options.examples as u64);
     let mut report = Report::new(examples as usize, gold.is_some(), options.seed);

@@ -159,7 +159,9 @@ impl Coordinator {
             let problem = "parts that the workers wrote are not there";
             return Err(Error::invalid(folder.display(), problem, "give a folder that all nodes share"));
         }
-        let whole = round.plan.conclude(&self.request)?;
-        if round.plan.has_more { self.plan_round() } else { self.options.check_strict(&whole.unwrap_or_default()) }
+        if round.plan.has_more {
+            return self.plan_round();
+        }
+        self.options.check_strict(&round.plan.conclude(&self.request)?.unwrap_or_default())
     }
 }

@@ -48,8 +48,8 @@ impl Worker {
     pub fn write(&mut self, assignment: &Assignment, annotator: &Annotator, context: &Context) -> Result<Summary> {
         let Briefing { target, reading, limits, strict, .. } = &self.briefing;
         let context = &Context { limits: *limits, ..context.clone() };
-        // Plain-text files need no check: each is one row, and is read in one go.
-        let mut tables = assignment.files.iter().filter(|input| input.format != Format::Text);
+        // Before they are opened, since a file that has changed may no longer open. Plain text is not opened yet.
+        let mut tables = assignment.files.iter().filter(|input| input.format != Format::Text && !input.is_unreadable());
         tables.try_for_each(|input| input.file.check_as_listed(context))?;
 
         let paths: Vec<PathBuf> = assignment.files.iter().map(|input| input.file.path.clone()).collect();

@@ -34,11 +34,6 @@ impl Request {
         new: &mut Vec<usize>,
     ) {
         let given: HashSet<&String> = self.inputs.iter().map(|input| &input.path).collect();
-        let is_there = |path: &str| {
-            let exists =
-                |suffix: &&str| store::exists(format!("{path}{suffix}").as_ref(), &self.context).unwrap_or(true);
-            path == "-" || ["", ".gz", ".zst"].iter().any(exists)
-        };
         let mut absent: HashMap<&String, Vec<&String>> = HashMap::new();
         for ((round, places), _) in rounds.iter().zip(places).zip(finished).filter(|(_, is_finished)| **is_finished) {
             let unmatched = round.inputs.iter().zip(places).filter(|(_, place)| place.is_none());
@@ -50,12 +45,26 @@ impl Request {
         new.retain(|&place| {
             let input = &self.inputs[place];
             let Some(paths) = absent.get_mut(&input.content) else { return true };
-            let Some(moved) = paths.iter().position(|path| !is_there(path)) else { return true };
+            let Some(moved) = paths.iter().position(|path| !self.is_there(path)) else { return true };
             let example = format!("{} is now {}", paths.swap_remove(moved), input.path);
             notes.count("finished inputs that have moved, and are not annotated again", example);
             false
         });
+        notes.tell(&*self.context.progress);
+    }
+
+    /// A job goes on with the files that it began with.
+    pub(super) fn leave_out_passed_over(&self, new: &mut Vec<usize>) {
+        let mut notes = Tally::default();
+        for place in new.extract_if(.., |place| self.inputs[*place].was_passed_over) {
+            notes.count("files that this job began without (--append gives them rows)", &self.inputs[place].name);
+        }
         notes.report(&*self.context.progress);
+    }
+
+    fn is_there(&self, path: &str) -> bool {
+        let exists = |suffix: &&str| store::exists(format!("{path}{suffix}").as_ref(), &self.context).unwrap_or(true);
+        path == "-" || ["", ".gz", ".zst"].iter().any(exists)
     }
 
     /// Refuses a recorded input that is missing or has changed. `places` and `new` are from `locate`.
@@ -79,9 +88,13 @@ impl Request {
             if !may_be_absent {
                 return self.refuse(format!("the job's input {} is missing", input.name), "give the same inputs");
             }
-            if input.path != "-" && new_names.contains(&input.name) {
-                let risk = "if it is that one moved and changed, its old rows are now there twice";
-                self.context.progress.warn(&format!("a new input has the name of the finished {}; {risk}", input.path));
+            if new_names.contains(&input.name) && !self.is_there(&input.path) {
+                let problem = format!(
+                    "the finished {} is gone, and a new input has its name: if that is it, moved and changed, \
+                     its rows would be there twice",
+                    input.path
+                );
+                return self.refuse(problem, "if it is another file, rename it or give the folder above it");
             }
         }
         Ok(())

@@ -52,12 +52,12 @@ pub fn intended(name: &str) -> Option<&str> {
 
 pub fn is_ours(name: &str) -> bool {
     let name = intended(name).unwrap_or(name);
-    parse(name).is_some() || is_table_file(name) || is_of_ray_format_1(name) || [JOB, SUMMARY].contains(&name)
+    parse(name).is_some() || is_table_file(name) || is_of_ray_format_1(name) || name == JOB
 }
 
 /// Whether the file is left over from a job or table that the job with this `id` replaced.
 pub fn is_replaced(id: &str, name: &str) -> bool {
     let name = intended(name).unwrap_or(name);
-    let is_older = (is_table_file(name) && name != SUCCESS) || is_of_ray_format_1(name);
+    let is_older = (is_table_file(name) && ![SUCCESS, SUMMARY].contains(&name)) || is_of_ray_format_1(name);
     parse(name).map_or(is_older, |(_, owner)| owner != id)
 }

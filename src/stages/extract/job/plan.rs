@@ -150,6 +150,7 @@ impl Request {
             first_row,
             boundaries: Vec::new(),
             inputs: selected.iter().map(|&place| self.inputs[place].clone()).collect(),
+            has_every_file: true,
             adopts_ray_parts: false,
             model_change: None,
         }
@@ -228,6 +229,8 @@ impl Request {
             let done: HashSet<_> = done.map(|input| (&input.path, &input.content)).collect();
             new.retain(|&place| !done.contains(&(&self.inputs[place].path, &self.inputs[place].content)));
             self.leave_out_moved(&rounds, &finished, &places, &mut new);
+        } else if !rounds.iter().any(|round| round.has_every_file) {
+            self.leave_out_passed_over(&mut new);
         }
         for (index, round) in rounds.iter().enumerate() {
             self.check_inputs(round, finished[index], &places[index], &new)?;

@@ -21,6 +21,9 @@ pub struct InputRecord {
     pub name: String,
     pub content: String,
     pub path: String,
+    /// Whether it is a file that a job without `has_every_file` left out of its inputs.
+    #[serde(skip)]
+    pub was_passed_over: bool,
     /// The size in bytes and the modification time in seconds, by which a Ray job of format 1 identified an input.
     #[serde(skip)]
     pub size_and_time: (u64, u64),
@@ -37,6 +40,9 @@ pub struct Round {
     /// The first row of each share, followed by the round's number of rows.
     pub boundaries: Vec<u64>,
     pub inputs: Vec<InputRecord>,
+    /// False in a job that began without its folders' unreadable files, and those whose names start with `_`.
+    #[serde(default)]
+    pub has_every_file: bool,
     /// Whether it continues a Ray job of format 1, whose parts are then kept and not cleared away.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopts_ray_parts: bool,
