@@ -96,7 +96,7 @@ def test_a_link_that_leads_nowhere_is_not_passed_over(job, tmp_path, caplog):
 
 def test_a_folder_is_resumed_by_the_same_job_and_replaced_only_on_request(job, tmp_path, caplog):
     assert job("a.parquet", "-o", "out", parts=2) == 130
-    assert "unfinished" in run("sql", "SELECT 1", "-t", "t=out").stderr
+    assert "unfinished" in run("sql", "SELECT 1", "-t", "t=out", status=1).stderr
     begun = contents(tmp_path / "out")
     assert job("a.parquet", "-o", "out", "--min-score=0.9") == 1
     assert "had --min-score" in caplog.text

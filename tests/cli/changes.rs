@@ -84,7 +84,7 @@ fn readers_notice_a_part_that_is_missing_or_has_a_changed_byte() {
     readers.iter().for_each(|reader| scratch.refuses(reader, &[&part, "checksum"]));
 
     fs::remove_file(scratch.path(&part)).unwrap();
-    readers.iter().for_each(|reader| assert!(scratch.ok(reader).1.contains("out has lost 1 of its parts")));
+    readers.iter().for_each(|reader| scratch.refuses(reader, &["out has lost 1 of its parts"]));
     scratch.ok(&APPEND);
     assert_eq!(column(&scratch.rows("out"), "text"), json!(["Chile", "Peru"]));
 }

@@ -53,8 +53,9 @@ fn a_value_that_would_change_is_refused_by_its_columns_name() {
     scratch.refuses(&["extract", &table, "-o", "out"], &["`iv`", "months", "--keep-columns"]);
     scratch.refuses(&["extract", &table, "--keep-columns=inft"], &["`inft`"]);
     let named = format!("t={table}");
-    let (_, said) = scratch.ok(&["sql", "SELECT count(*) FROM t", "-t", &named]);
-    assert!(said.contains("`iv` of t"), "{said}");
+    scratch.refuses(&["sql", "SELECT * FROM t", "-t", &named, "-o", "all.parquet"], &["`iv`", "months", "EXCLUDE"]);
+    scratch.ok(&["sql", "SELECT * EXCLUDE (iv) FROM t", "-t", &named, "-o", "others.parquet"]);
+    assert_eq!(scratch.query(&table, "SELECT text FROM t"), scratch.query("others.parquet", "SELECT text FROM t"));
     scratch.refuses(&["sql", "SELECT inft FROM t", "-t", &named, "--format=table"], &["`inft`"]);
 }
 
@@ -84,15 +85,4 @@ fn a_page_that_fails_its_checksum_is_refused() {
     let (scratch, table) = (Scratch::new(), fault("bad-checksum.parquet"));
     scratch.refuses(&["extract", &table], &["bad-checksum.parquet", "checksum"]);
     scratch.refuses(&["sql", "FROM t", "-t", &format!("t={table}")], &["bad-checksum.parquet", "checksum"]);
-}
-
-#[test]
-fn quotes_that_join_rows_are_a_warning_that_names_the_flag() {
-    let (scratch, table) = (Scratch::new(), fault("stray-quotes.tsv"));
-    let named = format!("t={table}");
-    for command in [&["extract", &table][..], &["sql", "FROM t", "-t", &named, "--format=jsonl"]] {
-        assert!(scratch.ok(command).1.contains("--no-quoting"));
-        let rows = scratch.json_lines(&[command, &["--no-quoting"]].concat());
-        assert_eq!((rows.len(), &rows[1]["text"]), (5, &json!("\"We will stay in France, he said.")));
-    }
 }

@@ -66,7 +66,7 @@ fn kills_interrupts_and_a_rival_process_leave_the_rows_of_an_undisturbed_run() {
     let said = format!("{} of {LONG_JOB_ROWS} rows are saved", saved.len());
     assert!(interrupted.status.code() == Some(130) && String::from_utf8_lossy(&interrupted.stderr).contains(&said));
     assert!(saved == expected[..saved.len()] && !is_finished(&scratch));
-    assert!(scratch.ok(&["sql", "SELECT count(*) FROM t", "-t", "t=out"]).1.contains("out is unfinished"));
+    scratch.refuses(&["sql", "SELECT count(*) FROM t", "-t", "t=out"], &["out is unfinished"]);
 
     for attempt in 0..6 {
         let mut child = start(&scratch, &LONG_JOB);
