@@ -7,24 +7,41 @@ use crate::base::error::Fault;
 
 /// Each can add a level to the tree that the planner walks by recursion.
 const MOST_OPERATORS: usize = 10_000;
+/// The planner's time grows with the square of a chain's length.
+const MOST_LINKS: usize = 512;
 
-/// Values, names and commas do not count, so a list after `IN` may have any length.
-pub fn check_length(statement: &str) -> Result<(), Fault> {
-    let is_operator = |token: &&Token| match token {
-        Token::Word(word) => ["AND", "OR", "UNION", "INTERSECT", "EXCEPT", "JOIN", "IS", "LIKE", "AT"]
-            .iter()
-            .any(|it| word.value.eq_ignore_ascii_case(it)),
-        Token::Whitespace(_) | Token::Comma | Token::LParen | Token::RParen | Token::Period => false,
+fn is_any_of(token: &Token, words: &[&str]) -> bool {
+    matches!(token, Token::Word(word) if words.iter().any(|it| word.value.eq_ignore_ascii_case(it)))
+}
+
+/// Whether the token is an operator of which a chain can be made.
+fn is_link(token: &Token) -> bool {
+    matches!(token, Token::Plus | Token::Minus | Token::Mul | Token::Div | Token::Mod | Token::StringConcat)
+        || is_any_of(token, &["AND", "OR", "UNION", "INTERSECT", "EXCEPT", "JOIN"])
+}
+
+fn is_operator(token: &Token) -> bool {
+    match token {
+        Token::Word(_) => is_link(token) || is_any_of(token, &["IS", "LIKE", "AT"]),
+        Token::Comma | Token::LParen | Token::RParen | Token::Period => false,
         other => !matches!(other, Token::Number(..) | Token::SingleQuotedString(_)),
-    };
-    let tokens = Tokenizer::new(&DuckDbDialect {}, statement).tokenize().unwrap_or_default();
-    match tokens.iter().filter(is_operator).count() {
-        ..=MOST_OPERATORS => Ok(()),
-        count => Err(Fault::new(
-            format!("the query has {count} operators, and the limit is {MOST_OPERATORS}"),
-            "use IN with a list, or join a table of the values",
-        )),
     }
+}
+
+/// Values, with their signs, names and commas do not count, so a list after `IN` may have any length.
+pub fn check_length(statement: &str) -> Result<(), Fault> {
+    let mut tokens = Tokenizer::new(&DuckDbDialect {}, statement).tokenize().unwrap_or_default();
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    let is_sign = |it: &&[Token]| matches!(it, [Token::Comma | Token::LParen, Token::Minus, Token::Number(..)]);
+    let signs = tokens.windows(3).filter(is_sign).count();
+    let count = |is_counted: fn(&Token) -> bool| tokens.iter().filter(|token| is_counted(token)).count() - signs;
+    let (count, what, most) = match (count(is_link), count(is_operator)) {
+        (..=MOST_LINKS, ..=MOST_OPERATORS) => return Ok(()),
+        (..=MOST_LINKS, all) => (all, "operators", MOST_OPERATORS),
+        (links, _) => (links, "operators such as AND, OR, UNION and +", MOST_LINKS),
+    };
+    let problem = format!("the query has {count} {what}, and the limit is {most}");
+    Err(Fault::new(problem, "use IN with a list, or join a table of the values"))
 }
 
 /// Returns the statements that end with `;`, and the unfinished text after them, unless that is blank or a comment.
