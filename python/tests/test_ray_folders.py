@@ -1,11 +1,9 @@
 """The Ray job's folder is `extract`'s. Here the job's actor runs in this process, without Ray."""
 
-import json
 import logging
 import os
 import shutil
 import sys
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -135,39 +133,9 @@ def test_ray_finishes_what_shards_began_and_appends_other_formats(job, tmp_path,
     assert [row["text"] for row in rows("other")] == [WORD, "Chad"]
 
 
-@pytest.fixture
-def unfinished_ray_job_of_format_1(job, tmp_path):
-    """Its first and last parts, which hold 4 of the 10 rows."""
+def test_a_ray_job_of_format_1_is_refused_untouched(job, tmp_path, caplog):
     shutil.copytree(STORED / "unfinished-ray-job", tmp_path, dirs_exist_ok=True)
-    [[name, stamp]] = json.loads((tmp_path / "out/_ray-job.json").read_text())["inputs"]
-    changed = int(stamp.split()[-1])
-    os.utime(name, (changed, changed))
-    return name, rows("out")
-
-
-@pytest.mark.parametrize("program", ["ray", "extract"])
-def test_a_ray_job_of_format_1_is_resumed(job, unfinished_ray_job_of_format_1, caplog, program):
-    source, stored = unfinished_ray_job_of_format_1
-    if program == "ray":
-        assert job(source, "-o", "out") == 0
-    said = caplog.text if program == "ray" else run("extract", source, "-o", "out").stderr
-    assert "resuming after 4 of 10 rows" in said
-    found = rows("out")
-    assert [*found[:3], found[-1]] == stored
-    # An earlier starter wrote those rows.
-    assert "goes on from row 3" in said
-    change = json.loads(Path("out/_job.json").read_text())["model_change"]
-    assert change["earlier_rows"] == [{"start": 0, "end": 3}, {"start": 9, "end": 10}]
-    assert [row["id"] for row in found] == [row["id"] for row in alone(source)]
-
-
-def test_a_ray_job_of_format_1_is_left_alone_by_another_job(
-    unfinished_ray_job_of_format_1, tmp_path
-):
-    source, _ = unfinished_ray_job_of_format_1
     before = contents(tmp_path / "out")
-    assert "--min-score" in run("extract", source, "-o", "out", "--min-score=0.9", status=1).stderr
-    assert "is missing" in run("extract", "a.parquet", "-o", "out", status=1).stderr
-    os.utime(source, (0, 0))
-    assert "another size or time" in run("extract", source, "-o", "out", status=1).stderr
+    assert job("in.parquet", "-o", "out") == 1
+    assert "format 1" in caplog.text
     assert contents(tmp_path / "out") == before

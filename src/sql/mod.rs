@@ -54,8 +54,6 @@ pub struct Engine {
     session: SessionContext,
     cancellation: Cancellation,
     tables: Vec<String>,
-    /// A table or view of the user's may take one of these names, which older queries were free to use.
-    replaceable_views: Vec<String>,
     /// The files that DataFusion reads itself.
     handed_over: Vec<Part>,
 }
@@ -104,7 +102,6 @@ impl Engine {
             session,
             cancellation,
             tables: Vec::new(),
-            replaceable_views: Vec::new(),
             handed_over: Vec::new(),
         })
     }
@@ -112,14 +109,9 @@ impl Engine {
     /// For a table of entity sets, this also registers its views, with those of the columns `keep` that it has.
     pub fn register(&mut self, name: &str, table: &Table, keep: &[String]) -> Result<()> {
         if is_entity_sets(table) {
-            self.add(&format!("{name}_sentences"), View::Sentences.over(table, keep)?)?;
-            self.add(&format!("{name}_mentions"), View::Mentions.over(table, keep)?)?;
-            for (suffix, view) in [("contexts", View::Contexts), ("entities", View::Entities)] {
-                let name = format!("{name}_{suffix}").to_lowercase();
-                if !self.tables.contains(&name) {
-                    self.add(&name, view.over(table, keep)?)?;
-                    self.replaceable_views.push(name);
-                }
+            let views = [View::Sentences, View::Mentions, View::Contexts, View::Entities];
+            for (suffix, view) in ["sentences", "mentions", "contexts", "entities"].into_iter().zip(views) {
+                self.add(&format!("{name}_{suffix}"), view.over(table, keep)?)?;
             }
         }
         // DataFusion's own Parquet reader is preferred: it skips the columns and row groups that a query does not
@@ -157,18 +149,10 @@ impl Engine {
     fn add(&mut self, name: &str, provider: Arc<dyn datafusion::catalog::TableProvider>) -> Result<()> {
         // SQL folds a name that is not quoted to lower case.
         let name = name.to_lowercase();
-        if self.replaceable_views.contains(&name) {
-            self.remove(&name);
-        }
         let registered = self.session.register_table(TableReference::bare(name.as_str()), provider);
         registered.map_err(|error| failure(&format!("table {name}"), "give each table its own name", &error))?;
         self.tables.push(name);
         Ok(())
-    }
-
-    fn remove(&self, name: &str) {
-        // The only error is an unknown catalogue.
-        let _ = self.session.deregister_table(TableReference::bare(name));
     }
 
     /// `place` names the query in errors.
@@ -213,12 +197,7 @@ impl Engine {
         statements::check_length(sql).map_err(|fault| fault.at(place))?;
         // COPY and INSERT would bypass our checks on outputs, and could overwrite an input.
         let options = SQLOptions::new().with_allow_dml(false);
-        let plan = || self.runtime.block_on(gner_pipe_planner::plan(&self.session, sql, options));
-        let planned = plan().or_else(|error| {
-            let is_taken = |view: &&String| error.to_string().contains(&format!("'{view}' already exists"));
-            self.remove(self.replaceable_views.iter().find(is_taken).cloned().ok_or(error)?.as_str());
-            plan()
-        });
+        let planned = self.runtime.block_on(gner_pipe_planner::plan(&self.session, sql, options));
         planned.map_err(|error| failure(place, &remedy, &error))
     }
 

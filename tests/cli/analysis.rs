@@ -29,14 +29,6 @@ fn the_view_of_entities_has_a_row_for_each_thing_that_a_row_names() {
 }
 
 #[test]
-fn a_table_or_view_of_the_users_may_have_the_name_of_the_view_of_entities() {
-    let scratch = with_mail();
-    assert_eq!(sql(&scratch, "SELECT term FROM t_entities", &["-t", "t_entities=terms.csv"]).len(), 5);
-    let own = sql(&scratch, "CREATE VIEW t_entities AS SELECT 1 AS one; SELECT * FROM t_entities", &[]);
-    assert_eq!(own, [json!({"one": 1})]);
-}
-
-#[test]
 fn a_mention_has_its_context_without_a_join() {
     let scratch = with_mail();
     let joined = "SELECT mention_context(t.text, m.spans) AS context FROM t_mentions m JOIN t USING (id) ORDER BY 1";

@@ -1,6 +1,6 @@
-//! The built-in model: labels in plain words, nesting on request, and jobs that an earlier one began.
+//! The built-in model: labels in plain words, and nesting on request.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{Scratch, column, mentions, project};
 
@@ -59,56 +59,4 @@ fn labels_lists_measured_scores_or_a_models_fixed_labels() {
     let fixed = scratch.ok(&["labels", "--model", &project("tests/data/format-1/model")]).0;
     assert!(fixed.contains("protein") && fixed.contains("labels are fixed"), "{fixed}");
     scratch.refuses(&["labels", "--model", "."], &["gner.json"]);
-}
-
-/// A job of two shards with a row each, of which the first `done` are finished.
-fn job_of_the_earlier_starter(done: usize, threshold: f64) -> Scratch {
-    let scratch = Scratch::new();
-    scratch.write("a.csv", "text\nMaria Lopez lives in Peru.\nAda left London.\n");
-    for shard in ["--shard=0/2", "--shard=1/2"].into_iter().take(done) {
-        scratch.ok(&["extract", "a.csv", "-o", "out", shard]);
-    }
-    let mut job = record(&scratch, "_job.json");
-    job["settings"]["--model"] = json!("with fingerprint 3c2b2c681096bd99");
-    job["settings"]["--min-score"] = json!(threshold);
-    scratch.write("out/_job.json", job.to_string());
-    scratch
-}
-
-fn record(scratch: &Scratch, start_of_name: &str) -> Value {
-    let name = scratch.names("out").into_iter().find(|name| name.starts_with(start_of_name)).unwrap();
-    serde_json::from_slice(&std::fs::read(scratch.path("out").join(name)).unwrap()).unwrap()
-}
-
-#[test]
-fn an_unfinished_job_of_the_earlier_starter_goes_on_and_records_the_change() {
-    let scratch = job_of_the_earlier_starter(1, 0.5);
-    let command = ["extract", "a.csv", "-o", "out", "--shard=1/2"];
-    scratch.refuses(&[&command[..], &["-m", &project("tests/data/format-1/model")]].concat(), &["--model"]);
-    scratch.refuses(&[&command[..], &["--min-score=0.9"]].concat(), &["--min-score"]);
-    assert!(scratch.ok(&command).1.contains("goes on from row 1"));
-    let change = &record(&scratch, "_job.json")["model_change"];
-    assert_eq!((&change["from_row"], &change["earlier_rows"]), (&json!(1), &json!([{"start": 0, "end": 1}])));
-    assert_eq!(scratch.rows("out").len(), 2);
-    assert!(!scratch.ok(&command).1.contains("earlier release"));
-}
-
-#[test]
-fn a_finished_job_of_the_earlier_starter_changes_model_only_for_what_is_appended() {
-    let scratch = job_of_the_earlier_starter(2, 0.5);
-    let before = record(&scratch, "_job.json");
-    assert!(!scratch.ok(&["extract", "a.csv", "-o", "out"]).1.contains("earlier release"));
-    scratch.write("b.csv", "text\nOla Berg flew to Oslo.\n");
-    assert!(scratch.ok(&["extract", "a.csv", "b.csv", "-o", "out", "--append"]).1.contains("goes on from row 2"));
-    assert_eq!(record(&scratch, "_job.json"), before);
-    assert_eq!(record(&scratch, "_job-1-")["model_change"]["from_row"], 2);
-    assert_eq!(scratch.rows("out").len(), 3);
-}
-
-#[test]
-fn a_threshold_that_the_user_gave_the_earlier_starter_must_be_given_again() {
-    let scratch = job_of_the_earlier_starter(1, 0.8);
-    let command = ["extract", "a.csv", "-o", "out", "--shard=1/2"];
-    scratch.refuses(&command, &["--min-score 0.8"]);
-    assert!(scratch.ok(&[&command[..], &["--min-score=0.8"]].concat()).1.contains("goes on from row 1"));
 }

@@ -15,7 +15,6 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::formats::documents::{DocumentFile, Documents, ReadOptions};
 use crate::inference::device::Precision;
-use crate::inference::model_files::STARTER;
 use crate::io::storage::InputFile;
 use crate::io::storage::store::real_path;
 use crate::io::table::write::check_fits_parquet;
@@ -75,7 +74,6 @@ pub fn request(
         content: input.fingerprint(context),
         path: plain_path(&input.file),
         was_passed_over: input.is_unreadable() || input.file.name.split('/').any(|name| name.starts_with('_')),
-        size_and_time: (input.file.size, input.file.modified.as_secs()),
     };
     let inputs = files.par_iter().map(record).collect();
     // An interrupted hash would make its input look changed, so the run stops here.
@@ -83,8 +81,6 @@ pub fn request(
     Ok(Request {
         folder: folder.to_owned(),
         settings,
-        has_given_threshold: options.extractor.min_score.is_some(),
-        uses_starter: options.extractor.model == STARTER && !options.rules.no_model,
         inputs,
         shares: Some(options.share.count),
         overwrite: options.overwrite,
@@ -133,12 +129,6 @@ impl PlannedRound {
         if self.documents.rows != recorded {
             let problem = format!("they now give {} rows, but gave {recorded}", self.documents.rows);
             return Err(Error::invalid("the inputs", problem, "finish the job with the release that began it"));
-        }
-        if let Some(change) = self.plan.round().model_change.as_ref().filter(|_| self.plan.changes_model) {
-            if self.plan.action == Action::Resume {
-                self.plan.record_again(request)?;
-            }
-            request.context.progress.warn(&change.warning());
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod incomplete_tables;
 mod outputs;
 mod pattern_labels;
 mod queries;
+mod stored_jobs;
 mod unread_inputs;
 
 /// `extract` by one pattern, which needs no model.

@@ -9,11 +9,9 @@ mod matching;
 mod names;
 mod parts;
 mod plan;
-mod ray_format_1;
 mod request;
 mod round;
 mod share;
-mod starter_change;
 mod summary;
 mod widening;
 

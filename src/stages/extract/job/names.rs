@@ -35,14 +35,11 @@ pub fn first_row(id: &str, name: &str) -> Option<u64> {
     parse(name).filter(|&(_, owner)| owner == id && name.starts_with("part-"))?.0.parse().ok()
 }
 
-/// The first row of a part, if `name` is a part of a Ray job of format 1.
-pub fn first_row_of_ray_part(name: &str) -> Option<u64> {
-    name.strip_prefix("part-")?.strip_suffix(".parquet").filter(|row| row.len() == 12)?.parse().ok()
-}
-
+/// Such a job is never resumed, but `--overwrite` replaces it.
 fn is_of_ray_format_1(name: &str) -> bool {
     let is_draft = name.strip_prefix(UNFINISHED_PREFIX).is_some_and(|rest| rest.len() == 32 && !rest.contains('.'));
-    name == RAY_JOB || first_row_of_ray_part(name).is_some() || is_draft
+    let row = name.strip_prefix("part-").and_then(|rest| rest.strip_suffix(".parquet"));
+    name == RAY_JOB || row.is_some_and(|row| row.len() == 12 && row.parse::<u64>().is_ok()) || is_draft
 }
 
 /// The final name of a temporary file, or `None` if `name` is not one.

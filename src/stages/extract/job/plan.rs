@@ -6,11 +6,11 @@ use std::path::Path;
 use arrow::datatypes::SchemaRef;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::names;
 use super::parts::Target;
 use super::request::Request;
 use super::round::{FORMAT_VERSION, Round, json};
 use super::summary::Summary;
-use super::{names, ray_format_1};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::io::storage::markers::{JOB, RAY_JOB, SUCCESS, SUCCESS_TEXT, is_finished_folder};
@@ -38,8 +38,6 @@ pub struct Plan {
     pub selected: Vec<usize>,
     /// Whether new inputs or unfinished rounds remain after that round.
     pub has_more: bool,
-    /// Whether that round's `model_change` is new, and so not yet recorded.
-    pub changes_model: bool,
 }
 
 impl Plan {
@@ -74,9 +72,6 @@ impl Plan {
     /// If every share is finished, writes `_SUCCESS` and returns the whole job's summary.
     pub fn conclude(&self, Request { folder, context, .. }: &Request) -> Result<Option<Summary>> {
         let listed = store::names(folder, context)?;
-        if self.action == Action::Nothing && !listed.iter().any(|name| name == JOB) {
-            return ray_format_1::summary(folder, &listed, context).map(Some);
-        }
         let mut total = Summary::default();
         for (number, round) in self.rounds.iter().enumerate() {
             let Some(summary) = round.finished(number, folder, &listed, context)? else { return Ok(None) };
@@ -112,31 +107,33 @@ pub fn check_folder(folder: &Path, context: &Context) -> Result<Vec<String>> {
 pub fn plan(request: &Request) -> Result<Plan> {
     let listed = check_folder(&request.folder, &request.context)?;
     let is_whole = listed.iter().any(|name| name == SUCCESS);
-    let everything = Vec::from_iter(0..request.inputs.len());
+    if listed.iter().any(|name| name == RAY_JOB) {
+        let problem = "the folder holds a Ray job of format 1, which can be read, but not resumed or added to";
+        return match request.overwrite {
+            true => Ok(request.start(Action::Replace, "")),
+            false => request.refuse(problem.into(), "finish it with the release that began it, give -o another name"),
+        };
+    }
     let rounds = match Round::read_all(&request.folder, &request.context) {
         Err(Error::Invalid { .. }) if request.overwrite => {
-            return Ok(request.start(Action::Replace, "damaged", everything));
+            return Ok(request.start(Action::Replace, "damaged"));
         }
         rounds => rounds?,
     };
     let replaced = rounds.first().map_or(String::new(), |first| first.id.clone());
     let continued = if !rounds.is_empty() {
         request.go_on(rounds, &listed)
-    } else if listed.iter().any(|name| name == RAY_JOB) {
-        request.go_on_from_ray_format_1(is_whole, &listed)
     } else if is_whole {
         request.refuse("the folder holds another table".into(), "give -o another name")
     } else {
-        return Ok(request.start(Action::Start, "", everything));
+        return Ok(request.start(Action::Start, ""));
     };
     // --overwrite keeps an unfinished job that matches the request, so that repeating the command resumes it. It also
     // keeps a finished one with several shares, or else the last process to start would delete the others' work.
-    let is_spared = |plan: &Plan| {
-        let is_same_job = plan.action == Action::Resume || (plan.action == Action::Start && !plan.has_more);
-        is_same_job && (!is_whole || request.shares.is_some_and(|count| count > 1))
-    };
+    let is_spared =
+        |plan: &Plan| plan.action == Action::Resume && (!is_whole || request.shares.is_some_and(|count| count > 1));
     if request.overwrite && !continued.as_ref().is_ok_and(is_spared) {
-        return Ok(request.start(Action::Replace, &replaced, everything));
+        return Ok(request.start(Action::Replace, &replaced));
     }
     continued
 }
@@ -151,63 +148,18 @@ impl Request {
             boundaries: Vec::new(),
             inputs: selected.iter().map(|&place| self.inputs[place].clone()).collect(),
             has_every_file: true,
-            adopts_ray_parts: false,
-            model_change: None,
         }
     }
 
     /// Plans a new job. Its id is a hash of the request, so every process computes the same one. The hash includes
     /// the id of the `replaced` job, so the two differ.
-    fn start(&self, action: Action, replaced: &str, selected: Vec<usize>) -> Plan {
+    fn start(&self, action: Action, replaced: &str) -> Plan {
+        let selected = Vec::from_iter(0..self.inputs.len());
         let inputs: Vec<_> = self.inputs.iter().map(|input| (&input.name, &input.content)).collect();
         let described = serde_json::json!([replaced, self.settings, self.shares.unwrap_or(1), inputs]).to_string();
         let id = xxh3_64(described.as_bytes()) as u32;
         let rounds = vec![self.round(format!("{id:08x}"), 0, &selected)];
-        Plan { action, rounds, number: 0, has_more: selected.len() < inputs.len(), selected, changes_model: false }
-    }
-
-    fn refuse_new_input(&self, new: Option<usize>) -> Result<()> {
-        let Some(place) = new.filter(|_| !self.append) else { return Ok(()) };
-        let problem = format!("input {} is not one of the job here", self.inputs[place].name);
-        self.refuse(problem, "add --append to annotate the new files too")
-    }
-
-    fn refuse_other_shares<T>(&self, shares: u32) -> Result<T> {
-        let problem = format!("the unfinished job here has {shares} shard(s), not {}", self.shares.unwrap_or(1));
-        self.refuse(problem, &format!("give --shard I/{shares}"))
-    }
-
-    /// Continues a Ray job of format 1. A finished one is left untouched unless there are inputs to append.
-    fn go_on_from_ray_format_1(&self, is_whole: bool, listed: &[String]) -> Result<Plan> {
-        let (selected, earlier_starter) = ray_format_1::locate_inputs(self)?;
-        let new = (0..self.inputs.len()).find(|place| selected.binary_search(place).is_err());
-        self.refuse_new_input(new)?;
-        if is_whole && new.is_none() {
-            return Ok(self.start(Action::Nothing, "", selected));
-        }
-        if self.shares.is_some_and(|count| count > 1) {
-            return self.refuse_other_shares(1);
-        }
-        let mut plan = self.start(Action::Start, "", selected);
-        plan.rounds[0].adopts_ray_parts = true;
-        self.take_over(plan, earlier_starter, listed, names::first_row_of_ray_part)
-    }
-
-    /// Has the plan's round go on with this release's starter, if an earlier one began the job.
-    fn take_over(
-        &self,
-        mut plan: Plan,
-        earlier_starter: Option<&str>,
-        listed: &[String],
-        first_row: impl Fn(&str) -> Option<u64>,
-    ) -> Result<Plan> {
-        if let Some(model) = earlier_starter {
-            let round = &mut plan.rounds[plan.number];
-            round.model_change = Some(self.model_change(model, listed, first_row)?);
-            round.settings = self.settings.clone();
-            plan.changes_model = true;
-        }
-        Ok(plan)
+        Plan { action, rounds, number: 0, selected, has_more: false }
     }
 
     fn go_on(&self, mut rounds: Vec<Round>, listed: &[String]) -> Result<Plan> {
@@ -217,9 +169,7 @@ impl Request {
         }
         let number = finished.iter().position(|is_finished| !is_finished).unwrap_or(rounds.len() - 1);
         let current = &rounds[number];
-        let earlier_starter = self.check_settings(&current.settings)?;
-        let id = current.id.clone();
-        let first_row = |name: &str| names::first_row(&id, name);
+        self.check_same_settings(&current.settings)?;
 
         let (places, mut new) = self.locate(&rounds);
         if self.append {
@@ -235,19 +185,14 @@ impl Request {
         for (index, round) in rounds.iter().enumerate() {
             self.check_inputs(round, finished[index], &places[index], &new)?;
         }
-        self.refuse_new_input(new.first().copied())?;
+        if let Some(&place) = new.first().filter(|_| !self.append) {
+            let problem = format!("input {} is not one of the job here", self.inputs[place].name);
+            return self.refuse(problem, "add --append to annotate the new files too");
+        }
         if finished[number] && !new.is_empty() {
             let round = self.round(current.id.clone(), current.first_row + current.rows().max(1), &new);
             rounds.push(round);
-            let plan = Plan {
-                action: Action::Append,
-                rounds,
-                number: number + 1,
-                selected: new,
-                has_more: false,
-                changes_model: false,
-            };
-            return self.take_over(plan, earlier_starter, listed, first_row);
+            return Ok(Plan { action: Action::Append, rounds, number: number + 1, selected: new, has_more: false });
         }
 
         let selected: Vec<usize> = places[number].iter().flatten().copied().collect();
@@ -260,10 +205,11 @@ impl Request {
         } else if finished[number] {
             Action::Nothing
         } else {
-            return self.refuse_other_shares(current.shares());
+            let shares = current.shares();
+            let problem = format!("the unfinished job here has {shares} shard(s), not {}", self.shares.unwrap_or(1));
+            return self.refuse(problem, &format!("give --shard I/{shares}"));
         };
         let has_more = !new.is_empty() || finished[number + 1..].contains(&false);
-        let plan = Plan { action, rounds, number, selected, has_more, changes_model: false };
-        self.take_over(plan, earlier_starter.filter(|_| !finished[number]), listed, first_row)
+        Ok(Plan { action, rounds, number, selected, has_more })
     }
 }

@@ -8,8 +8,6 @@ use super::round::InputRecord;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 
-pub const START_AGAIN: &str = "add --overwrite to start again";
-
 /// One process's share of the rows, as `--shard I/N` gives it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Share {
@@ -25,9 +23,6 @@ pub struct Request {
     pub folder: PathBuf,
     /// The options that affect the output, keyed by flag.
     pub settings: Map<String, Value>,
-    /// Whether `--min-score` in `settings` came from the user, and not from the model.
-    pub has_given_threshold: bool,
-    pub uses_starter: bool,
     pub inputs: Vec<InputRecord>,
     /// The number of shares. A cluster passes `None`, which accepts whatever number the job has.
     pub shares: Option<u32>,
@@ -38,7 +33,7 @@ pub struct Request {
 
 impl Request {
     pub(super) fn refuse<T>(&self, problem: String, remedy: &str) -> Result<T> {
-        Err(Error::invalid(self.folder.display(), problem, format!("{remedy}, or {START_AGAIN}")))
+        Err(Error::invalid(self.folder.display(), problem, format!("{remedy}, or add --overwrite to start again")))
     }
 
     pub(super) fn check_same_settings(&self, earlier: &Map<String, Value>) -> Result<()> {
@@ -48,7 +43,10 @@ impl Request {
             let before = earlier.get(flag).unwrap_or(&Value::Null);
             if before != now {
                 let problem = format!("the job here had {flag} {}, not {}", shown(before), shown(now));
-                return self.refuse(problem, "repeat its command");
+                // An upgrade may have changed the built-in model under the same command.
+                let by_model = "name the model that began it with --model (for a built-in one, its folder under \
+                                models/ in that release's source)";
+                return self.refuse(problem, if flag == "--model" { by_model } else { "repeat its command" });
             }
         }
         Ok(())

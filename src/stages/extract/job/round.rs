@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::names;
-use super::starter_change::ModelChange;
 use super::summary::Summary;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
@@ -24,9 +23,6 @@ pub struct InputRecord {
     /// Whether it is a file that a job without `has_every_file` left out of its inputs.
     #[serde(skip)]
     pub was_passed_over: bool,
-    /// The size in bytes and the modification time in seconds, by which a Ray job of format 1 identified an input.
-    #[serde(skip)]
-    pub size_and_time: (u64, u64),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,12 +39,6 @@ pub struct Round {
     /// False in a job that began without its folders' unreadable files, and those whose names start with `_`.
     #[serde(default)]
     pub has_every_file: bool,
-    /// Whether it continues a Ray job of format 1, whose parts are then kept and not cleared away.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub adopts_ray_parts: bool,
-    /// Set in the round in which this release's starter took the place of an earlier one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model_change: Option<ModelChange>,
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path, context: &Context) -> Result<Option<T>> {

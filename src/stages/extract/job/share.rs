@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
+use super::names;
 use super::parts::{PartWriter, stored_summary, taken};
 use super::plan::{Action, Plan};
 use super::request::Request;
 use super::round::{Round, json, read_json};
 use super::summary::Summary;
-use super::{names, ray_format_1};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::markers::SUCCESS;
@@ -57,11 +57,6 @@ impl Plan {
         }
         Err(Error::invalid(folder.display(), "another job has just begun here", "give -o another name"))
     }
-
-    /// Replaces the record of a round that is resumed.
-    pub fn record_again(&self, Request { folder, context, .. }: &Request) -> Result<()> {
-        store::put(&folder.join(names::round(&self.round().id, self.number)), &json(self.round()), context)
-    }
 }
 
 /// Rows are counted from the round's first.
@@ -87,15 +82,12 @@ impl OpenShare {
             _lock: lock(&lock_path, false)?,
             rows: round.boundaries[index as usize]..round.boundaries[index as usize + 1],
             missing: Vec::new(),
-            writer: PartWriter::new(plan.target(folder), schema.clone(), context),
+            writer: PartWriter::new(plan.target(folder), schema, context),
             needs_empty_part: round.rows() == 0 && index == 0,
             summary_path: folder.join(names::share_summary(&round.id, plan.number, index)),
             lock_path,
             context: context.clone(),
         };
-        if round.adopts_ray_parts {
-            ray_format_1::adopt_parts(plan.target(folder), schema, context)?;
-        }
         let listed = store::names(folder, context)?;
         share.find_saved_rows(&listed)?;
         share.writer.target.check_not_replaced(context)?;
