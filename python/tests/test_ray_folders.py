@@ -121,7 +121,7 @@ def test_extract_finishes_what_ray_began(job, tmp_path):
     assert (tmp_path / "whole/_SUCCESS").read_text() == (tmp_path / "out/_SUCCESS").read_text()
 
 
-def test_ray_finishes_what_shards_began_and_appends_other_formats(job, tmp_path, caplog):
+def test_ray_finishes_what_a_share_began_and_appends_other_formats(job, tmp_path, caplog):
     run("extract", "a.parquet", "-o", "out", "--shard=1/2")
     assert job("a.parquet", "-o", "out") == 0
     assert "resuming after" in caplog.text

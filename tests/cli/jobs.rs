@@ -84,16 +84,16 @@ fn kills_interrupts_and_a_rival_process_leave_the_rows_of_an_undisturbed_run() {
 }
 
 #[test]
-fn shards_of_one_file_share_its_text_evenly_and_the_last_one_finishes_the_folder() {
+fn shares_of_one_file_split_its_text_evenly_and_the_last_one_finishes_the_folder() {
     let scratch = Scratch::new();
     scratch.write("a.jsonl", format!("{}\n{}", json!({"text": "Peru is far. ".repeat(90)}), lines(0..32)));
     let expected = scratch.json_lines(&["extract", "a.jsonl"]);
-    let shard = |which| ["extract", "a.jsonl", "-o", "out", "--overwrite", "--shard", which];
-    let together = ["2/3", "0/3"].map(|which| start(&scratch, &shard(which)));
+    let share = |which| ["extract", "a.jsonl", "-o", "out", "--overwrite", "--shard", which];
+    let together = ["2/3", "0/3"].map(|which| start(&scratch, &share(which)));
     together.into_iter().for_each(|child| assert!(child.wait_with_output().unwrap().status.success()));
     assert!(!is_finished(&scratch));
-    scratch.refuses(&["extract", "a.jsonl", "-o", "out", "--shard", "1/2"], &["3 shard(s), not 2"]);
-    scratch.ok(&shard("1/3"));
+    scratch.refuses(&["extract", "a.jsonl", "-o", "out", "--shard", "1/2"], &["3 share(s), not 2"]);
+    scratch.ok(&share("1/3"));
     assert!(rows(&scratch) == expected && is_finished(&scratch));
     let record = &parsed(&std::fs::read(scratch.path("out/_job.json")).unwrap())[0];
     assert_eq!(record["boundaries"], json!([0, 1, 17, 33]));

@@ -132,7 +132,7 @@ pub struct Extract {
     /// The format of every input, if not the one that its name or content implies
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     from: Option<DocumentFormat>,
-    /// Do share I of N, counting from 0; all shards write to one folder
+    /// Do share I of N, counting from 0; all shares are written to one folder
     #[arg(long, value_name = "I/N", value_parser = values::shard)]
     shard: Option<Share>,
     #[command(flatten)]

@@ -1,7 +1,7 @@
 //! Which rows the model reads together.
 //!
 //! If a model reads several sentences at once, consecutive rows of one file that have the same `doc_id` are one
-//! text to it. Where a group ends depends only on the document's own rows, so a shard or a resumed job that starts
+//! text to it. Where a group ends depends only on the document's own rows, so a share or a resumed job that starts
 //! inside a document finds the same groups by reading some rows on either side of its own.
 
 use std::collections::VecDeque;

@@ -94,13 +94,13 @@ impl Run<'_> {
                 continue;
             }
             if round.plan.has_more {
-                let problem = "this shard is done, but other inputs wait until all shards are";
-                return Err(Error::invalid(folder.display(), problem, "then run every shard again"));
+                let problem = "this share is done, but other inputs wait until all shares are";
+                return Err(Error::invalid(folder.display(), problem, "then run every share again"));
             }
             match round.plan.conclude(&request)? {
                 Some(whole) if is_alone => return Ok(whole),
-                Some(whole) => context.progress.note(&format!("all shards are done, with {} rows", whole.rows)),
-                None => context.progress.note("this shard is done; _SUCCESS appears when the others are"),
+                Some(whole) => context.progress.note(&format!("all shares are done, with {} rows", whole.rows)),
+                None => context.progress.note("this share is done; _SUCCESS appears when the others are"),
             }
             return Ok(share.writer.saved);
         }

@@ -206,7 +206,7 @@ impl Request {
             Action::Nothing
         } else {
             let shares = current.shares();
-            let problem = format!("the unfinished job here has {shares} shard(s), not {}", self.shares.unwrap_or(1));
+            let problem = format!("the unfinished job here has {shares} share(s), not {}", self.shares.unwrap_or(1));
             return self.refuse(problem, &format!("give --shard I/{shares}"));
         };
         let has_more = !new.is_empty() || finished[number + 1..].contains(&false);
