@@ -84,6 +84,15 @@ def test_other_tools_tables_are_read_as_extract_reads_them(job, name):
     assert rows("out") == alone(source)
 
 
+def test_a_file_that_cannot_be_read_is_a_row_with_an_error(job, tmp_path):
+    (tmp_path / "in").mkdir()
+    shutil.copy("a.parquet", "in")
+    (tmp_path / "in/b.png").write_bytes(b"\x89PNG")
+    assert job("in", "-o", "out") == 0
+    assert [row["id"] for row in rows("out") if row["error"]] == ["b.png"]
+    assert job("in", "-o", "strict", "--strict") == 1
+
+
 def test_a_link_that_leads_nowhere_is_not_passed_over(job, tmp_path, caplog):
     (tmp_path / "in").mkdir()
     shutil.copy("a.parquet", "in")

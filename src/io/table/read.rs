@@ -24,7 +24,6 @@ pub struct Table {
     pub schema: SchemaRef,
     pub rows: u64,
     /// The labels that `extract` looked for in every part, with its model or its rules. `None` if a part does not say.
-    #[allow(dead_code)]
     pub asked_labels: Option<Vec<String>>,
     /// Whether `path` is a corpus, of which this is a temporary copy.
     pub is_converted: bool,
