@@ -1,5 +1,7 @@
 //! Corpora as tables of entity sets.
 
+mod printed;
+
 use std::collections::HashMap;
 
 use arrow::array::RecordBatch;
@@ -93,7 +95,7 @@ pub fn read(
         }
         Ok(())
     };
-    let mut reader = Reader { settings, context, notes, sink: &mut sink };
+    let mut reader = Reader::new(settings, context, notes, &mut sink);
     inputs.iter().try_for_each(|input| reader.read(input))?;
     write(&entity_sets::encode(&batch)?)?;
     Ok(summary)
@@ -117,9 +119,7 @@ fn converted(input: &Input, context: &Context) -> Result<Table> {
     read(inputs, &Settings::default(), |_| true, |batch| spill.write(batch), &mut notes, context)
         .map_err(with_flags_explained)?;
     notes.report(&*context.progress);
-    let mut table = spill.into_table(input.place(), context)?;
-    table.is_converted = true;
-    Ok(table)
+    spill.into_table(input.place(), context)
 }
 
 /// Other tools' tables may have our columns too, but their entities have no `spans`.
@@ -129,19 +129,27 @@ fn is_ours(table: &Table) -> bool {
     !matches!(item.data_type(), DataType::Struct(fields) if fields.find("spans").is_none())
 }
 
-fn has_only_text_files(input: &Input, context: &Context) -> bool {
+/// The input's files, if none of them is a table.
+fn text_files(input: &Input, context: &Context) -> Option<Vec<InputFile>> {
     let is_table =
         |file: &InputFile| is_part(file) || file.is_named() && is_binary_table(file, context).unwrap_or(true);
-    storage::list(input, context).is_ok_and(|files| !files.is_empty() && !files.iter().any(is_table))
+    storage::list(input, context).ok().filter(|files| !files.is_empty() && !files.iter().any(is_table))
 }
 
-/// One of our tables as it is, or a corpus as `convert` reads it without flags, in a temporary file.
+/// One of our tables as it is, even as JSON Lines or CSV, or else a corpus as `convert` reads it without flags.
 pub fn open_table(input: &Input, context: &Context) -> Result<Table> {
-    match Table::open(input, context) {
-        Ok(table) if !is_ours(&table) && import::recognises(&table.parts[0].file, context) => converted(input, context),
-        Err(_) if has_only_text_files(input, context) => converted(input, context),
-        opened => opened,
-    }
+    let mut copy = match Table::open(input, context) {
+        Ok(table) if !is_ours(&table) && import::recognises(&table.parts[0].file, context) => {
+            converted(input, context)?
+        }
+        Ok(table) => return Ok(table),
+        Err(error) => {
+            let files = text_files(input, context).ok_or(error)?;
+            printed::open(input, &files, context)?.map_or_else(|| converted(input, context), Ok)?
+        }
+    };
+    copy.is_converted = true;
+    Ok(copy)
 }
 
 /// As `open_table`, for entity sets alone.

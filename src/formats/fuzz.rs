@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::progress::Tally;
 use crate::ner::mention::{EntitySet, Mention, check_sentences, check_span};
 use crate::ner::text::CharText;
+use crate::ner::text::folded::Case;
 
 fn check_row(row: &EntitySet) {
     let text = CharText::new(&row.text);
@@ -36,7 +37,7 @@ fn read_documents(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// `target` is a format of `convert`, `detect` for any, or `documents` for `extract`'s readers.
+/// `target` is a format of `convert`, `detect` for any, or `documents` or `terms` for `extract`'s readers.
 /// For brat, the bytes before the first NUL are the annotations, and the rest the text.
 #[doc(hidden)]
 pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
@@ -48,13 +49,21 @@ pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     if target == "documents" {
         return drop(read_documents(&path));
     }
+    if target == "terms" {
+        return drop(documents::read_terms(&[path.into()], Case::Exact, &Context::silent()));
+    }
     let settings = Settings { format: (target != "detect").then(|| target.to_owned()), ..Settings::default() };
     let mut sink = |row, _: &mut Tally| {
         check_row(&row);
         Ok(())
     };
-    let _ = Reader { settings: &settings, context: &Context::silent(), notes: &mut Tally::default(), sink: &mut sink }
-        .read(&path.into());
+    let context = Context::silent();
+    let _ = Reader::new(&settings, &context, &mut Tally::default(), &mut sink).read(&path.clone().into());
+    #[cfg(feature = "cli")]
+    if target == "spans" {
+        // Reaches the reader of the tables that `extract` prints.
+        drop(super::corpus::open(&path.into(), &context));
+    }
 }
 
 #[cfg(test)]
@@ -69,7 +78,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         let scratch = tempfile::tempdir().unwrap();
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
-        for target in crate::formats::import::format_names().chain(["documents"]) {
+        for target in crate::formats::import::format_names().chain(["documents", "terms"]) {
             let files = crate::io::storage::list(&seeds.join(target).into(), &Context::silent()).unwrap();
             let read = |file: &crate::io::storage::InputFile| std::fs::read(&file.path).unwrap();
             let seeds: Vec<_> = files.iter().map(read).collect();

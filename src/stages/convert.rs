@@ -90,6 +90,13 @@ impl<'a> Selection<'a> {
                 remedy,
             ));
         }
+        let initial = |label: &str| label.chars().next().map(|c| c.to_lowercase().to_string());
+        for dropped in self.labels_seen.iter().filter(|&label| !wanted.contains(label)) {
+            if let Some(label) = absent.iter().find(|label| initial(label) == initial(dropped)) {
+                let problem = format!("no mention is labelled {label}, and those labelled {dropped} would be dropped");
+                return Err(Error::invalid("--keep-labels", problem, format!("correct {label}, or leave it out")));
+            }
+        }
         absent.into_iter().for_each(|label| notes.count("labels to keep that no mention has", label));
         Ok(())
     }

@@ -3,17 +3,21 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use arrow::array::{Array, BooleanArray, RecordBatch};
+use arrow::compute::filter_record_batch;
+
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
-use crate::formats::corpus;
+use crate::formats::corpus::{self, UniqueIds};
 use crate::formats::export::{BratFolder, Format, TextWriter, Writer};
-use crate::io::storage::Input;
-use crate::io::storage::overwrite::refuse_replacing_input;
-use crate::io::storage::{atomic, store};
+use crate::formats::import::has_reviews;
+use crate::io::storage::overwrite::{is_sheet_of_mentions, may_hold_corrections, refuse_replacing_only_input};
+use crate::io::storage::{Input, InputFile, atomic, store};
 use crate::io::table::entity_sets::COLUMNS_WITH_WORDS;
 use crate::io::table::kept::{self, KeptColumns};
 use crate::io::table::read::{Table, row_place};
+use crate::ner::mention::EntitySet;
 
 pub struct Options {
     pub input: Input,
@@ -32,50 +36,96 @@ pub struct Summary {
     pub mentions: u64,
 }
 
-fn write(
-    table: &Table,
-    kept: &KeptColumns,
-    options: &Options,
-    writer: &mut dyn Writer,
-    context: &Context,
-) -> Result<Summary> {
+/// Leaves out the rows that `extract` could not process, which would seem to have no mentions, and takes their column
+/// of errors, the last, off `others`.
+fn without_failures(rows: &mut Vec<EntitySet>, others: &RecordBatch, notes: &mut Tally) -> Result<RecordBatch> {
+    let mut others = others.clone();
+    let errors = others.remove_column(others.num_columns() - 1).logical_nulls();
+    let mut is_kept = Vec::new();
+    rows.retain(|row| {
+        let has_failed = !row.text.is_empty() && errors.as_ref().is_none_or(|errors| errors.is_valid(is_kept.len()));
+        if has_failed {
+            notes.count(
+                "rows left out because `extract` had an error in them (--keep-columns error keeps them)",
+                &row.id,
+            );
+        }
+        is_kept.push(!has_failed);
+        !has_failed
+    });
+    Ok(filter_record_batch(&others, &BooleanArray::from(is_kept))?)
+}
+
+fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Context) -> Result<Summary> {
     let mut notes = Tally::default();
     let mut summary = Summary::default();
     context.progress.begin("export", "rows", 0, Some(table.rows));
-    for batch in kept.read(table, &COLUMNS_WITH_WORDS) {
-        let (mut rows, others) = batch?;
+    let mut names = options.keep_columns.clone();
+    let hides_errors = table.has("error") && table.has("confidence") && !names.iter().any(|name| name == "error");
+    names.extend(hides_errors.then(|| "error".to_owned()));
+    let mut ids = UniqueIds::default();
+    for batch in KeptColumns::new(table, &names, options.format.own_names())?.read(table, &COLUMNS_WITH_WORDS) {
+        let (mut rows, mut others) = batch?;
+        context.progress.advance(rows.len() as u64);
+        if hides_errors {
+            others = without_failures(&mut rows, &others, &mut notes)?;
+        }
         for row in &mut rows {
+            // In a spreadsheet, only the id tells which document a sentence is from.
+            if matches!(options.format, Format::Csv { .. }) {
+                ids.make_unique(&mut row.id, &mut notes)?;
+            }
             let fitted = options.format.capacity().fit(row, options.flatten.then_some(&mut notes));
             fitted.map_err(|fault| fault.at(row_place(&table.path, &row.id)))?;
             summary.mentions += row.entities.len() as u64;
         }
         writer.write(&rows, &others, &mut notes)?;
         summary.rows += rows.len() as u64;
-        context.progress.advance(rows.len() as u64);
     }
     writer.finish()?;
     notes.report(&*context.progress);
     Ok(summary)
 }
 
+/// Whether the output is a file that people have worked in, or may have.
+fn may_be_corrected(options: &Options, context: &Context) -> bool {
+    let output = &options.output;
+    let is_edited_in_place = matches!(options.format, Format::Csv { .. } | Format::Conll { .. });
+    let is_filled =
+        !store::is_pipe(output) && store::open(output, context).is_ok_and(|blob| blob.size > 0) && !output.is_dir();
+    is_filled
+        && (is_edited_in_place || is_sheet_of_mentions(output, context) || has_reviews(&InputFile::at(output), context))
+}
+
 pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Result<Summary> {
     let table = corpus::open(&options.input, context)?;
     let output = &options.output;
-    refuse_replacing_input(output, [&options.input], context)?;
+    refuse_replacing_only_input(output, [&options.input], context)?;
     if !options.keep_columns.is_empty() && matches!(options.format, Format::Brat | Format::Conll { .. }) {
         return Err(Error::invalid("--keep-columns", "this format has no place for them", "export as CSV or JSON"));
     }
     kept::check_names(&options.keep_columns, &[&table])?;
     let kept = KeptColumns::new(&table, &options.keep_columns, options.format.own_names())?;
     let as_text = |out: &mut dyn Write, place| {
-        write(&table, &kept, options, &mut TextWriter::new(options.format, &kept.schema, out, place)?, context)
+        write(&table, options, &mut TextWriter::new(options.format, &kept.schema, out, place)?, context)
     };
     match (options.format, store::is_standard(output)) {
         (Format::Brat, true) => Err(Error::invalid("--to brat", "it is a folder of files", "name one with -o")),
         (Format::Brat, false) => {
-            write(&table, &kept, options, &mut BratFolder::create(output, options.overwrite, context)?, context)
+            write(&table, options, &mut BratFolder::create(output, options.overwrite, context)?, context)
         }
         (_, true) => as_text(stdout, Path::new("standard output")),
+        (format, false) if !options.overwrite && may_be_corrected(options, context) => {
+            // Running the same command again loses nothing.
+            if matches!(format, Format::Conll { .. }) {
+                let mut again = Vec::new();
+                let summary = as_text(&mut again, output)?;
+                if store::read(output, context)? == Some(again) {
+                    return Ok(summary);
+                }
+            }
+            Err(may_hold_corrections(output, "give -o another name, or add --overwrite"))
+        }
         (_, false) => atomic::write_with(output, context, |file| as_text(file, output)),
     }
 }

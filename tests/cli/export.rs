@@ -64,7 +64,7 @@ fn every_format_that_is_read_and_written_gives_back_what_it_was_given() {
         scratch.write("rows.jsonl", rows);
         scratch.ok(&["convert", "rows.jsonl", "-o", "given.parquet", "--offsets=code-points", "--end=exclusive"]);
         scratch.ok(&[&["export", "given.parquet", "-o", "exported", "--to"], flags].concat());
-        scratch.ok(&["convert", "exported", "-o", "back.parquet"]);
+        scratch.ok(&["convert", "exported", "-o", "back.parquet", "--unreviewed"]);
         let (given, back) = (scratch.rows("given.parquet"), scratch.rows("back.parquet"));
         assert!(placed(&given).1.len() > 300 && placed(&given) == placed(&back), "{flags:?}");
         for name in ["id", "text", "entities"].into_iter().filter(|_| keeps_rows) {

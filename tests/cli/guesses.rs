@@ -53,11 +53,10 @@ fn pairs_may_be_on_lines_and_a_word_may_hold_its_separator() {
 }
 
 #[test]
-fn a_doubtful_column_is_a_warning_that_names_its_flag() {
+fn parts_of_speech_and_page_titles_are_passed_over() {
     let scratch = Scratch::new();
     let parts_of_speech = data("faults/pos-column-first.tsv");
-    assert!(converted(&scratch, &parts_of_speech, &[]).1.contains("--word-column"));
-    let (rows, said) = converted(&scratch, &parts_of_speech, &["--word-column=2"]);
+    let (rows, said) = converted(&scratch, &parts_of_speech, &[]);
     assert!(rows[0]["text"] == "Mira Dael left Oslo ." && !said.contains("warning"), "{said}");
     let (rows, said) = converted(&scratch, &data("faults/link-column.tsv"), &[]);
     assert!(labelled(&rows) == "PER Mira Dael, LOC Oslo, LOC Turin" && said.contains("page titles"), "{said}");

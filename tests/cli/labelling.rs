@@ -72,21 +72,6 @@ fn a_correction_that_cannot_be_placed_is_refused_with_its_line() {
 }
 
 #[test]
-fn label_studios_unreviewed_tasks_can_be_left_out() {
-    let scratch = Scratch::new();
-    let work = json!([{"result": [{"value": {"start": 0, "end": 4, "labels": ["LOC"]}}]}]);
-    let tasks = json!([
-        {"data": {"id": "seen", "text": "Oslo"}, "annotations": work},
-        {"data": {"id": "unseen", "text": "Lima"}, "annotations": [], "predictions": work},
-    ]);
-    scratch.write("tasks.json", tasks.to_string());
-    assert!(scratch.ok(&["convert", "tasks.json", "-o", "all.parquet"]).1.contains("--reviewed-only"));
-    scratch.ok(&["convert", "tasks.json", "-o", "reviewed.parquet", "--reviewed-only"]);
-    assert_eq!(column(&scratch.rows("all.parquet"), "id"), json!(["seen", "unseen"]));
-    assert_eq!(column(&scratch.rows("reviewed.parquet"), "id"), json!(["seen"]));
-}
-
-#[test]
 fn picked_sentences_go_through_a_sheet_and_are_not_picked_again() {
     let scratch = Scratch::new();
     let pool = project("sample_data/repairs.jsonl");

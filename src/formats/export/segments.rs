@@ -43,15 +43,17 @@ pub fn tokens(row: &EntitySet, sentences: &[Span], notes: &mut Tally) -> Vec<Spa
     tokens
 }
 
-/// The row's `sentences`, joined and widened until each mention lies inside one.
+/// The row's `sentences`, joined and widened until each mention lies inside one, and what lies between them.
 pub fn joined_sentences(row: &EntitySet, sentences: &[Span]) -> Vec<Span> {
     let mut all: Vec<Span> = sentences.iter().copied().chain(row.entities.iter().map(Mention::extent)).collect();
     all.sort_unstable();
-    let mut spans: Vec<Span> = Vec::new();
-    for span in all {
-        match spans.last_mut().filter(|last| span.start < last.end) {
-            Some(last) => last.end = last.end.max(span.end),
-            None => spans.push(span),
+    let length = row.text.chars().count() as u32;
+    let mut spans = vec![Span::new(0, 0)];
+    for span in all.into_iter().chain([Span::new(length, length)]) {
+        let last = spans.len() - 1;
+        match spans[last].end {
+            end if span.start < end => spans[last].end = end.max(span.end),
+            end => spans.extend([Span::new(end, span.start), span]),
         }
     }
     spans
@@ -60,9 +62,6 @@ pub fn joined_sentences(row: &EntitySet, sentences: &[Span]) -> Vec<Span> {
 pub fn segments<'a>(row: &'a EntitySet, notes: &mut Tally) -> Vec<Segment<'a>> {
     let sentences = row.sentence_spans();
     let spans = joined_sentences(row, &sentences);
-    if spans.len() < sentences.len() {
-        notes.count("rows in which sentences were joined because a mention crosses them", &row.id);
-    }
     let tokens = tokens(row, &sentences, notes);
     let text = CharText::new(&row.text);
     let segment = |span: Span| {
@@ -75,8 +74,8 @@ pub fn segments<'a>(row: &'a EntitySet, notes: &mut Tally) -> Vec<Segment<'a>> {
         }
     };
     let segments: Vec<_> = spans.into_iter().filter_map(|span| text.trimmed(span)).map(segment).collect();
-    if segments.iter().map(|segment| segment.tokens.len()).sum::<usize>() < tokens.len() {
-        notes.count("rows with words outside their `sentences`, which were left out", &row.id);
+    if segments.len() < sentences.iter().filter_map(|&span| text.trimmed(span)).count() {
+        notes.count("rows in which sentences were joined because a mention crosses them", &row.id);
     }
     if segments.is_empty() {
         notes.count("rows left out because they have no words", &row.id);

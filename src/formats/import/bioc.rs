@@ -45,22 +45,25 @@ fn laid_out(document: &Element, corpus: &CorpusFile, is_packed: bool) -> Result<
     let passages = document.all("passage").flat_map(|passage| [passage].into_iter().chain(passage.all("sentence")));
     let holders: Vec<&Element> = passages.collect();
     let mut pieces: Vec<(i64, RawRow)> = Vec::new();
-    for holder in holders.iter().filter(|it| it.name == "sentence" || it.all("sentence").next().is_none()) {
+    let has_own_text = |holder: &Element| holder.name == "sentence" || holder.all("sentence").next().is_none();
+    for holder in holders.iter().filter(|holder| has_own_text(holder)) {
         let mut raw = RawRow { place: corpus.place(holder.line), ..RawRow::default() };
         holder.text_of("text").unwrap_or_default().clone_into(&mut raw.row.text);
         let packed = pieces.last().map(|(offset, last)| offset + last.row.text.chars().count() as i64 + 1);
         let offset = number(holder.text_of("offset"), "offset", &raw.place)?;
         pieces.push((packed.filter(|_| is_packed).unwrap_or(offset), raw));
     }
+    let mut by_offset = Vec::from_iter(pieces.iter().map(|&(offset, _)| offset).zip(0usize..));
+    by_offset.sort_unstable();
+    let mut indexes = 0..pieces.len();
     for holder in holders.into_iter().chain([document]) {
-        let own = pieces.iter().position(|(_, raw)| {
-            holder.text_of("text").is_some_and(|text| text == raw.row.text) && raw.place == corpus.place(holder.line)
-        });
+        let own = has_own_text(holder).then(|| indexes.next()).flatten();
         for annotation in holder.all("annotation") {
             let mut mention = mention(annotation, corpus.place(annotation.line))?;
             let start = mention.fragments.iter().map(|&(start, _)| start).min().unwrap_or(i64::MAX);
             let own = own.filter(|&own| pieces[own].0 <= start);
-            let index = own.or_else(|| pieces.iter().rposition(|&(offset, _)| offset <= start));
+            let before = &by_offset[..by_offset.partition_point(|&(offset, _)| offset <= start)];
+            let index = own.or(before.last().map(|&(_, index)| index));
             let outside =
                 || Error::invalid(&mention.place, format!("no passage holds offset {start}"), "correct the location");
             let (offset, raw) = &mut pieces[index.ok_or_else(outside)?];
@@ -98,7 +101,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     for document in documents()? {
         pieces(&document?, corpus)?.iter().for_each(|(_, raw)| evidence.weigh(raw));
     }
-    let convention = evidence.decide(&corpus.file.path.display(), reader.notes)?;
+    let convention = evidence.decide(&corpus.file.path.display(), &mut reader.news)?;
     for (position, document) in (1..).zip(documents()?) {
         let document = document?;
         let id = document.text_of("id").map(str::trim).filter(|id| !id.is_empty()).map(str::to_owned);
@@ -110,7 +113,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         let mut length = 0;
         for (_, raw) in pieces(&document, corpus)? {
             raw.repairs.iter().for_each(|repair| reader.notes.count(repair, &raw.place));
-            let piece = convention.apply(raw, reader.notes)?;
+            let piece = convention.apply(raw, reader)?;
             if length > 0 && !piece.text.is_empty() {
                 // A line break ends the sentence of a heading that has no full stop.
                 row.text.push(if row.text.ends_with(['.', '!', '?']) { ' ' } else { '\n' });

@@ -65,7 +65,8 @@ fn text_path(annotations: &InputFile, listed: &[&InputFile], context: &Context) 
     Ok(found.remove(0))
 }
 
-pub fn read(input: &Path, files: &[InputFile], reader: &mut Reader) -> Result<()> {
+/// Returns the files that are not brat's.
+pub fn read<'a>(input: &Path, files: &'a [InputFile], reader: &mut Reader) -> Result<Vec<&'a InputFile>> {
     let annotations: Vec<InputFile> = match files {
         [file] if file.is_named() => {
             vec![InputFile { path: annotations_beside(file).unwrap_or(file.path.clone()), ..file.clone() }]
@@ -81,19 +82,23 @@ pub fn read(input: &Path, files: &[InputFile], reader: &mut Reader) -> Result<()
     }
     let annotated: HashSet<&str> = annotations.iter().map(stem).collect();
     let mut texts: HashMap<&str, Vec<_>> = HashMap::new();
+    let mut others = Vec::new();
     for file in files {
         match &*file.extension() {
             "txt" if annotated.contains(stem(file)) => texts.entry(stem(file)).or_default().push(file),
-            "txt" => reader.notes.count("texts passed over because they have no .ann file", file.path.display()),
             "ann" | "conf" => {}
             _ if file.is_named() => {}
-            _ => reader.notes.count("files passed over because the folder is read as brat", file.path.display()),
+            _ if annotated.contains(stem(file)) => {
+                reader.notes.count("files passed over because a document of brat has their name", file.path.display())
+            }
+            _ => others.push(file),
         }
     }
-    annotations.iter().try_for_each(|file| {
+    for file in &annotations {
         let text = text_path(file, texts.get(stem(file)).map_or(&[], Vec::as_slice), reader.context)?;
-        read_document(file, &text, reader)
-    })
+        read_document(file, &text, reader)?;
+    }
+    Ok(others)
 }
 
 fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> Result<()> {
@@ -117,6 +122,6 @@ fn read_document(annotations: &InputFile, text: &Path, reader: &mut Reader) -> R
     // The offset convention is detected per document, since each may have been saved by a different editor.
     let mut evidence = Evidence::new(Usual { is_standoff: true, ..Usual::CHARACTERS }, reader.settings);
     evidence.weigh(&raw);
-    let row = evidence.decide(&annotations.path.display(), reader.notes)?.apply(raw, reader.notes)?;
+    let row = evidence.decide(&annotations.path.display(), &mut reader.news)?.apply(raw, reader)?;
     reader.emit(row)
 }

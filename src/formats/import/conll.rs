@@ -8,15 +8,16 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::cells::{separators, split_cells};
-use super::tag_columns::{Look, are_links};
+use super::tag_columns::{Look, are_alternatives, are_links};
 use super::tags::{Scheme, Tag, TagReader, check_outside, is_outside};
 use super::tokens::{Tokens, are_characters};
-use super::{CorpusFile, Format, Reader, Settings};
+use super::{CorpusFile, Format, Reader, Settings, word_column};
 use crate::base::error::{Error, Fault, Result, quoted};
 use crate::ner::mention::EntitySet;
+use crate::ner::text::words::is_cjk;
 
 pub(super) const FORMAT: Format = Format {
     name: "conll",
@@ -45,8 +46,11 @@ struct Layout {
     tags: Vec<(usize, Scheme)>,
     /// Whether the tokens are single characters, as in Chinese corpora, and are joined without spaces.
     is_characters: bool,
-    /// What the user should know of the columns that were chosen.
-    doubts: Vec<&'static str>,
+    /// Whether each character is followed by its position in its word, as in the Weibo corpus.
+    has_positions: bool,
+    has_links: bool,
+    /// Why the columns cannot be chosen without the user.
+    doubt: Option<Fault>,
 }
 
 fn split(line: &str, separator: char) -> Vec<Cow<'_, str>> {
@@ -74,6 +78,12 @@ fn is_key(values: &[&str]) -> bool {
 /// Whether over a third of the values equal the one before, as sentence and document ids do.
 pub fn repeats(values: &[impl PartialEq]) -> bool {
     values.len() > 2 && values.windows(2).filter(|pair| pair[0] == pair[1]).count() * 3 > values.len()
+}
+
+/// The character of a token such as `京1`.
+fn without_position(token: &str) -> Option<&str> {
+    let (character, position) = token.split_at(token.chars().next()?.len_utf8());
+    position.parse::<u8>().is_ok().then_some(character)
 }
 
 impl Layout {
@@ -117,23 +127,26 @@ impl Layout {
         let mut token =
             (0..columns).find(|&it| it + 2 >= columns || is_tags(it + 1) || !is_key(&values(it))).unwrap_or(0);
         let numbered = |number: &String| number.parse::<usize>().ok()?.checked_sub(1).filter(|&it| it < columns);
-        let mut doubts = Vec::new();
-        let variety = |column: usize| values(column).into_iter().collect::<BTreeSet<_>>().len();
+        let mut doubt = None;
         if let Some(wanted) = &settings.word_column {
             token = numbered(wanted)?;
-        } else if token + 2 < columns && !is_tags(token + 1) && 2 * variety(token + 1) > 3 * variety(token) {
-            doubts.push("files in which the column after the words looks more like words (see --word-column)");
+        } else {
+            let later = (token + 1..columns).take_while(|&it| !is_tags(it)).map(|it| (it, values(it))).collect();
+            let rival;
+            (token, rival) = word_column::choose((token, values(token)), later);
+            doubt = rival.map(|rival| {
+                let shown = |column: usize| format!("{} ({})", column + 1, quoted(&values(column).join(" ")));
+                let problem = format!("the words may be column {}, or column {}", shown(token), shown(rival));
+                Fault::new(problem, "say which with --word-column")
+            });
         }
         let mut tags: Vec<usize> = (token + 1..columns).filter(|&column| is_tags(column)).collect();
         let is_links = |column: &usize| are_links(&values(*column), &values(token));
-        if settings.tag_columns.is_empty() && tags.iter().any(is_links) && !tags.iter().all(is_links) {
-            tags.retain(|column| !is_links(column));
-            doubts.push("files with a column of page titles, which was not read (see --tag-columns)");
-        }
-        let is_doubtful = |column: &usize| looks[*column].is_chunks || looks[*column].scheme == Scheme::Numbered;
-        if !tags.iter().all(is_doubtful) {
-            tags.retain(|column| !is_doubtful(column));
-        }
+        let has_links = settings.tag_columns.is_empty() && tags.iter().any(is_links) && !tags.iter().all(is_links);
+        tags.retain(|column| !(has_links && is_links(column)));
+        let unlikelihood = |column: usize| (looks[column].is_chunks, looks[column].scheme == Scheme::Numbered);
+        let least = tags.iter().map(|&column| unlikelihood(column)).min();
+        tags.retain(|&column| Some(unlikelihood(column)) == least);
         // Some corpora put the tag first.
         if tags.is_empty()
             && columns == 2
@@ -146,6 +159,9 @@ impl Layout {
         }
         if !settings.tag_columns.is_empty() {
             tags = settings.tag_columns.iter().map(numbered).collect::<Option<_>>()?;
+        } else if let Some(pair) = tags.windows(2).find(|pair| are_alternatives(&values(pair[0]), &values(pair[1]))) {
+            let problem = format!("columns {} and {} tag the same words in different ways", pair[0] + 1, pair[1] + 1);
+            doubt = Some(Fault::new(problem, "name one of them, or both, with --tag-columns"));
         }
         let key = (0..token).rfind(|&column| repeats(&values(column))).filter(|_| !has_blank_lines);
         let tokens = values(token);
@@ -153,9 +169,22 @@ impl Layout {
             tokens[0].split_inclusive(':').next().filter(|it| (3..=4).contains(&it.len()) && it.ends_with(':'));
         let prefix = prefix.filter(|prefix| tokens.len() > 1 && tokens.iter().all(|token| token.starts_with(prefix)));
         let prefix = prefix.unwrap_or_default().to_owned();
-        let is_characters = are_characters(tokens.iter().map(|token| &token[prefix.len()..]));
+        let has_positions = tokens.iter().all(|token| without_position(token).is_some())
+            && tokens.iter().any(|token| token.starts_with(is_cjk));
+        let is_characters = has_positions || are_characters(tokens.iter().map(|token| &token[prefix.len()..]));
         let tags: Vec<_> = tags.into_iter().map(|column| (column, looks[column].scheme)).collect();
-        (!tags.is_empty()).then_some(Self { separator, columns, token, key, prefix, tags, is_characters, doubts })
+        (!tags.is_empty()).then_some(Self {
+            separator,
+            columns,
+            token,
+            key,
+            prefix,
+            tags,
+            is_characters,
+            has_positions,
+            has_links,
+            doubt,
+        })
     }
 
     fn is_blank(&self, line: &str) -> bool {
@@ -178,7 +207,9 @@ impl Layout {
             ));
         }
         let tags = self.tags.iter().zip(readers).map(|(&(column, _), reader)| reader.read(&fields[column]));
-        Ok((fields[self.token].to_string(), tags.collect::<Result<_, _>>()?))
+        let token = fields[self.token].strip_prefix(&self.prefix).unwrap_or(&fields[self.token]);
+        let token = without_position(token).filter(|_| self.has_positions).unwrap_or(token);
+        Ok((token.to_owned(), tags.collect::<Result<_, _>>()?))
     }
 }
 
@@ -215,7 +246,7 @@ impl Sentence {
         let place = |token: usize| corpus.place(lines[token]);
         let untokenized = text.as_ref().and_then(|text| Tokens::found_in(text, &tokens));
         if text.is_some() && untokenized.is_none() {
-            reader.notes.count("`# text` lines not used because they differ from their tokens", place(0));
+            reader.news.count("`# text` lines not used because they differ from their tokens", place(0));
         }
         let tokens = untokenized.unwrap_or_else(|| Tokens::spaced(&tokens, |_| !is_characters));
         let mut entities = Vec::new();
@@ -245,26 +276,27 @@ pub fn read_lines(
             let remedy = "write a token and its tag (O, B-PER, …) on each line, or give --word-column, --tag-columns (they count from 1) or --outside-tag";
             Error::invalid(corpus.place(number.max(1)), problem, remedy)
         })?;
-    layout.doubts.iter().for_each(|doubt| reader.notes.count(doubt, corpus.file.path.display()));
+    let path = corpus.file.path.display();
+    if let Some(doubt) = &layout.doubt {
+        return Err(doubt.clone().at(path));
+    }
+    if layout.has_links {
+        reader.news.count("files with a column of page titles, which was not read (see --tag-columns)", &path);
+    }
     for &(column, _) in &layout.tags {
         let tag_of =
             |(_, line): &(usize, String)| split(line, layout.separator).into_iter().nth(column).map(Cow::into_owned);
         let tags: Vec<String> = head.iter().filter_map(tag_of).collect();
-        check_outside(&tags, settings).map_err(|fault| fault.at(corpus.file.path.display()))?;
+        check_outside(&tags, settings).map_err(|fault| fault.at(&path))?;
     }
     if layout.tags.len() > 1 {
-        reader.notes.count(
-            "files with several columns of tags, which were all read (see --tag-columns)",
-            corpus.file.path.display(),
-        );
+        reader.news.count("files with several columns of tags, which were all read (see --tag-columns)", &path);
     }
     let readers = layout.tags.iter().map(|&(_, scheme)| TagReader::new(scheme, &settings.tag_names, settings));
     let readers: Vec<_> = readers.collect::<Result<_, _>>().map_err(|fault| fault.at("--tag-names"))?;
 
     if !layout.prefix.is_empty() {
-        reader
-            .notes
-            .count(&format!("files whose tokens lost the prefix {:?}", layout.prefix), corpus.file.path.display());
+        reader.news.count(&format!("files whose tokens lost the prefix {:?}", layout.prefix), &path);
     }
     let mut sentence = Sentence::default();
     let mut documents = 0;
@@ -295,7 +327,7 @@ pub fn read_lines(
             (Some(("text", text)), _) => sentence.text = Some(text.to_owned()),
             (Some(("newdoc id", id)), _) => sentence.doc_id = Some(id.to_owned()).filter(|id| !id.is_empty()),
             (_, Ok((token, tags))) if !(line.starts_with('#') && layout.token > 0) => {
-                sentence.push(number, token.strip_prefix(&layout.prefix).unwrap_or(&token).to_owned(), tags)
+                sentence.push(number, token, tags)
             }
             (_, Err(fault)) if comment.is_none_or(|it| layout.token == 0 && is_hashtag(it, layout.columns)) => {
                 return Err(fault.at(corpus.place(number)));

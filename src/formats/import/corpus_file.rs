@@ -1,8 +1,9 @@
 //! One file of a corpus, with enough of its start read to detect its format.
 
+use super::list_cells::ListCells;
 use super::pairs::looks_like_pairs;
 use super::records::{self, Record};
-use super::{Settings, format_names};
+use super::{Settings, argilla, format_names, mention_csv};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
@@ -26,7 +27,8 @@ pub struct CorpusFile {
     content: Content,
     /// The start of a text file that is not JSON.
     pub head: String,
-    /// The first records of JSON, Parquet or Arrow.
+    list_cells: Option<ListCells>,
+    /// The first records of JSON, Parquet, Arrow, or CSV with lists in its cells.
     pub sample: Vec<Record>,
     /// They bear on what the file is recognised as.
     pub settings: Settings,
@@ -46,10 +48,18 @@ impl CorpusFile {
             file: file.clone(),
             content,
             head: head.unwrap_or_default(),
+            list_cells: None,
             sample: Vec::new(),
             settings: settings.clone(),
         };
-        if has_records {
+        if let Content::Text(text) = &corpus.content
+            && !has_records
+            && !mention_csv::recognises(&corpus)
+        {
+            let text_field = settings.text_field.as_deref();
+            corpus.list_cells = ListCells::detect(text, &corpus.head, settings.text.delimiter, text_field);
+        }
+        if has_records || corpus.list_cells.is_some() {
             corpus.sample = corpus.records()?.take(SAMPLE_RECORDS).flatten().collect();
         }
         Ok(corpus)
@@ -64,13 +74,17 @@ impl CorpusFile {
 
     pub fn records(&self) -> Result<Stream<Record>> {
         let name = self.file.plain_name();
-        let records = match &self.content {
-            Content::Text(text) if looks_like_pairs(&text.head()?) => records::of_pairs(text, name)?,
-            Content::Text(text) => records::of_json(text, name)?,
-            Content::Table(part) => records::of_table(part, name)?,
+        let records = match (&self.content, &self.list_cells) {
+            (Content::Text(text), Some(cells)) => records::numbered(cells.objects(text)?, name),
+            (Content::Text(text), _) if looks_like_pairs(&text.head()?) => records::of_pairs(text, name)?,
+            (Content::Text(text), _) => records::of_json(text, name)?,
+            (Content::Table(part), _) => records::of_table(part, name)?,
         };
-        let Some(field) = self.settings.text_field.clone() else { return Ok(records) };
-        Ok(Box::new(records.map(move |record| record?.with_text_from(&field))))
+        let field = self.settings.text_field.clone();
+        Ok(Box::new(records.map(move |record| {
+            let record = argilla::as_spans(record?, field.is_some())?;
+            field.iter().try_fold(record, |record, field| record.with_text_from(field))
+        })))
     }
 
     pub fn metadata(&self, key: &str) -> Option<&String> {

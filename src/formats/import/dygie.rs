@@ -75,7 +75,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     let is_relative = strays[1] > strays[0];
     let path = corpus.file.path.display();
     if is_relative {
-        reader.notes.count("files whose offsets proved to count from each sentence's start", &path);
+        reader.news.count("files whose offsets proved to count from each sentence's start", &path);
     }
     let rows = || Ok(corpus.records()?.map(move |record| raw_row(record?, is_relative, &mut [0; 2])));
     read_rows(path, Usual::INCLUSIVE_TOKENS, reader, rows)

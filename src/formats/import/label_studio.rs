@@ -4,10 +4,12 @@
 //! [{"data": {"text": "Oslo"}, "annotations": [{"result": [{"value": {"start": 0, "end": 4, "labels": ["LOC"]}}]}]}]
 //! ```
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::offsets::{RawRow, Usual, read_rows};
-use super::records::{Record, listed_keys, name};
+use super::records::{Record, listed_keys, name, shown};
 use super::spans::mentions_of;
 use super::{CorpusFile, Format, Reader};
 use crate::base::error::{Result, quoted};
@@ -24,10 +26,12 @@ fn recognises(corpus: &CorpusFile) -> bool {
     corpus.sample.iter().any(|record| record.object.get("data").is_some_and(Value::is_object) && has_work(record))
 }
 
-/// The annotations or predictions under `keys` that were not cancelled.
+/// The annotations or predictions under `keys` that were not cancelled, skipped or rejected.
 fn attempts<'a>(record: &'a Record, keys: &[&str]) -> Vec<&'a Value> {
     let all = keys.iter().filter_map(|&key| record.object.get(key)?.as_array()).flatten();
-    all.filter(|attempt| attempt["was_cancelled"] != true && attempt["result"].is_array()).collect()
+    let is_withdrawn =
+        |it: &Value| it["was_cancelled"] == true || it["skipped"] == true || it["last_action"] == "rejected";
+    all.filter(|attempt| !is_withdrawn(attempt) && attempt["result"].is_array()).collect()
 }
 
 /// The task's text: the field that the results refer to, or else `text`, or else the only string field, or
@@ -71,28 +75,34 @@ fn checked_text<'a>(record: &'a Record, data: &'a Value, spans: &[&Value]) -> Re
     Ok(text)
 }
 
-fn raw_row(record: Record, reviewed_only: bool) -> Result<RawRow> {
+fn raw_row(record: Record, keeps_unreviewed: bool) -> Result<RawRow> {
     let annotations = attempts(&record, &["annotations", "completions"]);
     let mut repairs = record.repairs.clone();
     if annotations.len() > 1 {
         repairs.push("tasks with several annotations, of which the ground truth or else the last was read");
     }
+    let is_unreviewed = annotations.is_empty();
     // If an annotator saw the task and cancelled it, its prediction is not trusted either.
-    let was_seen = record.object.get("annotations").is_some_and(|all| !all[0].is_null());
-    let chosen =
-        annotations.iter().copied().max_by_key(|annotation| annotation["ground_truth"] == true).or_else(|| {
-            let prediction = attempts(&record, &["predictions"]).pop().filter(|_| !was_seen && !reviewed_only)?;
-            repairs.push("tasks with no annotation, whose prediction was read (--reviewed-only leaves them out)");
-            Some(prediction)
-        });
-    let Some(results) = chosen.and_then(|attempt| attempt["result"].as_array()) else {
-        repairs.push("tasks left out because nobody has annotated them");
+    let was_seen =
+        ["annotations", "completions"].iter().any(|&key| record.object.get(key).is_some_and(|all| !all[0].is_null()));
+    if is_unreviewed && was_seen {
+        repairs.push("tasks left out because their annotations were cancelled");
         return Ok(RawRow { place: record.place, repairs, is_left_out: true, ..RawRow::default() });
-    };
-    let is_span = |result: &&Value| !result["value"]["start"].is_null() && !result["value"]["labels"].is_null();
-    let spans: Vec<&Value> = results.iter().filter(is_span).collect();
-    if results.iter().any(|result| !is_span(&result) && !result["value"]["start"].is_null()) {
-        repairs.push("tasks with results on spans that are not `labels`, which were left out");
+    }
+    if is_unreviewed && !keeps_unreviewed {
+        return Ok(RawRow { place: record.place, is_unreviewed, ..RawRow::default() });
+    }
+    let chosen = annotations.iter().copied().max_by_key(|annotation| annotation["ground_truth"] == true);
+    let chosen = chosen.or_else(|| attempts(&record, &["predictions"]).pop());
+    let results = chosen.and_then(|attempt| attempt["result"].as_array()).into_iter().flatten();
+    let regions = results.filter(|result| !result["value"]["start"].is_null());
+    let (spans, others): (Vec<&Value>, Vec<&Value>) = regions.partition(|result| !result["value"]["labels"].is_null());
+    // Another result on a labelled span, such as a choice or a comment, only describes its mention.
+    let extent = |result: &&Value| ["start", "end"].map(|key| result["value"][key].to_string());
+    let labelled: HashSet<_> = spans.iter().map(extent).collect();
+    if let Some(other) = others.iter().find(|other| !labelled.contains(&extent(other))) {
+        let problem = format!("the span {} has no `labels`", shown(&other["value"]));
+        return Err(record.invalid(problem, "label plain text, with <Labels> on <Text>"));
     }
     if let Some(other) = spans.iter().find(|result| result["to_name"] != spans[0]["to_name"]) {
         let problem = format!("its spans are on two texts, {} and {}", spans[0]["to_name"], other["to_name"]);
@@ -114,7 +124,7 @@ fn raw_row(record: Record, reviewed_only: bool) -> Result<RawRow> {
 }
 
 fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
-    let reviewed_only = reader.settings.reviewed_only;
-    let rows = || Ok(corpus.records()?.map(move |record| raw_row(record?, reviewed_only)));
+    let keeps_unreviewed = reader.settings.unreviewed;
+    let rows = || Ok(corpus.records()?.map(move |record| raw_row(record?, keeps_unreviewed)));
     read_rows(corpus.file.path.display(), Usual::CHARACTERS, reader, rows)
 }

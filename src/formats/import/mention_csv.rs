@@ -21,13 +21,18 @@ use placing::Typed;
 
 pub(super) const FORMAT: Format = Format { name: "mentions", recognises, read };
 
+/// A row may leave out its sentence only if that is no longer, since each row takes time in proportion to it.
+const MOST_SHARED_BYTES: usize = 32 << 10;
+
 /// A file with a token per row may have a label, a text, a sentence and offsets too.
 fn is_header(names: &[&str]) -> bool {
     let has = |wanted: &str| names.iter().any(|name| plain_name(name) == plain_name(wanted));
-    has("label") && has("text") && (has("sentence_start_char") || has("spans"))
+    has("label")
+        && has("text")
+        && (has("sentence_start_char") || has("spans") && (has("start_char") || has("sentence")))
 }
 
-fn recognises(corpus: &CorpusFile) -> bool {
+pub fn recognises(corpus: &CorpusFile) -> bool {
     let separators = separators(corpus.settings.text.delimiter, [',', ';', '\t', '|', ' ']);
     let mut rows =
         corpus.head_lines().take(HEADER_LINES).flat_map(|line| separators.iter().map(move |&it| split_cells(line, it)));
@@ -83,6 +88,7 @@ impl Sheet {
         if text.trim().is_empty() {
             let above = self.last.filter(|&last| id.is_empty() || self.sentences[last].0.id == id);
             return above
+                .filter(|&last| self.sentences[last].0.text.len() <= MOST_SHARED_BYTES)
                 .ok_or_else(|| Fault::new("the row has no sentence", "copy it from a row of the same sentence"));
         }
         let offset = cells.offset("sentence_start_char")?;
@@ -152,8 +158,11 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         let typed = cells.typed().map_err(|fault| fault.at(&place))?;
         if !typed.label.is_empty() {
             sentence.entities.push(typed.placed(&sentence.text, *offset).map_err(|fault| fault.at(&place))?);
+        } else if !typed.text.is_empty() && typed.extent.is_none() && typed.fragments.is_empty() {
+            let problem = format!("{} was added without a label", quoted(typed.text));
+            return Err(Error::invalid(place, problem, "give it one, or clear its text"));
         } else if !typed.text.is_empty() {
-            reader.notes.count("rows with a text and no label, which were read as no mention", &place);
+            reader.news.count("rows with a text and no label, which were read as no mention", &place);
         }
     }
     sheet.into_rows().into_iter().try_for_each(|row| reader.emit(row))

@@ -1,5 +1,6 @@
 //! Reads annotated corpora as entity sets. Each format has its own module.
 
+mod argilla;
 mod bioc;
 mod brat;
 mod cells;
@@ -9,8 +10,10 @@ mod conllu;
 mod corpus_file;
 mod dygie;
 mod enamex;
+mod folder;
 mod inline;
 mod label_studio;
+mod list_cells;
 mod mention_csv;
 mod offsets;
 mod pairs;
@@ -25,14 +28,18 @@ mod token_table;
 mod tokens;
 mod w2ner;
 mod webanno;
+mod word_column;
+
+use std::path::Path;
 
 use crate::base::context::Context;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
 use crate::io::storage::{self, Input, InputFile};
 use crate::io::syntax::options::TextOptions;
 use crate::ner::mention::EntitySet;
 use corpus_file::CorpusFile;
+pub use folder::is_about_a_corpus;
 pub use offsets::Unit;
 
 const BLANK_MENTION: &str = "mentions left out because they cover only white space";
@@ -76,6 +83,13 @@ pub fn recognises(file: &InputFile, context: &Context) -> bool {
     corpus.is_ok_and(|corpus| FORMATS.iter().any(|format| (format.recognises)(&corpus)))
 }
 
+/// Whether a file has what people did in an annotation tool.
+pub fn has_reviews(file: &InputFile, context: &Context) -> bool {
+    let corpus = CorpusFile::open(file, &Settings::default(), &mut Tally::default(), context);
+    let keys = ["annotations", "completions", "responses", "annotation_id", "_input_hash", "Comments"];
+    corpus.is_ok_and(|it| it.sample.iter().any(|record| keys.iter().any(|&key| record.object.contains_key(key))))
+}
+
 /// Options that override what would be detected from a file.
 #[derive(Default, Clone)]
 pub struct Settings {
@@ -94,37 +108,72 @@ pub struct Settings {
     pub inclusive_end: Option<bool>,
     /// The WebAnno layer to read: `LAYER` or `LAYER:FEATURE`.
     pub layer: Option<String>,
-    /// Leaves out Label Studio's tasks that have a prediction alone.
-    pub reviewed_only: bool,
+    /// Keeps the tasks that nobody has reviewed, with a model's mentions if they have no others.
+    pub unreviewed: bool,
     pub text: TextOptions,
 }
 
-pub struct Reader<'a> {
-    pub settings: &'a Settings,
-    pub context: &'a Context,
-    pub notes: &'a mut Tally,
-    /// Takes each row as it is read; mentions may be in any order, and repeated.
-    pub sink: &'a mut dyn FnMut(EntitySet, &mut Tally) -> Result<()>,
+enum Outcome {
+    Read,
+    /// In another format than `--from` names.
+    Unwanted,
+    Unknown,
 }
 
-impl Reader<'_> {
+/// Takes each row as it is read; mentions may be in any order, and repeated.
+type Sink<'a> = &'a mut dyn FnMut(EntitySet, &mut Tally) -> Result<()>;
+
+pub struct Reader<'a> {
+    settings: &'a Settings,
+    context: &'a Context,
+    /// What was repaired or left out.
+    notes: &'a mut Tally,
+    /// What the files proved to be.
+    news: Tally,
+    sink: Sink<'a>,
+    /// Of the input that is being read.
+    rows: u64,
+    unreviewed_rows: u64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(settings: &'a Settings, context: &'a Context, notes: &'a mut Tally, sink: Sink<'a>) -> Self {
+        Self { settings, context, notes, news: Tally::default(), sink, rows: 0, unreviewed_rows: 0 }
+    }
+
     fn emit(&mut self, mut row: EntitySet) -> Result<()> {
+        let names = &self.settings.tag_names;
         for mention in &mut row.entities {
-            match mention.label.parse().map(|number: usize| self.settings.tag_names.get(number)) {
+            match mention.label.parse().map(|number: usize| names.get(number)) {
                 Ok(Some(name)) if !name.is_empty() => mention.label.clone_from(name),
+                Ok(None) if !names.is_empty() => {
+                    let problem = format!("{} has the label {}, which has no name", quoted(&row.id), mention.label);
+                    return Err(Error::invalid("--tag-names", problem, "give every name, in order from 0"));
+                }
                 Ok(_) => self.notes.count("mentions whose label is a number (--tag-names names them)", &row.id),
                 Err(_) => {}
             }
         }
+        self.rows += 1;
         (self.sink)(row, self.notes)
     }
 
-    /// Returns `false` if the file is not a corpus. That is an error if the user named the file and it is not empty.
-    fn read_file(&mut self, file: &InputFile) -> Result<bool> {
+    /// Whether a row is left out because nobody has reviewed it. It is then counted.
+    fn leaves_out(&mut self, is_unreviewed: bool, place: &str) -> bool {
+        let is_left_out = is_unreviewed && !self.settings.unreviewed;
+        if is_left_out {
+            self.unreviewed_rows += 1;
+            self.notes.count("rows left out as unreviewed or discarded (`convert --unreviewed` keeps them)", place);
+        }
+        is_left_out
+    }
+
+    /// An unknown format is an error if the user named the file and it is not empty.
+    fn read_file(&mut self, file: &InputFile) -> Result<Outcome> {
         let mut notes = Tally::default();
         let corpus = match CorpusFile::open(file, self.settings, &mut notes, self.context) {
             Err(Error::Invalid { .. }) if !file.is_named() && !crate::io::table::read::is_part(file) => {
-                return Ok(false);
+                return Ok(Outcome::Unknown);
             }
             corpus => corpus?,
         };
@@ -133,36 +182,60 @@ impl Reader<'_> {
             Some(name) => FORMATS.iter().find(|format| format.name == name),
             None => FORMATS.iter().find(|format| (format.recognises)(&corpus)),
         };
-        let Some(format) = format.filter(|format| wanted.is_none_or(|name| name == format.name)) else {
-            return if file.is_named() && file.size > 0 { Err(corpus.unknown()) } else { Ok(false) };
+        let Some(format) = format else {
+            return if file.is_named() && file.size > 0 { Err(corpus.unknown()) } else { Ok(Outcome::Unknown) };
         };
+        if wanted.is_some_and(|name| name != format.name) {
+            self.notes.count("files passed over because they are in another format than --from", file.path.display());
+            return Ok(Outcome::Unwanted);
+        }
         self.notes.add(notes);
-        (format.read)(&corpus, self).map(|()| true)
+        (format.read)(&corpus, self).map(|()| Outcome::Read)
+    }
+
+    fn read_files(&mut self, input: &Path, files: &[InputFile]) -> Result<()> {
+        let has_brat = self.settings.format.as_ref().map_or_else(|| brat::recognises(files), |format| format == BRAT);
+        if !has_brat && files.iter().all(|file| file.size == 0) {
+            return Err(Error::invalid(input.display(), "it is empty", "check the step that made it"));
+        }
+        let files = if has_brat { brat::read(input, files, self)? } else { files.iter().collect() };
+        let mut extensions_read = Vec::new();
+        let mut unread = Vec::new();
+        for file in files {
+            match self.read_file(file)? {
+                Outcome::Read if !extensions_read.contains(&file.extension()) => extensions_read.push(file.extension()),
+                Outcome::Unknown => unread.push(file),
+                Outcome::Read | Outcome::Unwanted => {}
+            }
+        }
+        if extensions_read.is_empty() && !has_brat {
+            let remedy = "name one of its files, to see why that is not read";
+            return Err(Error::invalid(input.display(), "no corpus in a known format is here", remedy));
+        }
+        for file in unread {
+            let path = file.path.display();
+            if is_about_a_corpus(file) {
+                self.news.count("descriptions and scripts that were passed over", path);
+            } else if has_brat && file.extension() == "txt" {
+                self.notes.count("texts passed over because they have no .ann file", path);
+            } else {
+                folder::check_unread(file, &extensions_read)?;
+                self.notes.count("files passed over because they are in no format that we read", path);
+            }
+        }
+        Ok(())
     }
 
     /// Reads a file, or every corpus file below a folder.
     pub fn read(&mut self, input: &Input) -> Result<()> {
-        let files = storage::list(input, self.context)?;
-        let input = input.place();
-        if self.settings.format.as_ref().map_or_else(|| brat::recognises(&files), |format| format == BRAT) {
-            return brat::read(input, &files, self);
+        (self.rows, self.unreviewed_rows) = (0, 0);
+        self.read_files(input.place(), &storage::list(input, self.context)?)?;
+        if self.rows == 0 && self.unreviewed_rows > 0 {
+            let problem = format!("none of its {} row(s) has been reviewed", self.unreviewed_rows);
+            let remedy = "export it again once they are, or keep them as they are with --unreviewed";
+            return Err(Error::invalid(input.place().display(), problem, remedy));
         }
-        if files.iter().all(|file| file.size == 0) {
-            return Err(Error::invalid(input.display(), "it is empty", "check the step that made it"));
-        }
-        let mut found = false;
-        for file in &files {
-            match self.read_file(file)? {
-                true => found = true,
-                false => self
-                    .notes
-                    .count("files passed over because they are in no format that we read", file.path.display()),
-            }
-        }
-        if !found {
-            let remedy = "name one of its files, to see why that is not read";
-            return Err(Error::invalid(input.display(), "no corpus in a known format is here", remedy));
-        }
+        std::mem::take(&mut self.news).tell(&*self.context.progress);
         Ok(())
     }
 }

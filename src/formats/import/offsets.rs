@@ -1,16 +1,17 @@
 //! Converts a file's mention offsets to code points, from whichever convention the file uses.
 
 mod evidence;
+mod stated;
 
 use std::fmt;
 
 use super::tokens::Tokens;
 use super::{BLANK_MENTION, Reader};
 use crate::base::error::{Fault, Result, quoted};
-use crate::base::progress::Tally;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 pub use evidence::{Evidence, Usual};
+use stated::Verdict;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
@@ -59,7 +60,7 @@ pub struct RawMention {
 
 #[derive(Default)]
 pub struct RawRow {
-    /// The row without its mentions. Its `words` and `sentences` count code points.
+    /// The row, with only those mentions that had no offsets. All its spans count code points.
     pub row: EntitySet,
     /// The tokens that token offsets refer to. Their text may differ from the row's.
     pub tokens: Option<Tokens>,
@@ -68,6 +69,7 @@ pub struct RawRow {
     pub repairs: Vec<&'static str>,
     /// Whether the row is skipped. It is still counted, under the reason in `repairs`.
     pub is_left_out: bool,
+    pub is_unreviewed: bool,
 }
 
 impl RawRow {
@@ -177,9 +179,11 @@ impl<'a> Converter<'a> {
 }
 
 impl Convention {
-    pub fn apply(self, raw: RawRow, notes: &mut Tally) -> Result<EntitySet> {
+    pub fn apply(self, raw: RawRow, reader: &mut Reader) -> Result<EntitySet> {
+        let is_insisted_on = reader.settings.unit.is_some() && reader.settings.inclusive_end.is_some();
+        let notes = &mut *reader.notes;
         let converter = Converter::new(self, &raw);
-        let mut entities = Vec::new();
+        let mut entities = raw.row.entities.clone();
         for mention in &raw.mentions {
             let place = if mention.place.is_empty() { &raw.place } else { &mention.place };
             let label = mention.label.trim();
@@ -188,21 +192,31 @@ impl Convention {
                     Fault::new(format!("the mention at {:?} has no label", mention.fragments), "give it one").at(place)
                 );
             }
-            let spans = converter.spans(mention).map_err(|fault| fault.at(place))?;
+            let mut spans = converter.spans(mention).map_err(|fault| fault.at(place))?;
+            if !mention.stated.is_empty() && !mention.agrees(&spans, &converter.text) {
+                let verdict = if is_insisted_on {
+                    Ok(Verdict::Offsets)
+                } else {
+                    stated::settle(mention, &spans, &converter.text)
+                };
+                if let Verdict::Moved(span) = verdict.map_err(|fault| fault.at(place))? {
+                    notes.count("mentions whose offsets were moved onto the text that they state", place);
+                    spans = vec![span];
+                } else {
+                    notes.count("mentions whose text disagrees with their offsets (the offsets win)", place);
+                }
+            }
             match Mention::from_fragments(label, &spans, &converter.text).map_err(|fault| fault.at(place))? {
                 Some(found) => entities.push(Mention { score: mention.score, ..found }),
                 None => notes.count(BLANK_MENTION, place),
             }
             if spans.iter().any(|&span| converter.text.trimmed(span).is_some_and(|trimmed| trimmed != span)) {
-                notes.count("mentions trimmed of white space", place);
-            }
-            if !mention.stated.is_empty() && !mention.agrees(&spans, &converter.text) {
-                notes.count("mentions whose text disagrees with their offsets (the offsets win)", place);
+                reader.news.count("mentions trimmed of white space", place);
             }
         }
         let RawRow { row, tokens, .. } = raw;
         Ok(match tokens {
-            Some(tokens) if self.unit == Unit::Tokens && tokens.text != row.text => {
+            Some(tokens) if self.unit == Unit::Tokens && tokens.text != row.text && row.entities.is_empty() => {
                 EntitySet { entities, doc_id: row.doc_id, ..tokens.into_row(row.id) }
             }
             None if self.unit != Unit::CodePoints => EntitySet { entities, words: None, sentences: None, ..row },
@@ -220,14 +234,17 @@ pub fn read_rows<I: Iterator<Item = Result<RawRow>>>(
 ) -> Result<()> {
     let mut evidence = Evidence::new(usual, reader.settings);
     for raw in rows()? {
-        evidence.weigh(&raw?);
+        let raw = raw?;
+        if !raw.is_left_out && (!raw.is_unreviewed || reader.settings.unreviewed) {
+            evidence.weigh(&raw);
+        }
     }
-    let convention = evidence.decide(&place, reader.notes)?;
+    let convention = evidence.decide(&place, &mut reader.news)?;
     for raw in rows()? {
         let raw = raw?;
         raw.repairs.iter().for_each(|repair| reader.notes.count(repair, &raw.place));
-        if !raw.is_left_out {
-            let row = convention.apply(raw, reader.notes)?;
+        if !raw.is_left_out && !reader.leaves_out(raw.is_unreviewed, &raw.place) {
+            let row = convention.apply(raw, reader)?;
             reader.emit(row)?;
         }
     }

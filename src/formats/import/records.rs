@@ -26,6 +26,13 @@ pub struct Record {
     pub repairs: Vec<&'static str>,
     /// The value of the key that `--text-field` names.
     pub named_text: Option<String>,
+    /// Whether an annotation tool says that nobody has vouched for its mentions.
+    pub is_unreviewed: bool,
+}
+
+/// Whether a key may hold a record's text or its tokens.
+pub fn is_text_key(key: &str) -> bool {
+    TEXT_KEYS.iter().chain(&TOKEN_KEYS).any(|known| known.eq_ignore_ascii_case(key.trim()))
 }
 
 /// The values that `object` has under `names`, in any letter case, in the order of `names`.
@@ -64,6 +71,23 @@ pub fn listed_keys(object: &Object) -> String {
 }
 
 impl Record {
+    fn new(object: Object, place: String, made_id: String) -> Self {
+        Self { object, place, made_id, repairs: Vec::new(), named_text: None, is_unreviewed: false }
+    }
+
+    /// A record for each of its pairs, if it is only a wrapper around spaCy's pairs.
+    fn unwrapped(self) -> Vec<Result<Self>> {
+        let Some(pairs) = pairs::listed_in(&self.object).filter(|_| self.text().is_none()) else {
+            return vec![Ok(self)];
+        };
+        let record = |(position, pair): (usize, &Value)| {
+            let place = format!("{}, pair {position}", self.place);
+            Ok(Self::new(pairs::object_of(pair.clone(), &place)?, place, format!("{}.{position}", self.made_id)))
+        };
+        // NER Annotator writes a null for a text that was skipped.
+        (1..).zip(pairs).filter(|(_, pair)| !pair.is_null()).map(record).collect()
+    }
+
     pub fn invalid(&self, problem: impl Display, remedy: impl Display) -> Error {
         Error::invalid(&self.place, problem, remedy)
     }
@@ -122,7 +146,7 @@ pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
     let records = json::records(file)?;
     let file = file.clone();
     let name = name.to_owned();
-    Ok(Box::new((1..).zip(records).map(move |(position, record)| {
+    let records = (1..).zip(records).map(move |(position, record)| {
         let record = record?;
         let parsed = record.parse();
         let mut place = file.place(record.line);
@@ -133,30 +157,28 @@ pub fn of_json(file: &TextFile, name: &str) -> Result<Stream<Record>> {
             return Err(fault.at(&place));
         }
         let repairs = Vec::from_iter(parsed.had_lone_surrogate.then_some(json::SURROGATE_REPAIR));
-        Ok(Record { object: parsed.object, place, made_id: format!("{name}#{position}"), repairs, named_text: None })
-    })))
+        Ok(Record { repairs, ..Record::new(parsed.object, place, format!("{name}#{position}")) })
+    });
+    Ok(Box::new(records.flat_map(|record| record.map_or_else(|error| vec![Err(error)], Record::unwrapped))))
 }
 
-/// A record's place is `place` followed by its number.
-fn numbered(
-    objects: impl Iterator<Item = Result<Object>> + Send + 'static,
-    place: String,
-    name: String,
+/// Each of `objects` comes with its place. `name` is the file's.
+pub fn numbered(
+    objects: impl Iterator<Item = Result<(String, Object)>> + Send + 'static,
+    name: &str,
 ) -> Stream<Record> {
-    Box::new((1..).zip(objects).map(move |(position, object): (usize, _)| {
-        let place = format!("{place} {position}");
-        let made_id = format!("{name}#{position}");
-        Ok(Record { object: object?, place, made_id, repairs: Vec::new(), named_text: None })
+    let name = name.to_owned();
+    Box::new((1..).zip(objects).map(move |(position, placed): (usize, _)| {
+        placed.map(|(place, object)| Record::new(object, place, format!("{name}#{position}")))
     }))
 }
 
 pub fn of_pairs(file: &TextFile, name: &str) -> Result<Stream<Record>> {
-    Ok(numbered(pairs::objects(file)?, format!("{}, record", file.path().display()), name.to_owned()))
+    Ok(numbered(pairs::objects(file)?, name))
 }
 
 pub fn of_table(part: &Part, name: &str) -> Result<Stream<Record>> {
     let path = part.path().display().to_string();
-    let name = name.to_owned();
     let objects = part.read(0, &|_, _| true)?.flat_map(|batch| match batch.and_then(|batch| json_lines(&batch)) {
         Err(error) => vec![Err(error)],
         Ok(lines) => {
@@ -164,5 +186,5 @@ pub fn of_table(part: &Part, name: &str) -> Result<Stream<Record>> {
             objects.map(|object| object.map_err(|error| Error::engine("Arrow", error))).collect()
         }
     });
-    Ok(numbered(objects, format!("{path}, row"), name))
+    Ok(numbered((1u64..).zip(objects).map(move |(row, object)| Ok((format!("{path}, row {row}"), object?))), name))
 }

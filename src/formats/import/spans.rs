@@ -5,14 +5,20 @@
 //! {"tokenized_text": ["Oslo"], "ner": [[0, 0, "LOC"]]}
 //! ```
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::offsets::{RawMention, RawRow, Usual, read_rows};
 use super::records::{Record, find, integer, name, names, shown, values};
+use super::tags::Scheme;
+use super::tokens::Tokens;
 use super::{CorpusFile, Format, Reader};
-use crate::base::error::{Fault, Result};
+use crate::base::error::{Fault, Result, quoted};
+use crate::base::progress::Tally;
 use crate::io::syntax::json::Object;
-use crate::ner::mention::{EntitySet, check_sentences, check_span};
+use crate::ner::mention::{EntitySet, Mention, check_sentences, check_span};
+use crate::ner::text::words::split_words;
 use crate::ner::text::{CharText, Span};
 
 pub(super) const FORMAT: Format = Format { name: "spans", recognises, read };
@@ -49,6 +55,8 @@ const TOKEN_END_KEYS: [&str; 2] = ["token_end", "end_token"];
 const LABEL_KEYS: [&str; 8] = ["label", "labels", "type", "entity_type", "entity_group", "tag", "category", "entity"];
 const STATED_KEYS: [&str; 7] = ["text", "word", "mention", "surface", "value", "entity_value", "entity"];
 const FRAGMENT_KEYS: [&str; 4] = ["spans", "offsets", "fragments", "span"];
+/// The keys of `LIST_KEYS` that never hold classes of the whole text.
+const MENTION_KEYS: [&str; 5] = ["spans", "entities", "ents", "ner", "ners"];
 const EXAMPLE: &str = r#"{"text": "Oslo", "spans": [{"start": 0, "end": 4, "label": "LOC"}]}"#;
 
 /// The lists of mentions in a JSON value, in any of the known layouts. Plain strings are document-level
@@ -86,7 +94,34 @@ fn lists(object: &Object) -> impl Iterator<Item = Vec<Value>> {
 
 fn recognises(corpus: &CorpusFile) -> bool {
     let has_text = |record: &Record| record.text().is_some() || record.words().is_some();
-    corpus.sample.iter().any(|record| has_text(record) && lists(&record.object).next().is_some())
+    let has_mentions = |record: &Record| lists(&record.object).next().is_some() || listed_tags(record).is_some();
+    corpus.sample.iter().any(|record| has_text(record) && has_mentions(record))
+}
+
+/// A tag for each token in place of offsets, as spaCy allows.
+fn listed_tags(record: &Record) -> Option<Vec<String>> {
+    let are_tags = |tags: &Vec<String>| tags.iter().all(|tag| Scheme::Prefixed.levels(tag).is_some());
+    find(&record.object, &LIST_KEYS, |list| names(list).filter(|tags| !tags.is_empty() && are_tags(tags)))
+}
+
+/// The mentions of a record that has no list of offsets. Anything else in their place is refused, not lost.
+fn tagged_mentions(record: &Record, row: &EntitySet) -> Result<Vec<Mention>> {
+    let Some(tags) = listed_tags(record) else {
+        let is_filled = |value: &Value| !value[0].is_null() || value.as_str().is_some_and(|it| !it.trim().is_empty());
+        let Some((key, value)) = values(&record.object, &MENTION_KEYS).find(|(_, value)| is_filled(value)) else {
+            return Ok(Vec::new());
+        };
+        let problem = format!("{} has {}, which is neither offsets nor tags", quoted(key), shown(value));
+        return Err(record.invalid(problem, format!("write {EXAMPLE}")));
+    };
+    let by_spaces = Tokens::found_in(&row.text, &Vec::from_iter(row.text.split_whitespace())).map(|it| it.spans);
+    let mut splits = [row.words.clone(), by_spaces, Some(split_words(&row.text))].into_iter().flatten();
+    let spans = splits.find(|words| words.len() == tags.len()).ok_or_else(|| {
+        record
+            .invalid(format!("its {} tags are not one for each word", tags.len()), "list its `tokens`, or give offsets")
+    })?;
+    let tags = Vec::from_iter(tags.iter().filter_map(|tag| Scheme::Prefixed.levels(tag)));
+    Tokens { text: row.text.clone(), spans }.mentions(&tags, |_| record.place.clone(), &mut Tally::default())
 }
 
 fn ends(value: &Value) -> Option<(i64, i64)> {
@@ -140,14 +175,28 @@ fn is_declined(answer: &str) -> bool {
     ["reject", "ignore"].iter().any(|it| it.eq_ignore_ascii_case(answer))
 }
 
+/// Label Studio's CSV and short JSON have a row for a task without an annotation too.
+fn is_unreviewed(record: &Record) -> bool {
+    record.is_unreviewed || record.object.get("annotation_id").is_some_and(|id| id.is_null() || id == "")
+}
+
+/// Such a row of `extract` would say that its text has no mentions.
+fn has_failed(record: &Record) -> bool {
+    let error = record.object.get("error").and_then(Value::as_str);
+    record.object.contains_key("confidence") && error.is_some_and(|error| !error.is_empty())
+}
+
 fn raw_row(record: Record) -> Result<RawRow> {
     let mut mentions = Vec::<RawMention>::new();
     let mut rejected = Vec::new();
-    for list in lists(&record.object) {
+    let mut known = HashSet::new();
+    let lists: Vec<_> = lists(&record.object).collect();
+    let mut earlier = 0;
+    for list in &lists {
         // spaCy lists a mention in both `ents` and `spans`, so those of earlier lists are skipped.
-        let known: std::collections::HashSet<_> =
-            mentions.iter().map(|it| (it.label.clone(), it.fragments.clone())).collect();
-        for item in &list {
+        known.extend(mentions[earlier..].iter().map(|it| (it.label.clone(), it.fragments.clone())));
+        earlier = mentions.len();
+        for item in list {
             if item["answer"].as_str().is_some_and(is_declined) {
                 rejected.push("mentions left out because their answer is \"reject\" or \"ignore\"");
                 continue;
@@ -174,11 +223,15 @@ fn raw_row(record: Record) -> Result<RawRow> {
         _ => return Err(record.lacks("text or tokens", EXAMPLE)),
     };
     let is_left_out = find(&record.object, &["answer"], Value::as_str).is_some_and(is_declined);
-    let row = EntitySet { doc_id: record.doc_id(), ..row };
+    let entities = if lists.is_empty() { tagged_mentions(&record, &row)? } else { Vec::new() };
+    let has_failed = has_failed(&record) && !row.text.is_empty();
+    let is_unreviewed = is_unreviewed(&record);
+    let row = EntitySet { doc_id: record.doc_id(), entities, ..row };
     let Record { place, mut repairs, .. } = record;
     repairs.extend(rejected);
     repairs.extend(is_left_out.then_some("rows left out because their answer is \"reject\" or \"ignore\""));
-    Ok(RawRow { row, tokens, mentions, place, repairs, is_left_out })
+    repairs.extend(has_failed.then_some("rows left out because `extract` had an error in them"));
+    Ok(RawRow { row, tokens, mentions, place, repairs, is_left_out: is_left_out || has_failed, is_unreviewed })
 }
 
 /// The offset conventions that are possible for a record of this shape.

@@ -1,13 +1,18 @@
 //! Detects which of a file's columns hold entity tags, rather than parts of speech, chunks or counts.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 
-use super::tags::{NO_VALUE, Scheme, Tag, is_outside, with_usual_outside};
+use super::tags::{NO_VALUE, Scheme, Tag, is_outside, runs, with_usual_outside};
 use super::{Reader, Settings};
 use crate::base::error::{Error, Result, quoted};
 
 /// The labels of CoNLL-2003's third column, whose syntactic chunk tags look like entity tags.
 const CHUNK_LABELS: [&str; 11] = ["NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"];
+/// Those of the Penn Treebank and of Universal Dependencies, and the commonest abbreviations.
+const PARTS_OF_SPEECH: &str = "CC CD DT EX FW IN JJ JJR JJS LS MD NN NNS NNP NNPS PDT POS PRP PRP$ RB RBR RBS RP TO UH \
+    VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB HYPH ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM \
+    VERB X N V ART PREP CONJ PUNC";
 /// Names of tag columns, in order of preference, normalised by `plain_name`.
 const TAG_NAMES: [&str; 20] = [
     "nertag",
@@ -33,6 +38,10 @@ const TAG_NAMES: [&str; 20] = [
 ];
 /// A column whose name contains one of these holds another level of nested mentions.
 const LEVEL_KEYWORDS: [&str; 6] = ["nest", "inner", "outer", "level", "layer", "embed"];
+
+pub fn is_part_of_speech(value: &str) -> bool {
+    PARTS_OF_SPEECH.split(' ').any(|known| known.eq_ignore_ascii_case(value))
+}
 
 /// Normalises a column name to lower-case letters.
 pub fn plain_name(name: &str) -> String {
@@ -91,6 +100,28 @@ pub fn are_links(tags: &[&str], tokens: &[&str]) -> bool {
     repeats.iter().filter(|&&is_repeat| is_repeat).count() * 2 > repeats.len()
 }
 
+/// Whether two columns tag mostly the same words in different ways, as two annotators or two grains of labels do.
+/// Levels of nesting do not.
+pub fn are_alternatives(a: &[&str], b: &[&str]) -> bool {
+    let extents = |column: &[&str]| {
+        let scheme = Scheme::of(column.iter());
+        let tags =
+            Vec::from_iter(column.iter().map(|tag| scheme.levels(tag)?.pop()).map(|it| it.unwrap_or(Tag::Outside)));
+        runs(tags.iter()).into_iter().map(|(_, tokens)| tokens).collect::<HashSet<_>>()
+    };
+    let (ours, theirs) = (extents(a), extents(b));
+    a != b && ours.intersection(&theirs).count() * 2 > ours.len().max(theirs.len())
+}
+
+/// Whether their names show that `other` is not the column to read in place of `main`.
+fn is_secondary(other: &str, main: &str) -> bool {
+    let has = |name: &str, signs: &[&str]| signs.iter().any(|sign| plain_name(name).contains(sign));
+    let is_named_for_entities = ["ne", "named", "entit"].iter().any(|start| plain_name(main).starts_with(start));
+    (is_named_for_entities || has(other, &["pred", "fine"]))
+        && !has(other, &["gold", "true", "correct"])
+        && !has(main, &["pred"])
+}
+
 /// The indexes of the columns to read: the likeliest tag column, and any that hold further levels of nesting.
 pub fn choose(columns: &[(String, Look)], place: impl Display, reader: &mut Reader) -> Result<Vec<usize>> {
     let listed = || columns.iter().map(|(name, _)| quoted(name)).collect::<Vec<_>>().join(", ");
@@ -119,17 +150,20 @@ pub fn choose(columns: &[(String, Look)], place: impl Display, reader: &mut Read
         refuse("no column looks like entity tags (if their O is another word, give --outside-tag)".into())
     })?;
     let (main_name, main_look) = &columns[main];
-    found.retain(|&index| {
+    let mut read = Vec::new();
+    for index in found {
         let (name, look) = &columns[index];
         let is_alike = (look.scheme == Scheme::Numbered) == (main_look.scheme == Scheme::Numbered);
         let is_numbered_level = plain_name(name) == plain_name(main_name) && look.is_positional();
-        let is_read = index == main || (is_alike && (is_level(name) || is_level(main_name) || is_numbered_level));
-        if is_alike && !is_read {
+        if index == main || (is_alike && (is_level(name) || is_level(main_name) || is_numbered_level)) {
+            read.push(index);
+        } else if look.is_positional() && !is_secondary(name, main_name) {
+            return Err(refuse(format!("both {} and {} look like entity tags", quoted(main_name), quoted(name))));
+        } else if is_alike {
             reader
-                .notes
+                .news
                 .count("columns of tags that were not read (see --tag-columns)", format_args!("{name} in {place}"));
         }
-        is_read
-    });
-    Ok(found)
+    }
+    Ok(read)
 }

@@ -54,6 +54,9 @@ impl Header {
             let names: Vec<String> = split_cells(line, separator).into_iter().map(Cow::into_owned).collect();
             let header = Self { separator, names, token: 0 };
             let is_prose = line.starts_with('#') && line.contains('=') || (separator == ' ' && header.names.len() > 4);
+            // A line of data, such as `word B-PLAYER`, is no header.
+            let is_data =
+                header.names.iter().any(|name| name == "O" || name.starts_with("B-") || name.starts_with("I-"));
             let is_tags = |name: &String| {
                 let is_named =
                     settings.tag_columns.iter().any(|it| it.eq_ignore_ascii_case(name) && it.parse::<u32>().is_err());
@@ -64,7 +67,7 @@ impl Header {
                 Some(wanted) => header.names.iter().position(|name| name.eq_ignore_ascii_case(wanted)),
                 None => header.find(&TOKEN_NAMES),
             };
-            Some(Self { token: token.filter(|_| has_tags && !is_prose)?, ..header })
+            Some(Self { token: token.filter(|_| has_tags && !is_prose && !is_data)?, ..header })
         })
     }
 
@@ -159,7 +162,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
         "start with a header such as sentence,word,tag, or name its columns with --word-column and --tag-columns";
     let (index, header) = found.ok_or_else(|| Error::invalid(&path, "no row names a word and a tag", remedy))?;
     if head[..index].iter().any(|(_, line)| line.contains(char::is_alphanumeric)) {
-        reader.notes.count("files whose rows above the header were passed over", &path);
+        reader.news.count("files whose rows above the header were passed over", &path);
     }
     let header_line = head.drain(..=index).next_back().unwrap_or_default().1;
     let mut lines = with_whole_cells(head.into_iter().map(Ok).chain(lines), header.separator);

@@ -83,6 +83,9 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     }
     for record in corpus.records()? {
         let record = record?;
+        if reader.leaves_out(record.is_unreviewed, &record.place) {
+            continue;
+        }
         let mut entities = Vec::new();
         let tokens = record.tokens().ok_or_else(|| record.lacks("list of tokens", EXAMPLE))?;
         for (key, tag_reader) in &columns {

@@ -8,7 +8,7 @@
 //! 1-1<tab>0-4<tab>Bank<tab>*[1]<tab>ORG[1]
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::tokens::Tokens;
 use super::{BLANK_MENTION, CorpusFile, Format, Reader};
@@ -166,26 +166,24 @@ impl Document {
             let text = group.iter().map(|sentence| sentence.lines.join("\n")).collect::<Vec<_>>().join(" ");
             let tokens = Tokens::found_in(&text, &words).unwrap_or_else(|| Tokens::joined(&words));
             let text = CharText::new(&tokens.text);
+            let widths = tokens.text.chars().map(char::len_utf16).chain([0]);
+            let units = Vec::from_iter(widths.scan(0, |sum, width| Some(std::mem::replace(sum, *sum + width))));
             let mut entities = Vec::new();
+            let lengths = group.iter().map(|sentence| sentence.tokens.len());
+            let before = Vec::from_iter(lengths.scan(0, |sum, length| Some(std::mem::replace(sum, *sum + length))));
             let span = |fragment: &Fragment| {
-                let before: usize = group[..fragment.sentence - first].iter().map(|it| it.tokens.len()).sum();
-                let token = tokens.spans[before + fragment.token];
-                let ends = text
-                    .slice(token)
-                    .chars()
-                    .scan(0, |units, c| Some(std::mem::replace(units, *units + c.len_utf16())));
-                let point = |offset: u32| token.start + ends.clone().filter(|&at| at < offset as usize).count() as u32;
+                let token = tokens.spans[before[fragment.sentence - first] + fragment.token];
+                let point =
+                    |offset: u32| units.partition_point(|&at| at < units[token.start as usize] + offset as usize);
+                let point = |offset: u32| token.end.min(point(offset) as u32);
                 fragment.part.map_or(token, |(start, end)| Span::new(point(start), point(end)))
             };
             for (label, line, fragments) in own {
                 // An annotation on part of a token is also listed on the whole token's line. Only the part
                 // counts.
-                let is_covered = |it: &&Fragment| {
-                    it.part.is_none()
-                        && fragments.iter().any(|other| {
-                            other.part.is_some() && (other.sentence, other.token) == (it.sentence, it.token)
-                        })
-                };
+                let parted: HashSet<_> =
+                    fragments.iter().filter(|it| it.part.is_some()).map(|it| (it.sentence, it.token)).collect();
+                let is_covered = |it: &Fragment| it.part.is_none() && parted.contains(&(it.sentence, it.token));
                 let spans: Vec<Span> = fragments.iter().filter(|it| !is_covered(it)).map(span).collect();
                 match Mention::from_fragments(&label, &spans, &text).map_err(|fault| fault.at(corpus.place(line)))? {
                     Some(mention) => entities.push(mention),

@@ -46,9 +46,9 @@ pub struct Convert {
     /// The WebAnno layer that holds the mentions
     #[arg(long, value_name = "LAYER[:FEATURE]")]
     layer: Option<String>,
-    /// Leave out Label Studio's tasks that have a prediction and no annotation
+    /// Keep the tasks that nobody has reviewed, with a model's predictions as their mentions
     #[arg(long)]
-    reviewed_only: bool,
+    unreviewed: bool,
     /// Keep only mentions with these labels
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     keep_labels: Vec<String>,
@@ -74,7 +74,7 @@ impl Convert {
                 unit: self.offsets.map(Into::into),
                 inclusive_end: self.end.map(|end| end == End::Inclusive),
                 layer: self.layer,
-                reviewed_only: self.reviewed_only,
+                unreviewed: self.unreviewed,
                 text: self.text_files.options(),
             },
             keep_labels: self.keep_labels,
@@ -128,7 +128,7 @@ pub struct Export {
     /// In CSV and JSON, write these columns of the table too
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     keep_columns: Vec<String>,
-    /// Replace an earlier brat folder, and any corrections in it
+    /// Replace a spreadsheet, a CoNLL file, a brat folder or reviewed tasks, and any corrections in them
     #[arg(long)]
     overwrite: bool,
 }

@@ -1,5 +1,6 @@
-//! Keeps an output from replacing its own inputs, or files that we did not write.
+//! Keeps an output from replacing its own inputs, people's corrections, or files that we did not write.
 
+use std::io::Read;
 use std::path::Path;
 
 use super::input::Input;
@@ -9,9 +10,42 @@ use super::store::{self, real_path};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 
+/// Enough for the header of a spreadsheet of mentions.
+const HEADER_BYTES: u64 = 1024;
+
+/// Whether a file is a spreadsheet as `export --to csv` and `pick` write it, in UTF-8 or UTF-16.
+pub fn is_sheet_of_mentions(path: &Path, context: &Context) -> bool {
+    let mut head = Vec::new();
+    if store::is_pipe(path)
+        || !store::open(path, context).is_ok_and(|it| it.take(HEADER_BYTES).read_to_end(&mut head).is_ok())
+    {
+        return false;
+    }
+    let head = String::from_utf8_lossy(&head).replace(['\0', '"'], "");
+    let names = Vec::from_iter(head.split([',', ';', '\t', '\r', '\n']));
+    ["label", "spans", "sentence_start_char", "sentence"].iter().all(|name| names.contains(name))
+}
+
+pub fn may_hold_corrections(output: &Path, remedy: &str) -> Error {
+    Error::invalid(output.display(), "it exists, and may hold corrections", remedy)
+}
+
+/// Refuses an output that would replace an input, or a spreadsheet of mentions that people correct.
+pub fn refuse_replacing_input<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a Input>,
+    context: &Context,
+) -> Result<()> {
+    refuse_replacing_only_input(output, inputs, context)?;
+    if is_sheet_of_mentions(output, context) {
+        return Err(may_hold_corrections(output, "give -o another name, or delete it first"));
+    }
+    Ok(())
+}
+
 /// Refuses an output that would replace an input, including one found in a folder or by a pattern. Only a job's
 /// folder may lie inside an input folder, because the listing of inputs skips it.
-pub fn refuse_replacing_input<'a>(
+pub fn refuse_replacing_only_input<'a>(
     output: &Path,
     inputs: impl IntoIterator<Item = &'a Input>,
     context: &Context,

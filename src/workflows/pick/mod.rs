@@ -9,13 +9,15 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::ranking::{Candidate, Pool};
 use super::annotate::annotate;
 use crate::base::context::Context;
-use crate::base::error::{AtPath, Error, Result};
-use crate::formats::corpus;
+use crate::base::error::{AtPath, Result};
+use crate::base::progress::Tally;
+use crate::formats::corpus::{self, UniqueIds};
 use crate::formats::documents::ReadOptions;
 use crate::formats::export::{Format, TextWriter, Writer};
 use crate::inference::model_files::ModelFiles;
 use crate::inference::scheduler::Settings;
 use crate::io::storage::blob::temporary_place;
+use crate::io::storage::overwrite::may_hold_corrections;
 use crate::io::storage::{Input, atomic, store};
 use crate::io::table::output::Output;
 use crate::io::table::{entity_sets, kept, schema};
@@ -80,7 +82,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     if let Some(path) = options.output.path().filter(|path| store::extension(path) == "csv")
         && store::exists(path, context)?
     {
-        return Err(Error::invalid(path.display(), "it exists, and may hold corrections", "give -o another name"));
+        return Err(may_hold_corrections(path, "give -o another name"));
     }
     let known = excluded(&options.exclude, context)?;
     let own_threshold = ModelFiles::locate(&options.extractor.model)?.trained_spec(context)?.min_score;
@@ -100,11 +102,15 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         }
     }
     let mut picked = pool.pick();
+    let mut ids = UniqueIds::default();
+    let mut notes = Tally::default();
     for row in &mut picked {
+        ids.make_unique(&mut row.id, &mut notes)?;
         row.entities.retain(|mention| mention.score.is_none_or(|score| f64::from(score) >= threshold));
     }
+    notes.tell(&*context.progress);
     if picked.len() < options.count {
-        context.progress.warn(&format!("only {} distinct sentences are left to pick", picked.len()));
+        context.progress.note(&format!("only {} distinct sentences are left to pick", picked.len()));
     }
     write(&picked, &options.output, context)?;
     Ok(Summary { picked: picked.len() as u64, sentences })

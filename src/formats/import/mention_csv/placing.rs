@@ -5,6 +5,9 @@ use crate::ner::mention::Mention;
 use crate::ner::text::words::split_words;
 use crate::ner::text::{CharText, Span};
 
+/// The most letters in a date as a spreadsheet writes it, as in `03-Sept`.
+const MONTH_LETTERS: usize = 4;
+
 /// Offsets count from the start of the document.
 pub struct Typed<'a> {
     pub label: &'a str,
@@ -27,6 +30,20 @@ fn occurrences(wanted: &str, sentence: &str) -> Vec<Span> {
     words(sentence).windows(wanted.len().max(1)).filter(is_wanted).map(extent).collect()
 }
 
+/// Whether a spreadsheet may have made `cell` of `original`, taking it for a date, a number or a truth value.
+fn may_be_retyped(original: &str, cell: &str) -> bool {
+    let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
+    let is_truth = ["true", "false"].contains(&&*original.to_lowercase());
+    let is_formatted = has_digit(cell) && cell.chars().filter(|c| c.is_alphabetic()).count() <= MONTH_LETTERS;
+    is_truth || has_digit(original) && is_formatted || cell.starts_with('#') && cell.ends_with(['?', '!'])
+}
+
+/// As `007` and `7` are, or `1,200.50` and `1200.5`.
+fn is_same_number(a: &str, b: &str) -> bool {
+    let number = |text: &str| text.replace(',', "").parse::<f64>().ok();
+    number(a).is_some() && number(a) == number(b)
+}
+
 impl Typed<'_> {
     /// `offset` is where `sentence` starts in its document.
     pub fn placed(&self, sentence: &str, offset: u32) -> Result<Mention, Fault> {
@@ -39,7 +56,12 @@ impl Typed<'_> {
         };
         let has_text = |mention: &Mention| mention.text(&text).split_whitespace().eq(self.text.split_whitespace());
         let by_extent = at(self.extent.as_slice());
-        let exported = at(&self.fragments).filter(has_text);
+        let is_retyped = |mention: &Mention| {
+            let original = mention.text(&text);
+            let is_nowhere = || may_be_retyped(&original, self.text) && occurrences(self.text, sentence).is_empty();
+            is_same_number(&original, self.text) || is_nowhere()
+        };
+        let exported = at(&self.fragments).filter(|mention| has_text(mention) || is_retyped(mention));
         match (by_extent, exported) {
             (Some(mention), Some(exported)) if mention.extent() == exported.extent() => Ok(exported),
             (None, Some(exported)) if self.extent.is_none() => Ok(exported),

@@ -7,8 +7,8 @@ use super::{Convention, Converter, RawMention, RawRow, Unit};
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::formats::import::Settings;
-use crate::ner::text::Span;
 use crate::ner::text::words::is_cjk;
+use crate::ner::text::{CharText, Span};
 
 /// The cost of a mention that is out of range or differs from its stated text. By comparison, a boundary
 /// inside a word or on white space costs 1.
@@ -49,15 +49,29 @@ pub struct Evidence {
     misfits: Vec<u64>,
     /// Whether the user gave both `--offsets` and `--end`.
     is_user_specified: bool,
+    /// Whether the user or the file has said what the offsets count.
+    is_unit_stated: bool,
+    is_end_stated: bool,
+    /// How many mentions end on a token that is unlike their first, if token ends are inclusive.
+    ragged_ends: u64,
     mentions: u64,
     /// Whether any mention has `start == end`, as a single token does when ends are inclusive.
     has_equal_ends: bool,
 }
 
-fn is_inside_word(converter: &Converter, edge: u32) -> bool {
-    let is_letter =
-        |at: u32| converter.text.slice(Span::new(at, at + 1)).chars().all(|c| c.is_alphanumeric() && !is_cjk(c));
-    edge > 0 && edge < converter.text.len() && is_letter(edge - 1) && is_letter(edge)
+pub fn is_inside_word(text: &CharText, edge: u32) -> bool {
+    let is_letter = |at: u32| text.slice(Span::new(at, at + 1)).chars().all(|c| c.is_alphanumeric() && !is_cjk(c));
+    edge > 0 && edge < text.len() && is_letter(edge - 1) && is_letter(edge)
+}
+
+/// Whether the mention's last token is punctuation, or lacks the capital that its first has.
+fn has_ragged_end(converter: &Converter, mention: &RawMention) -> bool {
+    let token = |index: i64| converter.tokens.get(usize::try_from(index).ok()?).map(|&it| converter.text.slice(it));
+    let ends = mention.fragments.first().and_then(|&(first, last)| token(first).zip(token(last)));
+    ends.is_some_and(|(first, last)| {
+        !last.contains(char::is_alphanumeric)
+            || first.starts_with(char::is_uppercase) && last.starts_with(char::is_lowercase)
+    })
 }
 
 /// The mention's trimmed spans under one reading (`None` if they are out of range), and their cost.
@@ -72,7 +86,8 @@ fn judge(converter: &Converter, mention: &RawMention) -> (Option<Vec<Option<Span
             let edges = spans.iter().zip(&trimmed).flat_map(|(span, trimmed)| {
                 [(span.start, trimmed.map(|it| it.start)), (span.end, trimmed.map(|it| it.end))]
             });
-            edges.filter(|&(edge, trimmed)| trimmed != Some(edge) || is_inside_word(converter, edge)).count() as u64
+            edges.filter(|&(edge, trimmed)| trimmed != Some(edge) || is_inside_word(&converter.text, edge)).count()
+                as u64
         }
     };
     (Some(trimmed), cost)
@@ -102,6 +117,9 @@ impl Evidence {
             impossible: vec![0; readings.len()],
             misfits: vec![0; readings.len()],
             is_user_specified: settings.unit.is_some() && settings.inclusive_end.is_some(),
+            is_unit_stated: settings.unit.is_some() || usual.units[0] == Unit::Utf16,
+            is_end_stated: settings.inclusive_end.is_some(),
+            ragged_ends: 0,
             mentions: 0,
             has_equal_ends: false,
             readings,
@@ -109,13 +127,14 @@ impl Evidence {
     }
 
     pub fn weigh(&mut self, raw: &RawRow) {
-        if raw.mentions.is_empty() || raw.is_left_out {
+        if raw.mentions.is_empty() {
             return;
         }
         let converters: Vec<Converter> = self.readings.iter().map(|&reading| Converter::new(reading, raw)).collect();
         for mention in &raw.mentions {
             self.mentions += 1;
             self.has_equal_ends |= mention.fragments.iter().any(|(start, end)| start == end);
+            self.ragged_ends += u64::from(converters.iter().any(|converter| has_ragged_end(converter, mention)));
             let judged: Vec<_> = converters.iter().map(|converter| judge(converter, mention)).collect();
             for (index, (spans, cost)) in judged.iter().enumerate() {
                 self.impossible[index] += u64::from(spans.is_none());
@@ -144,8 +163,8 @@ impl Evidence {
         (0..self.readings.len()).filter_map(rival)
     }
 
-    pub fn decide(&self, place: &dyn Display, notes: &mut Tally) -> Result<Convention> {
-        let best = self.best(place, notes)?;
+    pub fn decide(&self, place: &dyn Display, news: &mut Tally) -> Result<Convention> {
+        let best = self.best(place, news)?;
         let index = self.readings.iter().position(|it| *it == best).unwrap_or(0);
         let is_many = self.mentions >= MANY_MENTIONS;
         if is_many && !self.is_user_specified && self.impossible[index] == 0 && self.misfits[index] * 2 > self.mentions
@@ -160,34 +179,32 @@ impl Evidence {
                 "check that the text is unchanged, or insist with both --offsets and --end",
             ));
         }
-        if is_many && !self.is_user_specified && best.unit == Unit::Tokens && best.inclusive_end && !self.has_equal_ends
-        {
-            notes.count(
-                "files read with an inclusive end, though none of their mentions is then one token (see --end)",
-                place,
-            );
+        let seems_exclusive = is_many && !self.has_equal_ends && self.ragged_ends * 2 > self.mentions;
+        if best.unit == Unit::Tokens && best.inclusive_end && seems_exclusive && !self.is_end_stated {
+            let problem = "with inclusive ends, none of its mentions is one token, and most seem a token too long";
+            return Err(Error::invalid(place, problem, "say which they are with --end inclusive|exclusive"));
         }
         Ok(best)
     }
 
-    fn best(&self, place: &dyn Display, notes: &mut Tally) -> Result<Convention> {
+    fn best(&self, place: &dyn Display, news: &mut Tally) -> Result<Convention> {
         let all = 0..self.readings.len();
         let is_beaten = |&(_, own, other): &(Convention, u64, u64)| other >= 2 * own + 2;
         if let Some(clear) = all.clone().find(|&index| self.rivals(index).all(|rival| is_beaten(&rival))) {
             if clear > 0 || (!self.has_usual && self.mentions > 0) {
-                notes.count(&format!("files whose offsets proved to be {}", self.readings[clear]), place);
+                news.count(&format!("files whose offsets proved to be {}", self.readings[clear]), place);
             }
             return Ok(self.readings[clear]);
         }
         if self.has_usual && self.rivals(0).all(|(_, own, other)| own <= 2 * other) {
             let usual = self.readings[0];
-            let is_equal =
-                |&(rival, own, other): &(Convention, _, _)| rival.inclusive_end == usual.inclusive_end && other <= own;
-            if let Some((rival, ..)) = self.rivals(0).find(is_equal).filter(|_| self.impossible[0] == 0) {
-                notes.count(
-                    &format!("files whose offsets were read as {usual}, but fit {rival} too (see --offsets)"),
-                    place,
-                );
+            // Annotation tools count UTF-16 units, and CRLF as one. Bytes fit only by chance unless they fit better.
+            let fits_too = |&(rival, _, cost): &(Convention, u64, u64)| {
+                rival.inclusive_end == usual.inclusive_end && rival.unit != Unit::Bytes && cost == 0
+            };
+            if let Some((rival, ..)) = self.rivals(0).find(fits_too).filter(|_| !self.is_unit_stated) {
+                let problem = format!("its offsets may be {usual}, or {rival}");
+                return Err(Error::invalid(place, problem, "say what they count with --offsets code-points|utf16"));
             }
             return Ok(usual);
         }
