@@ -10,7 +10,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::formats::corpus::{self, UniqueIds};
-use crate::formats::export::{BratFolder, Format, TextWriter, Writer};
+use crate::formats::export::{BratFolder, Counts, Format, TextWriter, Writer};
 use crate::formats::import::has_reviews;
 use crate::io::storage::overwrite::{is_sheet_of_mentions, may_hold_corrections, refuse_replacing_only_input};
 use crate::io::storage::{Input, InputFile, atomic, store};
@@ -57,7 +57,7 @@ fn without_failures(rows: &mut Vec<EntitySet>, others: &RecordBatch, notes: &mut
 }
 
 fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Context) -> Result<Summary> {
-    let mut notes = Tally::default();
+    let mut counts = Counts::default();
     let mut summary = Summary::default();
     context.progress.begin("export", "rows", 0, Some(table.rows));
     let mut names = options.keep_columns.clone();
@@ -68,22 +68,23 @@ fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Co
         let (mut rows, mut others) = batch?;
         context.progress.advance(rows.len() as u64);
         if hides_errors {
-            others = without_failures(&mut rows, &others, &mut notes)?;
+            others = without_failures(&mut rows, &others, &mut counts.warnings)?;
         }
         for row in &mut rows {
             // In a spreadsheet, only the id tells which document a sentence is from.
             if matches!(options.format, Format::Csv { .. }) {
-                ids.make_unique(&mut row.id, &mut notes)?;
+                ids.make_unique(&mut row.id, &mut counts.warnings)?;
             }
-            let fitted = options.format.capacity().fit(row, options.flatten.then_some(&mut notes));
+            let fitted = options.format.capacity().fit(row, options.flatten.then_some(&mut counts.warnings));
             fitted.map_err(|fault| fault.at(row_place(&table.path, &row.id)))?;
             summary.mentions += row.entities.len() as u64;
         }
-        writer.write(&rows, &others, &mut notes)?;
+        writer.write(&rows, &others, &mut counts)?;
         summary.rows += rows.len() as u64;
     }
     writer.finish()?;
-    notes.report(&*context.progress);
+    counts.news.tell(&*context.progress);
+    counts.warnings.report(&*context.progress);
     Ok(summary)
 }
 

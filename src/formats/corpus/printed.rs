@@ -149,8 +149,13 @@ fn recognised(file: &InputFile, context: &Context) -> Option<Printed> {
 
 /// `None` unless all of `files`, which are the input's, are such tables in one format.
 pub fn open(input: &Input, files: &[InputFile], context: &Context) -> Result<Option<Table>> {
-    let files = files.iter().filter(|file| file.size > 0 && !is_about_a_corpus(file));
-    let Some(all) = files.map(|file| recognised(file, context)).collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let mut all = Vec::new();
+    for file in files.iter().filter(|file| file.size > 0) {
+        match recognised(file, context) {
+            None if !is_about_a_corpus(file) => return Ok(None),
+            printed => all.extend(printed),
+        }
+    }
     let Some(first) = all.first() else { return Ok(None) };
     let Printed::Csv(first) = first else {
         return if all.iter().all(|it| matches!(it, Printed::Json)) { of_json(input, context) } else { Ok(None) };

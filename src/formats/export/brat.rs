@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
 
-use super::Writer;
+use super::{Counts, Writer};
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::base::progress::Tally;
 use crate::io::storage::atomic::Draft;
 use crate::io::storage::markers::{SUCCESS, SUCCESS_TEXT, is_finished_folder};
 use crate::io::storage::overwrite::check_replaceable;
@@ -109,10 +108,10 @@ impl BratFolder {
 }
 
 impl Writer for BratFolder {
-    fn write(&mut self, rows: &[EntitySet], _: &RecordBatch, notes: &mut Tally) -> Result<()> {
+    fn write(&mut self, rows: &[EntitySet], _: &RecordBatch, counts: &mut Counts) -> Result<()> {
         let is_kept = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
         for mention in rows.iter().flat_map(|row| &row.entities).filter(|it| !it.label.chars().all(is_kept)) {
-            notes.count(
+            counts.warnings.count(
                 "mentions whose label brat will rewrite, since it allows only A-Z, a-z, 0-9, _ and -",
                 &mention.label,
             );
@@ -124,7 +123,7 @@ impl Writer for BratFolder {
                 stem += &format!("~{}", self.rows);
             }
             if stem != row.id {
-                notes.count("ids that were changed to make a file name", format_args!("{} → {stem}", row.id));
+                counts.news.count("ids that were changed to make a file name", format_args!("{} → {stem}", row.id));
             }
             // Readers strip a leading U+FEFF as a byte-order mark, so a text that starts with one needs two.
             let mark = if row.text.starts_with('\u{feff}') { "\u{feff}" } else { "" };

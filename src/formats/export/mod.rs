@@ -60,10 +60,19 @@ impl Format {
     }
 }
 
+/// What an export counts.
+#[derive(Default)]
+pub struct Counts {
+    /// What was left out or changed, or will be by the tool that reads it.
+    pub warnings: Tally,
+    /// How the rows were laid out.
+    pub news: Tally,
+}
+
 /// Writes one format. The rows must already have passed `Capacity::fit`.
 pub trait Writer {
     /// `kept` has the user's own columns for each of `rows`.
-    fn write(&mut self, rows: &[EntitySet], kept: &RecordBatch, notes: &mut Tally) -> Result<()>;
+    fn write(&mut self, rows: &[EntitySet], kept: &RecordBatch, counts: &mut Counts) -> Result<()>;
     fn finish(&mut self) -> Result<()>;
 }
 
@@ -84,7 +93,7 @@ impl<'a> TextWriter<'a> {
         Ok(Self { format, out: io::BufWriter::new(out), place, records: 0, doc_id: None })
     }
 
-    fn write_row(&mut self, row: &EntitySet, kept: Map<String, Value>, notes: &mut Tally) -> io::Result<()> {
+    fn write_row(&mut self, row: &EntitySet, kept: Map<String, Value>, counts: &mut Counts) -> io::Result<()> {
         let records = match self.format {
             Format::Conll { bioes, comments } => {
                 let starts_document = comments && self.doc_id != row.doc_id;
@@ -92,13 +101,13 @@ impl<'a> TextWriter<'a> {
                     self.doc_id = row.doc_id.clone();
                 }
                 let style = conll::Style { bioes, comments, starts_document };
-                return conll::write(row, style, &mut self.out, notes);
+                return conll::write(row, style, &mut self.out, &mut counts.news);
             }
             Format::Spans => vec![json::spans(row)],
-            Format::Spacy => vec![json::spacy(row, notes)],
-            Format::Doccano => vec![json::doccano(row, notes)],
+            Format::Spacy => vec![json::spacy(row, &mut counts.news)],
+            Format::Doccano => vec![json::doccano(row, &mut counts.warnings)],
             Format::LabelStudio => vec![json::label_studio(row)],
-            Format::W2ner => json::w2ner(row, notes),
+            Format::W2ner => json::w2ner(row, &mut counts.news),
             Format::Brat | Format::Csv { .. } => unreachable!("they are not written row by row"),
         };
         for mut record in records {
@@ -118,12 +127,12 @@ impl<'a> TextWriter<'a> {
 }
 
 impl Writer for TextWriter<'_> {
-    fn write(&mut self, rows: &[EntitySet], kept: &RecordBatch, notes: &mut Tally) -> Result<()> {
+    fn write(&mut self, rows: &[EntitySet], kept: &RecordBatch, counts: &mut Counts) -> Result<()> {
         match self.format {
             Format::Csv { all_sentences } => mention_csv::write(rows, kept, all_sentences, &mut self.out, self.place),
             _ => {
                 let mut rows = rows.iter().zip(json::objects(kept)?);
-                rows.try_for_each(|(row, kept)| self.write_row(row, kept, notes)).at(self.place)
+                rows.try_for_each(|(row, kept)| self.write_row(row, kept, counts)).at(self.place)
             }
         }
     }

@@ -102,7 +102,11 @@ impl Columns {
         let tokens = values(header.token);
         if tokens.iter().filter(|token| token.contains(' ')).count() * 2 > tokens.len() {
             let problem = format!("its rows hold texts, such as {}, and not single tokens", quoted(tokens[0]));
-            return Err(Error::invalid(&path, problem, "write a token on each row, or save the table as JSON Lines"));
+            return Err(Error::invalid(
+                &path,
+                problem,
+                "write a token on each row, or a column of lists of mentions in JSON",
+            ));
         }
         let others: Vec<usize> = (0..header.names.len()).filter(|&index| index != header.token).collect();
         let looks: Vec<_> = others

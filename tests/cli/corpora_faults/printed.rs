@@ -32,6 +32,16 @@ fn json_lines_and_csv_keep_every_column() {
 }
 
 #[test]
+fn every_file_of_a_folder_is_read_whatever_its_name() {
+    let scratch = with_found();
+    for name in ["all/letters.csv", "all/notices.csv"] {
+        scratch.write(name, std::fs::read(scratch.path("found.csv")).unwrap());
+    }
+    scratch.write("all/README.md", "Two copies.");
+    assert_eq!(scratch.json_lines(&["export", "all", "--to=jsonl", "--keep-columns=error"]).len(), 8);
+}
+
+#[test]
 fn a_row_with_an_error_does_not_pass_for_one_without_mentions() {
     let scratch = with_found();
     for table in ["found.parquet", "found.jsonl", "found.csv"] {
