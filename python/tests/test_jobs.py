@@ -116,6 +116,23 @@ def test_without_locks_two_processes_on_one_shard_still_write_each_row_once(docu
 
 
 @needs_s3
+def test_a_folder_in_s3_that_is_not_its_tables_rows_is_refused(server):
+    root = f"s3://{BUCKET}/partial"
+    server.write("partial/in/a.txt", b"ada@example.org")
+    server.write("partial/in/b.png", b"PNG")
+    job = ["extract", f"{root}/in", "-o", f"{root}/all/out", "--labels=email"]
+    count = ["sql", "SELECT count(*), count(error) FROM t", "--format=csv", "-t"]
+    run(*job, "--shard=0/2")
+    for table in ["all", "all/out", "all/out/*.parquet"]:
+        assert "out is unfinished" in run(*count, f"t={root}/{table}", status=1).stderr
+    assert run(*count, f"t={root}/all", "--unfinished").stdout.endswith("\n1,0\n")
+    run(*job, "--shard=1/2")
+    assert run(*count, f"t={root}/all").stdout.endswith("\n2,1\n")
+    server.write("partial/all/_delta_log/0.json", b"{}")
+    assert "Delta Lake" in run(*count, f"t={root}/all", status=1).stderr
+
+
+@needs_s3
 def test_every_table_stage_reads_and_writes_s3(prepared, server):
     root = f"s3://{BUCKET}/stages"
     run("sql", "FROM t", "-t", f"t={prepared}/gold.parquet", "-o", f"{root}/gold.parquet")

@@ -2,6 +2,7 @@
 
 mod failures;
 mod functions;
+mod long_lists;
 mod scan;
 mod statements;
 mod unreadable;
@@ -198,7 +199,7 @@ impl Engine {
         // COPY and INSERT would bypass our checks on outputs, and could overwrite an input.
         let options = SQLOptions::new().with_allow_dml(false);
         let planned = self.runtime.block_on(gner_pipe_planner::plan(&self.session, sql, options));
-        planned.map_err(|error| failure(place, &remedy, &error))
+        planned.and_then(long_lists::without_estimates).map_err(|error| failure(place, &remedy, &error))
     }
 
     fn run(&self, frame: DataFrame, place: &str) -> Result<Rows> {

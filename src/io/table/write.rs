@@ -17,6 +17,7 @@ use parquet::file::properties::WriterProperties;
 
 use super::checksum::{self, Hashing};
 use super::part::{ARROW_EXTENSIONS, Container, PARQUET_EXTENSIONS};
+use super::schema::KIND_KEY;
 use super::text_file::{Syntax, TextWriter};
 use super::widen::with_schema;
 use crate::base::context::Context;
@@ -237,6 +238,11 @@ impl TableWriter {
         }
         if matches!(form_of(output), Form::Folder | Form::File(Container::Parquet)) {
             check_fits_parquet(&schema, output)?;
+        }
+        // Read back from text, samples would be taken for entity sets, and lose the order of their mentions.
+        if matches!(form_of(output), Form::Text(_)) && schema.metadata().get(KIND_KEY).is_some_and(|it| it == "samples")
+        {
+            return refuse("samples are not written as text", "end the name in .parquet; `sql` prints such a table");
         }
         if is_folder(output)? {
             let ours = is_finished_folder(output, context)? || store::exists(&output.join(UPLOADING), context)?;

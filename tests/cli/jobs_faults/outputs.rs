@@ -35,7 +35,7 @@ fn no_command_makes_a_folder_with_the_name_of_a_file() {
     let (corpus, model) = (project("sample_data/history.conll"), project("tests/data/format-2/model"));
     let writers: [(&[&str], &str); 7] = [
         (&["convert", &corpus, "-o"], "entities"),
-        (&["augment", "gold.parquet", "-o"], "sample_index"),
+        (&["redact", "gold.parquet", "--only-found", "-o"], "entities"),
         (&["evaluate", "found.parquet", "--gold=gold.parquet", "--errors"], "gold_label"),
         (&["compare", "gold.parquet", "found.parquet", "--changes"], "before_label"),
         (&["robustness", "gold.parquet", "-m", &model, "-o"], "attack"),
@@ -49,6 +49,7 @@ fn no_command_makes_a_folder_with_the_name_of_a_file() {
             scratch.refuses(&[writer, &[output]].concat(), &[output, ".parquet"]);
         }
     }
+    scratch.refuses(&["augment", "gold.parquet", "-o", "samples.jsonl"], &["not written as text"]);
 }
 
 #[test]

@@ -10,7 +10,8 @@ fn a_chain_past_the_limit_is_refused_and_a_list_is_not() {
     let query = |condition: String| format!("SELECT count(*) AS count FROM range(5) WHERE {condition}");
     let chain = |terms: usize| query(Vec::from_iter((2..terms + 2).map(|it| format!("value <> {it}"))).join(" AND "));
     scratch.refuses(&["sql", &chain(3000)], &["operators", "limit", "IN"]);
-    let list = query(format!("value NOT IN ({})", Vec::from_iter((2..3000).map(|it| it.to_string())).join(", ")));
+    let values = Vec::from_iter((-3000..3).map(|it| it.to_string())).join(", ");
+    let list = query(format!("value IN (NULL, {values}) AND value > 0"));
     for query in [chain(100), list] {
         assert_eq!(scratch.json_lines(&["sql", &query, "--format=jsonl"]), [json!({"count": 2})]);
     }
