@@ -104,7 +104,7 @@ def test_a_job_in_s3_survives_a_kill_and_the_stores_absence(documents, server):
 
 
 @needs_s3
-def test_without_locks_two_processes_on_one_shard_still_write_each_row_once(documents, server):
+def test_without_locks_two_processes_on_one_share_still_write_each_row_once(documents, server):
     source, expected = documents
     output = f"s3://{BUCKET}/contested"
     rivals = [start_until_a_new_part(source, output, lambda: server.names("contested"))]

@@ -2,7 +2,7 @@
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
@@ -54,8 +54,6 @@ pub struct InputFile {
     pub name: String,
     pub origin: Origin,
     pub size: u64,
-    /// The modification time, since the Unix epoch.
-    pub modified: Duration,
     /// Detects a change of content: the modification time, or an S3 object's ETag.
     pub stamp: String,
     /// The rows of a table in memory.
@@ -63,12 +61,9 @@ pub struct InputFile {
     pub table: Option<Batches>,
 }
 
-fn modified(metadata: &Metadata) -> Duration {
-    metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
-}
-
 fn stamp(metadata: &Metadata) -> String {
-    modified(metadata).as_nanos().to_string()
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    modified.unwrap_or_default().as_nanos().to_string()
 }
 
 pub(super) fn name_below(path: &Path, base: &Path) -> String {
@@ -81,11 +76,11 @@ impl InputFile {
     pub(super) fn local(path: PathBuf, base: &Path, origin: Origin, metadata: Option<Metadata>) -> Self {
         let file = Self { origin, ..Self::unlisted(&path, &name_below(&path, base), 0) };
         let Some(metadata) = metadata else { return file };
-        Self { size: metadata.len(), modified: modified(&metadata), stamp: stamp(&metadata), ..file }
+        Self { size: metadata.len(), stamp: stamp(&metadata), ..file }
     }
 
-    pub(super) fn remote(Entry { path, size, modified, tag }: Entry, base: &Path, origin: Origin) -> Self {
-        Self { name: name_below(&path, base), path, origin, size, modified, stamp: tag, table: None }
+    pub(super) fn remote(Entry { path, size, tag }: Entry, base: &Path, origin: Origin) -> Self {
+        Self { name: name_below(&path, base), path, origin, size, stamp: tag, table: None }
     }
 
     /// For input that was not found by listing, such as a pipe or `--text`.
@@ -95,7 +90,6 @@ impl InputFile {
             name: name.to_owned(),
             origin: Origin::Named,
             size,
-            modified: Duration::ZERO,
             stamp: String::new(),
             table: None,
         }

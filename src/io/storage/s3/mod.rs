@@ -38,8 +38,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 pub struct Entry {
     pub path: PathBuf,
     pub size: u64,
-    /// The modification time, since the Unix epoch.
-    pub modified: Duration,
     /// The ETag, or the modification time if the store gives none.
     pub tag: String,
 }
@@ -133,13 +131,7 @@ impl Location {
 
     fn entry(&self, object: ObjectMeta) -> Entry {
         let tag = object.e_tag.map_or_else(|| object.last_modified.to_string(), |tag| tag.replace('"', ""));
-        let modified = Duration::from_secs(object.last_modified.timestamp().try_into().unwrap_or(0));
-        Entry {
-            modified,
-            path: format!("s3://{}/{}", self.bucket.name, object.location).into(),
-            size: object.size,
-            tag,
-        }
+        Entry { path: format!("s3://{}/{}", self.bucket.name, object.location).into(), size: object.size, tag }
     }
 
     fn head(&self) -> Result<Option<ObjectMeta>> {
