@@ -91,7 +91,7 @@ def test_a_job_in_s3_survives_a_kill_and_the_stores_absence(documents, server):
     process = start_until_a_new_part(*job)
     process.kill()
     process.communicate()
-    assert "unfinished" in run("sql", "SELECT count(*) FROM t", "-t", f"t={job[1]}", status=1).stderr
+    assert "unfinished" in run("inspect", job[1], status=1).stderr
 
     process = start_until_a_new_part(*job)
     server.stop()
