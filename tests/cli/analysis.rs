@@ -100,15 +100,15 @@ fn redaction_leaves_no_name_in_an_id_or_in_a_row_with_an_error() {
     scratch.write("terms.csv", TERMS);
     scratch.write("cv/Ola Berg.txt", "Ola Berg");
     scratch.write("cv/Kari Dahl.txt", "Kari Dahl");
-    scratch.write("cv/long.txt", "Ola Berg, at length");
+    scratch.write("cv/Mira Dael.txt", "Mira Dael, at length");
     let flags = ["--no-model", "--terms=terms.csv", "--max-document-size=12"];
     scratch.ok(&[&["extract", "cv", "-o", "found.parquet"], &flags[..]].concat());
     assert!(
         scratch.ok(&["redact", "found.parquet", "-o", "safe.parquet", "--with=mask"]).1.contains("lost their text")
     );
     let rows = scratch.query("safe.parquet", "SELECT * FROM t ORDER BY id");
-    assert_eq!(column(&rows, "id"), json!(["[PER].txt#1", "[PER].txt#2", "long.txt"]));
-    assert_eq!(column(&rows, "text"), json!(["*********", "********", null]));
+    assert_eq!(column(&rows, "id"), json!(["[FILE]#2", "[PER].txt#1", "[PER].txt#3"]));
+    assert_eq!(column(&rows, "text"), json!([null, "*********", "********"]));
 }
 
 #[test]

@@ -35,6 +35,15 @@ pub struct Summary {
     withheld: u64,
 }
 
+/// A row with an error may have mentions that were not found, so it loses its text. A file is often named after the
+/// person in it, so it loses its name too.
+fn withheld(Row { set, position, .. }: Row) -> EntitySet {
+    let is_extension = |it: &str| it.starts_with(char::is_alphabetic) && it.chars().all(char::is_alphanumeric);
+    let is_file = set.id.rsplit_once('.').is_some_and(|(_, ending)| is_extension(ending));
+    let id = if is_file { format!("[FILE]#{}", position + 1) } else { set.id };
+    EntitySet { id, doc_id: set.doc_id, ..EntitySet::default() }
+}
+
 struct Stage<'a> {
     targets: &'a Targets,
     columns: &'a Columns,
@@ -64,11 +73,7 @@ impl Stage<'_> {
         let redact = |(mut row, has_error): (Row, bool)| {
             let redactor = if row.is_spread { &self.spread } else { &whole };
             self.hide_in_ids(&mut row, redactor);
-            match has_error {
-                // Its mentions may not have been found.
-                true => EntitySet { id: row.set.id, doc_id: row.set.doc_id, ..EntitySet::default() },
-                false => redactor.redact(row.document, row.set),
-            }
+            if has_error { withheld(row) } else { redactor.redact(row.document, row.set) }
         };
         let sets: Vec<EntitySet> = rows.into_iter().zip(others.has_error.values()).map(redact).collect();
         drop(whole);
