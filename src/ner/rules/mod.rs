@@ -4,12 +4,14 @@ mod built_in;
 mod check_digits;
 mod patterns;
 mod terms;
+mod wordings;
 
 use super::mention::{Mention, make_set};
 use super::text::Span;
 use super::text::taken::Outermost;
 pub use patterns::{Patterns, built_in_names};
 pub use terms::{TermList, Terms, Token};
+pub use wordings::pattern_named;
 
 #[derive(Default)]
 pub struct Rules {

@@ -8,13 +8,13 @@ use crate::eval::labels::{LabelFilter, label_names};
 use crate::io::table::entity_sets;
 use crate::io::table::read::Table;
 use crate::ner::mention::{EntitySet, Mention, holds};
-use crate::ner::rules::{Patterns, built_in_names};
+use crate::ner::rules::{Patterns, built_in_names, pattern_named};
 
 /// The built-in patterns that run when no labels are named.
 const PERSONAL_DATA: [&str; 6] = ["email", "url", "phone", "ip", "iban", "card"];
 
 fn names_pattern(label: &str, pattern: &str) -> bool {
-    label.eq_ignore_ascii_case(pattern)
+    label.eq_ignore_ascii_case(pattern) || pattern_named(label) == Some(pattern)
 }
 
 pub struct Targets {
