@@ -30,7 +30,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
     if options.gold.is_some() {
         tables.iter().copied().try_for_each(entity_sets::check_annotated)?;
     }
-    let filter = entity_sets::label_filter(options.labels.as_deref(), &tables, context)?;
+    let filter = entity_sets::label_filter(options.labels.as_deref(), &tables)?;
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, inputs, context)?;
         DifferenceWriter::create(output, CHANGES, context)

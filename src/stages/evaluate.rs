@@ -27,7 +27,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Analysis> {
     let predicted = corpus::open(&options.predictions, context)?;
     let gold = corpus::open(&options.gold, context)?;
     [&predicted, &gold].into_iter().try_for_each(entity_sets::check_annotated)?;
-    let filter = entity_sets::label_filter(options.labels.as_deref(), &[&gold, &predicted], context)?;
+    let filter = entity_sets::label_filter(options.labels.as_deref(), &[&gold, &predicted])?;
     let inputs: Vec<_> = [&options.predictions, &options.gold].into_iter().chain(&options.train).collect();
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, inputs, context)?;

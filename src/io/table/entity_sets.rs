@@ -114,7 +114,7 @@ pub fn known_labels(table: &Table) -> Result<BTreeSet<String>> {
 }
 
 /// The filter for `--labels` on these tables.
-pub fn label_filter(items: Option<&[String]>, tables: &[&Table], _: &Context) -> Result<LabelFilter> {
+pub fn label_filter(items: Option<&[String]>, tables: &[&Table]) -> Result<LabelFilter> {
     let Some(items) = items else { return Ok(LabelFilter::default()) };
     let mut known = BTreeSet::new();
     for table in tables {

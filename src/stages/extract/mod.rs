@@ -7,7 +7,7 @@ pub mod cluster;
 mod groups;
 pub mod job;
 mod options;
-pub mod pattern_labels;
+mod pattern_labels;
 mod rounds;
 mod rule_options;
 mod sink;

@@ -43,7 +43,7 @@ pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Resu
     if gold.is_some() {
         tables.iter().copied().try_for_each(entity_sets::check_annotated)?;
     }
-    let filter = entity_sets::label_filter(options.labels.as_deref(), &tables, context)?;
+    let filter = entity_sets::label_filter(options.labels.as_deref(), &tables)?;
     let examples = table.rows.min(options.examples as u64);
     let mut report = Report::new(examples as usize, gold.is_some(), options.seed);
     context.progress.begin("report", "rows", 0, Some(table.rows));
