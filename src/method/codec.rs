@@ -1,12 +1,13 @@
 //! What the model sees of a sentence. Training and extraction both get it from here.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::prompt::{Prompt, PromptLayout, plain_words};
+use super::prompt::{Prompt, PromptLayout};
 use super::spec::{Spec, Structure};
 use super::vocabulary::{Piece, Vocabulary};
+use super::wordings::{self, Wordings};
 use crate::base::error::{Fault, quoted};
 use crate::ner::mention::Mention;
 use crate::ner::text::words::split_words;
@@ -96,58 +97,29 @@ impl Codec {
         self.set_wordings(wordings)
     }
 
-    /// Returns the sorted labels that `items` name. A model that takes its labels at run time is asked for
-    /// them, and any other must have them.
+    /// Returns the sorted labels that `items` name. If they are all the model's own, its others still compete, so
+    /// that the mentions are a subset of what it finds by default. Otherwise it is asked for these alone, if it can be.
     pub fn choose_labels(&mut self, items: &[String]) -> Result<Vec<String>, Fault> {
-        if self.spec.prompt().is_some() {
-            self.ask(items)?;
-            return Ok(self.labels.clone());
-        }
-        let remedy = format!("choose among {}", self.labels.join(", "));
         let names: Vec<&str> = items.iter().map(|item| item.trim()).collect();
-        if let Some(unknown) = names.iter().find(|&name| self.labels.iter().all(|label| label != name)) {
-            return Err(Fault::new(format!("the model has no label {}", quoted(unknown)), remedy));
+        let remedy = format!("choose among {}", self.labels.join(", "));
+        match names.iter().find(|&name| self.labels.iter().all(|label| label != name)) {
+            None if names.is_empty() => Err(Fault::new("no label is named", remedy)),
+            None => Ok(self.labels.iter().filter(|label| names.contains(&label.as_str())).cloned().collect()),
+            Some(_) if self.spec.prompt().is_some() => self.ask(items).map(|()| self.labels.clone()),
+            Some(unknown) => Err(Fault::new(format!("the model has no label {}", quoted(unknown)), remedy)),
         }
-        if names.is_empty() {
-            return Err(Fault::new("no label is named", remedy));
-        }
-        Ok(self.subset(items))
     }
 
-    /// Whether `items` name some of the labels that the model is asked for now, and no others.
-    pub fn has_labels(&self, items: &[String]) -> bool {
-        !items.is_empty() && items.iter().all(|item| self.labels.iter().any(|label| label == item.trim()))
-    }
-
-    pub fn subset(&self, items: &[String]) -> Vec<String> {
-        self.labels.iter().filter(|&label| items.iter().any(|item| item.trim() == label)).cloned().collect()
-    }
-
-    /// Asks a model for labels at run time. An item is `NAME=plain words`, a name that the model
-    /// lists, or any other name, which is read as plain words.
+    /// Asks a model for labels at run time.
     pub fn ask(&mut self, items: &[String]) -> Result<(), Fault> {
-        let remedy = "give each label once, as `political party` or `PARTY=political party`";
-        let listed = |name: &str| self.spec.prompt()?.labels.get(name).cloned();
-        let mut wordings = BTreeMap::new();
-        for item in items.iter().map(|item| item.trim()) {
-            let (name, wording) = match item.split_once('=') {
-                Some((name, wording)) => (name.trim(), wording.trim().to_owned()),
-                None => (item, listed(item).unwrap_or_else(|| plain_words(item))),
-            };
-            if name.is_empty() || wording.is_empty() {
-                return Err(Fault::new(format!("the label {} lacks a name or words", quoted(item)), remedy));
-            }
-            if wordings.insert(name.to_owned(), wording.clone()).is_some_and(|earlier| earlier != wording) {
-                return Err(Fault::new(format!("the label {} has two meanings", quoted(name)), remedy));
-            }
-        }
-        if wordings.is_empty() {
-            return Err(Fault::new("no label is named", remedy));
-        }
-        self.set_wordings(wordings)
+        let layout = self.prompt_layout()?;
+        let listed = self.spec.prompt().map(|prompt| prompt.labels.clone()).unwrap_or_default();
+        let asked = wordings::parse(items, &listed)?;
+        wordings::check(&asked, layout, &self.vocabulary)?;
+        self.set_wordings(asked)
     }
 
-    fn set_wordings(&mut self, wordings: BTreeMap<String, String>) -> Result<(), Fault> {
+    fn set_wordings(&mut self, wordings: Wordings) -> Result<(), Fault> {
         let layout = self.prompt_layout()?;
         let encode = |wording: &String| layout.encode_label(&self.vocabulary, wording);
         let encoded = wordings.values().map(encode).collect::<Result<Vec<_>, _>>()?;

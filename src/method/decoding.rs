@@ -8,6 +8,15 @@ use crate::ner::mention::{Mention, make_set};
 pub const STEP_LIMIT: &str = "decoding stopped at the model's step limit, so mentions may be missing";
 pub const NOT_FINITE: &str = "the model gave a score that is not finite, so mentions may be missing";
 
+/// The reason under which a job counts a row with this `Found::error`.
+pub fn reason_of(error: &str) -> &'static str {
+    match error {
+        STEP_LIMIT => "step limit",
+        NOT_FINITE => "score not finite",
+        _ => "the model cannot spell it",
+    }
+}
+
 /// The state of one window. Encode its `source`, and then give the model's logits for each
 /// `question` to `choose`, until it `is_finished`.
 pub trait Decoding: Send + Sized {

@@ -9,4 +9,6 @@ pub mod prompt;
 pub mod sample;
 pub mod sequence;
 pub mod spec;
+pub mod spelling;
 pub mod vocabulary;
+mod wordings;

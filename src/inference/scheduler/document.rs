@@ -5,6 +5,7 @@ use crate::method::decoding::{Decoding, Found, FoundAt};
 use crate::method::parallel::decode::ParallelDecoding;
 use crate::method::passage::passages;
 use crate::method::sequence::decode::{Prefix, SequenceDecoding};
+use crate::method::spelling::unreadable;
 use crate::ner::text::sentences::split_sentences;
 use crate::ner::text::{CharText, Span};
 
@@ -28,6 +29,8 @@ pub struct Annotation {
 pub struct PlacedRow {
     offset: u32,
     sentences: Vec<Span>,
+    /// Why the model cannot read it, if it cannot.
+    unreadable: Option<&'static str>,
 }
 
 pub struct Sentence<'t> {
@@ -36,13 +39,14 @@ pub struct Sentence<'t> {
     prefix: &'t Prefix,
 }
 
-pub fn place_rows(rows: &mut [Document]) -> Vec<PlacedRow> {
+pub fn place_rows(codec: &Codec, rows: &mut [Document]) -> Vec<PlacedRow> {
     let mut next_offset = 0;
     let place = |row: &mut Document| {
         let offset = next_offset as u32;
         // A text has no more characters than bytes.
         next_offset += row.text.len();
-        PlacedRow { offset, sentences: row.sentences.take().unwrap_or_else(|| split_sentences(&row.text)) }
+        let sentences = row.sentences.take().unwrap_or_else(|| split_sentences(&row.text));
+        PlacedRow { offset, sentences, unreadable: unreadable(&row.text, &codec.vocabulary) }
     };
     rows.iter_mut().map(place).collect()
 }
@@ -87,10 +91,13 @@ pub fn annotations<D: Decoding>(
     for FoundAt { offset, found } in results {
         parts[rows.partition_point(|row| row.offset <= offset) - 1].push(found);
     }
-    rows.into_iter().zip(parts).map(move |(PlacedRow { offset, sentences }, parts)| {
+    rows.into_iter().zip(parts).map(move |(PlacedRow { offset, sentences, unreadable }, parts)| {
         let mut found = D::merge(parts, codec);
         for span in found.mentions.iter_mut().flat_map(|mention| &mut mention.spans) {
             *span = span.moved_left(offset);
+        }
+        if unreadable.is_some() {
+            found = Found { error: unreadable, confidence: None, ..found };
         }
         Annotation { sentences, found }
     })

@@ -105,7 +105,7 @@ pub(super) fn run<D: Decoding>(
                 }
                 Err(_) => {
                     size.note_failure(count * row_pieces(longest));
-                    progress.warn(&format!("out of device memory; going on with --batch-tokens {}", size.pieces));
+                    progress.note(&format!("out of device memory; going on with --batch-tokens {}", size.pieces));
                     waiting.extend(unanswered);
                 }
             }

@@ -15,7 +15,6 @@ mod window;
 
 use super::device::{Device, Precision};
 use super::model::{Model, Network};
-use super::model_files::STARTER;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::thread_pool;
@@ -70,8 +69,6 @@ impl Extractor {
             model.codec.allow_nesting().map_err(|fault| fault.at("--nested"))?;
         }
         let labels = match &settings.labels {
-            // The starter's own labels still compete, so that naming some of them gives a subset, as it always has.
-            Some(items) if settings.model == STARTER && model.codec.has_labels(items) => model.codec.subset(items),
             Some(items) => model.codec.choose_labels(items).map_err(|fault| fault.at("--labels"))?,
             None => model.codec.labels.clone(),
         };

@@ -110,7 +110,7 @@ fn feed<'a, T, D: Windowing<'a>>(
 ) -> Result<()> {
     for group in groups {
         let (tags, mut documents): (Vec<T>, Vec<Document>) = group?.into_iter().unzip();
-        let rows = document::place_rows(&mut documents);
+        let rows = document::place_rows(codec, &mut documents);
         let (reply, results) = unbounded();
         let mut occurrences = Vec::new();
         for decoding in D::windows(codec, document::sentences(&documents, &rows)) {

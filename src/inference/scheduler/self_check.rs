@@ -32,7 +32,7 @@ type Transcript = VecDeque<Vec<f32>>;
 fn windows<'a, D: Windowing<'a>>(codec: &'a Codec) -> Vec<D> {
     let of_sentence = |text: &str| {
         let mut rows = [Document { text: text.to_owned(), sentences: None, bytes: 0, prefix: Prefix::None }];
-        let placed = document::place_rows(&mut rows);
+        let placed = document::place_rows(codec, &mut rows);
         D::windows(codec, document::sentences(&rows, &placed)).next()
     };
     SENTENCES.into_iter().filter_map(of_sentence).collect()

@@ -28,7 +28,7 @@ pub struct Config {
     pub relative_attention_num_buckets: usize,
     pub relative_attention_max_distance: usize,
     pub layer_norm_epsilon: f32,
-    feed_forward_proj: String,
+    feed_forward_proj: Option<String>,
     tie_word_embeddings: bool,
     scale_decoder_outputs: Option<bool>,
 }
@@ -47,7 +47,7 @@ impl Default for Config {
             relative_attention_num_buckets: 32,
             relative_attention_max_distance: 128,
             layer_norm_epsilon: 1e-6,
-            feed_forward_proj: "relu".into(),
+            feed_forward_proj: None,
             tie_word_embeddings: true,
             scale_decoder_outputs: None,
         }
@@ -64,13 +64,18 @@ impl Config {
         self.num_heads * self.d_kv
     }
 
-    pub fn is_gated(&self) -> bool {
-        self.feed_forward_proj == "gated-gelu"
+    fn feed_forward(&self) -> &str {
+        self.feed_forward_proj.as_deref().unwrap_or(if self.model_type == "mt5" { "gated-gelu" } else { "relu" })
     }
 
-    /// transformers 5 saves the tie flag as true even for Flan-T5, so the newer key wins.
+    pub fn is_gated(&self) -> bool {
+        self.feed_forward() == "gated-gelu"
+    }
+
+    /// transformers 5 saves the tie flag as true even for Flan-T5, so the newer key wins. It does so for mT5 too,
+    /// which has no such key, and is never scaled.
     pub fn output_scale(&self) -> f32 {
-        if self.scale_decoder_outputs.unwrap_or(self.tie_word_embeddings) {
+        if self.model_type != "mt5" && self.scale_decoder_outputs.unwrap_or(self.tie_word_embeddings) {
             (self.d_model as f32).sqrt().recip()
         } else {
             1.0
@@ -91,8 +96,8 @@ impl Config {
         let distance = self.relative_attention_max_distance;
         if !["t5", "mt5"].contains(&self.model_type.as_str()) {
             Some(format!("model_type is {:?}, not \"t5\" or \"mt5\"", self.model_type))
-        } else if !self.is_gated() && self.feed_forward_proj != "relu" {
-            Some(format!("feed_forward_proj is {:?}, not \"relu\" or \"gated-gelu\"", self.feed_forward_proj))
+        } else if !self.is_gated() && self.feed_forward() != "relu" {
+            Some(format!("feed_forward_proj is {:?}, not \"relu\" or \"gated-gelu\"", self.feed_forward()))
         } else if sizes.iter().any(|size| !(1..1 << 24).contains(size))
             || buckets < 4
             || !(buckets / 2 + 1..1 << 16).contains(&distance)

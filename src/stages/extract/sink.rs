@@ -15,7 +15,7 @@ use crate::inference::scheduler::Pace;
 use crate::io::table::columns::{entity_lists, floats, span_lists, string_at, strings};
 use crate::io::table::output::OutputWriter;
 use crate::io::table::schema;
-use crate::method::decoding::STEP_LIMIT;
+use crate::method::decoding::reason_of;
 
 /// How long a finished row may wait for the rest of its batch before it is printed.
 const PRINT_DELAY: Duration = Duration::from_millis(500);
@@ -53,7 +53,7 @@ pub fn output_schema(documents: &Documents, asked_labels: &[String]) -> SchemaRe
 
 /// A row's error, and the reason under which it is counted.
 fn error_of<'a>(batch: &'a DocumentBatch, row: usize, annotation: &Annotated) -> Option<(&'a str, &'static str)> {
-    let decoding = |error| (error, if error == STEP_LIMIT { "step limit" } else { "score not finite" });
+    let decoding = |error| (error, reason_of(error));
     batch.errors[row].as_ref().map(|error| (&*error.message, error.reason)).or(annotation.found.error.map(decoding))
 }
 

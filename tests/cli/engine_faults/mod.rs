@@ -1,1 +1,5 @@
-//! Inputs that must give the right result or a refusal.
+//! What a model cannot read, and what must not change its results.
+
+mod asked_labels;
+mod checkpoints;
+mod spelling;
