@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use super::backends::gpu::{Api, Gpu, find};
 use super::onnx::runtime::Runtime;
-use super::t5::gpu::{Api, Gpu, find};
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
 

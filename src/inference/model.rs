@@ -2,13 +2,13 @@
 
 use std::sync::Mutex;
 
+use super::backends::cpu::{self, Arithmetic, Kernel};
+use super::backends::gpu;
 use super::device::{Device, Placement, Precision};
+use super::heads::parallel::HeadLayout;
 use super::model_files::{ModelFiles, SPEC, TOKENIZER};
 use super::onnx::runtime;
-use super::t5::checkpoint::Checkpoint;
-use super::t5::cpu::{self, Arithmetic, Kernel};
-use super::t5::gpu;
-use super::t5::heads::HeadLayout;
+use super::tensors::Checkpoint;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::io::storage::cache_folder;

@@ -2,10 +2,10 @@
 
 use crate::base::context::Context;
 use crate::base::error::{Fault, Result};
+use crate::inference::backends::gpu::{Api, find};
 use crate::inference::device::{Device, Placement, Precision};
 use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::inference::onnx::runtime::{self, Runtime};
-use crate::inference::t5::gpu::{Api, find};
 use crate::io::python_environment::TrainingPython;
 use crate::io::storage::cache_folder;
 

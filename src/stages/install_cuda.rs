@@ -5,8 +5,8 @@ use std::process::Command;
 
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
+use crate::inference::backends::gpu::card;
 use crate::inference::onnx::runtime::{PINNED_VERSION, cuda_packages};
-use crate::inference::t5::gpu::card;
 use crate::io::python_environment;
 use crate::io::storage::atomic::Draft;
 

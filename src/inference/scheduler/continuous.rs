@@ -7,7 +7,7 @@ use crossbeam_channel::Receiver;
 use super::pace::Pace;
 use super::window::QueuedWindow;
 use crate::base::error::Result;
-use crate::inference::t5::cpu::Runner;
+use crate::inference::backends::cpu::Runner;
 use crate::method::decoding::Decoding;
 
 /// The encoder's matrix multiplications reach full speed at about this many rows. More would not fit in the cache.

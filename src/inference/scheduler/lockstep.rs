@@ -10,7 +10,7 @@ use super::batch_size::BatchSize;
 use super::window::QueuedWindow;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
-use crate::inference::t5::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory, row_pieces};
+use crate::inference::backends::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory, row_pieces};
 use crate::method::decoding::Decoding;
 
 /// Windows for this many batches are sorted by length together.

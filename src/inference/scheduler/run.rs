@@ -13,8 +13,8 @@ use super::window::QueuedWindow;
 use super::{continuous, lockstep};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::inference::t5::cpu::Runner;
-use crate::inference::t5::gpu::Lockstep;
+use crate::inference::backends::cpu::Runner;
+use crate::inference::backends::gpu::Lockstep;
 use crate::method::codec::Codec;
 use crate::method::decoding::{Decoding, FoundAt};
 

@@ -5,10 +5,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::document::{self, Document, Windowing};
 use crate::base::error::{Error, Result};
+use crate::inference::backends::cpu::Runner;
+use crate::inference::backends::gpu::Lockstep;
 use crate::inference::device::Precision;
 use crate::inference::model::{Model, Network};
-use crate::inference::t5::cpu::Runner;
-use crate::inference::t5::gpu::Lockstep;
 use crate::method::codec::Codec;
 use crate::method::decoding::Decoding;
 use crate::method::parallel::decode::ParallelDecoding;

@@ -28,7 +28,7 @@ use self::workplace::Workplace;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 use crate::inference::onnx::runtime;
-use crate::inference::t5::checkpoint::Checkpoint;
+use crate::inference::tensors::Checkpoint;
 use crate::io::python_environment::{TrainingPython, own_command};
 use crate::io::storage::{Input, InputFile, atomic, content_hash};
 use crate::io::table::read::Table;

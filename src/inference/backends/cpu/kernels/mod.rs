@@ -1,0 +1,123 @@
+//! The arithmetic behind our operators, written so that the compiler can vectorise it.
+//!
+//! Sums have a fixed order, and fused multiply-adds are explicit, so every instruction set gives the
+//! same results.
+
+pub mod attention;
+pub mod key_values;
+pub mod product;
+pub mod tiled_attention;
+
+pub const LANES: usize = 8;
+pub type Lanes = [f32; LANES];
+
+#[inline(always)]
+pub fn lanes(value: impl Fn(usize) -> f32) -> Lanes {
+    [value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7)]
+}
+
+/// Prefetches the start of `values` into the L2 cache.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T]) {
+    let _address = values.as_ptr().cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has it, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address);
+    }
+}
+
+/// Defines a function that is compiled a second time for AVX2, and picks the version at run time.
+macro_rules! vectorised {
+    ($(#[$doc:meta])* $visibility:vis fn $name:ident($($argument:ident: $kind:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+        $(#[$doc])*
+        $visibility fn $name($($argument: $kind),*) $(-> $result)? {
+            #[inline(always)]
+            fn portable($($argument: $kind),*) $(-> $result)? $body
+
+            #[cfg(target_arch = "x86_64")]
+            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+                #[target_feature(enable = "avx2,fma")]
+                fn wide($($argument: $kind),*) $(-> $result)? {
+                    portable($($argument),*)
+                }
+                // SAFETY: the processor has both.
+                return unsafe { wide($($argument),*) };
+            }
+            portable($($argument),*)
+        }
+    };
+}
+pub(super) use vectorised;
+
+#[inline(always)]
+pub fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let (left, left_rest) = left.as_chunks::<LANES>();
+    let (right, right_rest) = right.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);
+    }
+    left_rest.iter().zip(right_rest).fold(sums.iter().sum(), |sum, (left, right)| sum + left * right)
+}
+
+/// Compares bit patterns, which vectorises and propagates a NaN, so that decoding can report it.
+#[inline(always)]
+pub fn largest_magnitude(values: &[f32]) -> f32 {
+    f32::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
+}
+
+/// The nearest integer's low byte: adding 1.5 × 2²³ leaves that integer in the mantissa.
+#[inline(always)]
+pub fn rounded_byte(value: f32) -> u8 {
+    (value + 12_582_912.0).to_bits() as u8
+}
+
+vectorised! {
+    /// Fills `sums`, and `normalized` with T5's layer norm of them.
+    pub fn add_and_normalize(states: &[f32], change: &[f32], weights: &[f32], epsilon: f32, sums: &mut [f32], normalized: &mut [f32]) {
+        sums.iter_mut().zip(states).zip(change).for_each(|((sum, state), change)| *sum = state + change);
+        let factor = (dot(sums, sums) / sums.len() as f32 + epsilon).sqrt().recip();
+        normalized.iter_mut().zip(sums).zip(weights).for_each(|((value, sum), weight)| *value = *sum * factor * weight);
+    }
+}
+
+vectorised! {
+    /// Quantizes `row` to bytes with the zero point 128, and returns the scale.
+    pub fn quantize_signed(row: &[f32], bytes: &mut [u8]) -> f32 {
+        let largest = largest_magnitude(row);
+        let factor = 127.0 / largest.max(1e-30);
+        bytes.iter_mut().zip(row).for_each(|(byte, value)| *byte = rounded_byte(value * factor) ^ 0x80);
+        largest / 127.0
+    }
+}
+
+vectorised! {
+    /// Applies ReLU and quantizes with the zero point 0, which doubles the resolution. Returns the scale.
+    pub fn quantize_rectified(row: &[f32], bytes: &mut [u8]) -> f32 {
+        // As signed integers, the patterns of negative floats are negative.
+        let rectified = |value: &f32| value.to_bits().cast_signed().max(0);
+        let largest = f32::from_bits(row.iter().map(rectified).fold(0, i32::max).cast_unsigned());
+        let factor = 255.0 / largest.max(1e-30);
+        for (byte, value) in bytes.iter_mut().zip(row) {
+            *byte = rounded_byte(f32::from_bits(rectified(value).cast_unsigned()) * factor);
+        }
+        largest / 255.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_use_the_whole_range_of_a_byte() {
+        let mut bytes = [0; 4];
+        assert_eq!(quantize_signed(&[-254.0, 0.0, 3.2, 254.0], &mut bytes), 2.0);
+        assert_eq!(bytes, [1, 128, 130, 255]);
+        assert_eq!(quantize_rectified(&[-999.0, 0.0, 3.2, 510.0], &mut bytes), 2.0);
+        assert_eq!(bytes, [0, 0, 2, 255]);
+        assert_eq!(quantize_signed(&[0.0; 4], &mut bytes), 0.0);
+        assert!(quantize_signed(&[1.0, f32::NAN, 0.0, 0.0], &mut bytes).is_nan());
+    }
+}

@@ -1,0 +1,3 @@
+//! Pretrained models.
+
+pub mod t5;

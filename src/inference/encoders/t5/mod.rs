@@ -1,0 +1,3 @@
+//! T5.
+
+pub mod bias;

@@ -1,0 +1,3 @@
+//! What reads an encoder.
+
+pub mod parallel;
