@@ -1,8 +1,9 @@
-//! Finding, loading and running a model.
+//! Finding, loading and running a model. An encoder and a head describe its graphs, and a backend builds and runs them.
 
 pub mod backends;
+mod batch;
 pub mod device;
-mod encoders;
+pub mod encoders;
 mod graph;
 mod heads;
 pub mod hub;
@@ -11,6 +12,7 @@ pub mod model_files;
 pub mod onnx;
 pub mod scheduler;
 pub mod tensors;
+mod weights;
 
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::codec::{Codec, Word};
+use super::codec::Codec;
+use super::passage::Source;
+use super::tokens::Word;
 use crate::ner::mention::{Mention, make_set};
 
 pub const STEP_LIMIT: &str = "decoding stopped at the model's step limit, so mentions may be missing";
@@ -20,12 +22,10 @@ pub fn reason_of(error: &str) -> &'static str {
 /// The state of one window. Encode its `source`, and then give the model's logits for each
 /// `question` to `choose`, until it `is_finished`.
 pub trait Decoding: Send + Sized {
-    /// What the encoder reads.
-    type Source;
     /// What the decoder is fed at a step, and what it may choose.
     type Question;
 
-    fn source(&self) -> Self::Source;
+    fn source(&self) -> Source;
 
     /// In pieces.
     fn source_length(&self) -> usize;

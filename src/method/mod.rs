@@ -10,5 +10,6 @@ pub mod sample;
 pub mod sequence;
 pub mod spec;
 pub mod spelling;
+pub mod tokens;
 pub mod vocabulary;
 mod wordings;

@@ -4,8 +4,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::codec::{Codec, Word};
+use super::codec::Codec;
 use super::prompt::Prompt;
+use super::tokens::Word;
 use super::vocabulary::Piece;
 
 /// The words of a window: whole sentences of one document, or a part of one long sentence.

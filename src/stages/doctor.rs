@@ -6,6 +6,7 @@ use crate::inference::backends::gpu::{Api, find};
 use crate::inference::device::{Device, Placement, Precision};
 use crate::inference::model_files::{ModelFiles, STARTER};
 use crate::inference::onnx::runtime::{self, Runtime};
+use crate::inference::onnx::wheels::PINNED_VERSION;
 use crate::io::python_environment::TrainingPython;
 use crate::io::storage::cache_folder;
 
@@ -40,7 +41,7 @@ fn onnx_runtime(loaded: &Result<&Runtime>, offline: bool) -> Result<String, Stri
         Ok(runtime) => Ok(format!("{}, telemetry off", runtime.library.display())),
         Err(_) if !offline && runtime::chosen_library().is_none() => Err(format!(
             "not found; the first `extract` fetches version {} with pip, or run `pip install onnxruntime`",
-            runtime::PINNED_VERSION
+            PINNED_VERSION
         )),
         Err(error) => Err(error.to_string()),
     }

@@ -106,12 +106,43 @@ fn no_stage_imports_another() {
     assert!(across.is_empty(), "{across:?}");
 }
 
+/// The imports that lie on a cycle of any length, or between two. An import from a module's own parent or child does not
+/// count, since they are one thing.
+fn entangled(mut imports: BTreeSet<(Module, Module)>) -> BTreeSet<(Module, Module)> {
+    imports.retain(|(from, to)| !from.starts_with(to) && !to.starts_with(from));
+    loop {
+        let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = imports.iter().cloned().unzip();
+        let before = imports.len();
+        imports.retain(|(from, to)| imported.contains(from) && importers.contains(to));
+        if imports.len() == before {
+            return imports;
+        }
+    }
+}
+
 #[test]
-fn no_two_files_import_each_other_unless_one_is_part_of_the_other() {
-    let imports = imports();
-    let is_mutual = |(from, to): &&(Module, Module)| {
-        from < to && !to.starts_with(from) && imports.contains(&(to.clone(), from.clone()))
+fn a_long_cycle_is_found_and_a_chain_is_not() {
+    let imports =
+        |pairs: &[(&str, &str)]| pairs.iter().map(|&(from, to)| (vec![from.into()], vec![to.into()])).collect();
+    let cycle = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")];
+    assert_eq!(entangled(imports(&[&cycle[..], &[("e", "a"), ("c", "f")]].concat())), imports(&cycle));
+    assert!(entangled(imports(&cycle[1..])).is_empty());
+}
+
+#[test]
+fn no_files_import_each_other_in_a_cycle() {
+    let entangled = entangled(imports());
+    assert!(entangled.is_empty(), "{entangled:?}");
+}
+
+#[test]
+fn backends_know_no_encoder_or_head_and_those_no_backend() {
+    let side = |module: &Module| match module.get(1).filter(|_| module[0] == "inference")?.as_str() {
+        "backends" => Some(true),
+        "encoders" | "heads" => Some(false),
+        _ => None,
     };
-    let mutual: Vec<_> = imports.iter().filter(is_mutual).collect();
-    assert!(mutual.is_empty(), "{mutual:?}");
+    let is_across = |(from, to): &(Module, Module)| side(from).zip(side(to)).is_some_and(|(from, to)| from != to);
+    let across: Vec<_> = imports().into_iter().filter(is_across).collect();
+    assert!(across.is_empty(), "{across:?}");
 }

@@ -1,5 +1,4 @@
-//! What runs a model.
+//! What builds and runs a model's graphs. A backend knows no encoder and no head.
 
 pub mod cpu;
 pub mod gpu;
-pub mod weights;

@@ -66,6 +66,8 @@ pub struct Attribute {
     i: Option<i64>,
     #[prost(string, optional, tag = 4)]
     s: Option<String>,
+    #[prost(float, repeated, tag = 7)]
+    floats: Vec<f32>,
     #[prost(int64, repeated, tag = 8)]
     ints: Vec<i64>,
     #[prost(int32, tag = 20)]
@@ -79,6 +81,14 @@ impl Attribute {
 
     pub fn integer(name: &str, value: usize) -> Self {
         Self { name: name.into(), i: Some(value as i64), kind: 2, ..Self::default() }
+    }
+
+    fn last_axis() -> Self {
+        Self { i: Some(-1), ..Self::integer("axis", 0) }
+    }
+
+    pub fn floats(name: &str, values: &[f32]) -> Self {
+        Self { name: name.into(), floats: values.into(), kind: 6, ..Self::default() }
     }
 
     pub fn integers(name: &str, values: &[i64]) -> Self {
@@ -186,13 +196,22 @@ fn value_info(name: &str, element: Element) -> ValueInfo {
 }
 
 impl Builder {
+    /// Declares it, unless that is done.
     pub fn input(&mut self, name: &str, element: Element) -> String {
-        self.graph.input.push(value_info(name, element));
+        if self.graph.input.iter().all(|input| input.name != name) {
+            self.graph.input.push(value_info(name, element));
+        }
         name.into()
     }
 
     pub fn output(&mut self, value: &str, element: Element) {
         self.graph.output.push(value_info(value, element));
+    }
+
+    pub fn output_as(&mut self, name: &str, value: &str) {
+        self.apply("Identity", &[value]);
+        self.graph.node.last_mut().into_iter().for_each(|node| node.output[0] = name.into());
+        self.output(name, Element::Float);
     }
 
     pub fn constant<T: Number>(&mut self, shape: &[usize], values: Vec<T>) -> String {
@@ -244,15 +263,48 @@ impl Builder {
     }
 
     /// A standard operator with one output.
-    pub fn apply(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> String {
+    pub fn apply_with(&mut self, operator: &str, inputs: &[&str], attributes: Vec<Attribute>) -> String {
         let [output] = self.node("", operator, inputs, attributes);
         output
     }
 
-    /// T5's layer norm, over the last dimension.
+    pub fn apply(&mut self, operator: &str, inputs: &[&str]) -> String {
+        self.apply_with(operator, inputs, Vec::new())
+    }
+
+    /// The items along an axis that the input `places` picks.
+    pub fn gather_along(&mut self, axis: usize, value: &str, places: &str) -> String {
+        self.input(places, Element::Int32);
+        self.apply_with("Gather", &[value, places], vec![Attribute::integer("axis", axis)])
+    }
+
+    pub fn gather(&mut self, rows: &str, places: &str) -> String {
+        self.gather_along(0, rows, places)
+    }
+
+    /// Joins all axes but the last.
+    pub fn flatten(&mut self, value: &str) -> String {
+        self.apply_with("Flatten", &[value], vec![Attribute::last_axis()])
+    }
+
+    /// A 0 keeps that axis as it is, and a -1 takes the rest.
+    pub fn reshape(&mut self, value: &str, shape: &[i64]) -> String {
+        let shape = self.integers(shape);
+        self.apply("Reshape", &[value, &shape])
+    }
+
+    pub fn side_by_side(&mut self, values: &[String]) -> String {
+        self.apply_with("Concat", &Vec::from_iter(values.iter().map(String::as_str)), vec![Attribute::last_axis()])
+    }
+
+    pub fn tanh_gelu(&mut self, value: &str) -> String {
+        self.apply_with("Gelu", &[value], vec![Attribute::text("approximate", "tanh")])
+    }
+
+    /// Over the last axis.
     pub fn rms_normalize(&mut self, states: &str, weight: Vec<f32>, epsilon: f32) -> String {
         let weight = self.constant(&[weight.len()], weight);
-        self.apply("SimplifiedLayerNormalization", &[states, &weight], vec![Attribute::float("epsilon", epsilon)])
+        self.apply_with("SimplifiedLayerNormalization", &[states, &weight], vec![Attribute::float("epsilon", epsilon)])
     }
 
     /// The layer norm of a sum, and that sum.
@@ -272,7 +324,7 @@ impl Builder {
         (normalized, sum)
     }
 
-    /// Attention with unscaled scores, as T5 has it. An empty `bias` is none.
+    /// Attention with unscaled scores. An empty `bias` is none.
     pub fn attend(&mut self, [queries, keys, values]: [&str; 3], bias: &str, heads: usize) -> String {
         let attributes = vec![Attribute::integer("num_heads", heads), Attribute::float("scale", 1.0)];
         let [attended] =

@@ -3,3 +3,4 @@
 pub mod builder;
 pub mod runtime;
 pub mod session;
+pub mod wheels;

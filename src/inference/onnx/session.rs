@@ -17,9 +17,23 @@ impl<R> From<ort::Error<R>> for Error {
     }
 }
 
-/// For our own operators.
-pub fn present<T>(value: Option<T>) -> ort::Result<T> {
-    value.ok_or_else(|| ort::Error::new("a node of ours lacks an input, output or attribute"))
+pub fn integers(shape: &[usize], values: impl Iterator<Item = usize>) -> Result<DynValue> {
+    Ok(Tensor::from_array((shape.to_vec(), Vec::from_iter(values.map(|value| value as i32))))?.into_dyn())
+}
+
+/// With one axis.
+pub fn list(values: impl Iterator<Item = usize>) -> Result<DynValue> {
+    let values = Vec::from_iter(values);
+    integers(&[values.len()], values.into_iter())
+}
+
+pub fn floats(shape: &[usize], values: Vec<f32>) -> Result<DynValue> {
+    Ok(Tensor::from_array((shape.to_vec(), values))?.into_dyn())
+}
+
+/// For a graph that declares an input which its backend does not fill.
+pub fn unknown_input(name: &str) -> Result<DynValue> {
+    Err(Error::engine("ONNX Runtime", format!("nothing fills the input {name}")))
 }
 
 pub struct Graph {

@@ -7,13 +7,13 @@ use crossbeam_channel::Receiver;
 use super::pace::Pace;
 use super::window::QueuedWindow;
 use crate::base::error::Result;
-use crate::inference::backends::cpu::Runner;
+use crate::inference::heads::Runner;
 use crate::method::decoding::Decoding;
 
 /// The encoder's matrix multiplications reach full speed at about this many rows. More would not fit in the cache.
 const ENCODER_PIECES: usize = 128;
 
-struct Batch<D, R> {
+struct Worker<D, R> {
     runner: R,
     /// In step with the runner's windows, each with the time at which it joined.
     windows: Vec<(QueuedWindow<D>, Instant)>,
@@ -21,7 +21,7 @@ struct Batch<D, R> {
     cost: usize,
 }
 
-impl<D: Decoding, R: Runner<Source = D::Source, Question = D::Question>> Batch<D, R> {
+impl<D: Decoding, R: Runner<Question = D::Question>> Worker<D, R> {
     fn is_overdue(&self, pace: Option<Pace>) -> bool {
         pace.zip(self.windows.first()).is_some_and(|(pace, (_, joined))| joined.elapsed() > pace.patience())
     }
@@ -46,13 +46,13 @@ impl<D: Decoding, R: Runner<Source = D::Source, Question = D::Question>> Batch<D
 
     /// Returns `false` if nobody waits for the results any more.
     fn step(&mut self) -> Result<bool> {
-        let questions: Vec<_> = self.windows.iter().map(|(window, _)| window.decoding.question()).collect();
+        let questions: Vec<_> = self.windows.iter().map(|(window, _)| Some(window.decoding.question())).collect();
         let logits = self.runner.step(&questions)?;
         for ((window, _), logits) in self.windows.iter_mut().zip(logits) {
-            window.decoding.choose(&logits);
+            logits.inspect(|logits| window.decoding.choose(logits));
         }
-        let unfinished: Vec<bool> = self.windows.iter().map(|(window, _)| !window.decoding.is_finished()).collect();
-        self.runner.retain(&unfinished);
+        let unfinished = (0..self.windows.len()).filter(|&index| !self.windows[index].0.decoding.is_finished());
+        self.runner.keep(&Vec::from_iter(unfinished))?;
         let mut finished = self.windows.extract_if(.., |(window, _)| window.decoding.is_finished());
         Ok(finished.all(|(window, _)| {
             self.cost -= window.decoding.source_length();
@@ -61,7 +61,7 @@ impl<D: Decoding, R: Runner<Source = D::Source, Question = D::Question>> Batch<D
     }
 }
 
-pub(super) fn run<D: Decoding, R: Runner<Source = D::Source, Question = D::Question>>(
+pub(super) fn run<D: Decoding, R: Runner<Question = D::Question>>(
     new_runner: impl Fn() -> Result<R>,
     batch_pieces: usize,
     pace: Option<Pace>,
@@ -70,18 +70,17 @@ pub(super) fn run<D: Decoding, R: Runner<Source = D::Source, Question = D::Quest
     let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
     // A worker makes its sessions only once it has something to do.
     while let Ok(first) = queue.recv() {
-        let mut batch = Batch { runner: new_runner()?, windows: Vec::new(), cost: 0 };
-        batch.admit([first].into_iter().chain(queue.try_iter()), group)?;
-        while !batch.windows.is_empty() {
-            while batch.cost + group <= batch_pieces
-                && !batch.is_overdue(pace)
-                && batch.admit(queue.try_iter(), group)?
+        let mut worker = Worker { runner: new_runner()?, windows: Vec::new(), cost: 0 };
+        worker.admit([first].into_iter().chain(queue.try_iter()), group)?;
+        while !worker.windows.is_empty() {
+            while worker.cost + group <= batch_pieces
+                && !worker.is_overdue(pace)
+                && worker.admit(queue.try_iter(), group)?
             {}
-            if !batch.step()? {
+            if !worker.step()? {
                 return Ok(());
             }
         }
-        batch.runner.release();
     }
     Ok(())
 }

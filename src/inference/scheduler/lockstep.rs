@@ -10,7 +10,8 @@ use super::batch_size::BatchSize;
 use super::window::QueuedWindow;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
-use crate::inference::backends::gpu::{Lockstep, MEMORY_REMEDY, is_out_of_memory, row_pieces};
+use crate::inference::backends::gpu::{MEMORY_REMEDY, is_out_of_memory, row_pieces};
+use crate::inference::heads::Runner;
 use crate::method::decoding::Decoding;
 
 /// Windows for this many batches are sorted by length together.
@@ -36,11 +37,12 @@ fn advance<D: Decoding>(row: &mut Row<D>, logits: Option<Vec<f32>>) -> bool {
 /// Afterwards, and after an error, `rows` still has the windows that were not answered: at most `stragglers`, if all
 /// went well.
 fn decode<D: Decoding>(
-    model: &mut impl Lockstep<Source = D::Source, Question = D::Question>,
+    model: &mut impl Runner<Question = D::Question>,
     rows: &mut Vec<Row<D>>,
     stragglers: usize,
 ) -> Result<bool> {
-    model.start(&rows.iter().flatten().map(|window| window.decoding.source()).collect::<Vec<_>>())?;
+    model.keep(&[])?;
+    model.admit(&rows.iter().flatten().map(|window| window.decoding.source()).collect::<Vec<_>>())?;
     for steps in 1.. {
         let questions: Vec<_> = rows.iter().map(|row| Some(row.as_ref()?.decoding.question())).collect();
         let logits = model.step(&questions)?;
@@ -74,7 +76,7 @@ fn gather<D: Decoding>(queue: &Receiver<QueuedWindow<D>>, most_pieces: usize) ->
 }
 
 pub(super) fn run<D: Decoding>(
-    model: &mut impl Lockstep<Source = D::Source, Question = D::Question>,
+    model: &mut impl Runner<Question = D::Question>,
     batch_pieces: usize,
     queue: &Receiver<QueuedWindow<D>>,
     progress: &dyn Progress,
@@ -124,6 +126,7 @@ mod tests {
 
     use super::*;
     use crate::method::decoding::{Found, NOT_FINITE};
+    use crate::method::passage::Source;
     use crate::method::sequence::decode::{Question, SequenceDecoding};
     use crate::method::spec::Structure;
     use crate::method::vocabulary::Piece;
@@ -140,12 +143,11 @@ mod tests {
         started: usize,
     }
 
-    impl Lockstep for Scripted {
-        type Source = Vec<Piece>;
+    impl Runner for Scripted {
         type Question = Question;
 
-        fn start(&mut self, sources: &[Vec<Piece>]) -> Result<()> {
-            self.rows = sources.to_vec();
+        fn admit(&mut self, sources: &[Source]) -> Result<()> {
+            self.rows.extend(sources.iter().map(|source| source.pieces.clone()));
             self.started += sources.len();
             Ok(())
         }

@@ -14,7 +14,10 @@ mod self_check;
 mod window;
 
 use super::device::{Device, Precision};
-use super::model::{Model, Network};
+use super::heads::Head;
+use super::heads::parallel::runner::ParallelRunner;
+use super::heads::sequence::SequenceRunner;
+use super::model::Model;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::thread_pool;
@@ -106,7 +109,7 @@ impl Extractor {
             sink(finished)
         };
         let run = Run {
-            codec: &self.model.codec,
+            model: &self.model,
             threads: self.threads,
             batch_pieces: self.batch_pieces,
             reuses_windows: self.reuses_windows,
@@ -115,11 +118,9 @@ impl Extractor {
             sink: &mut sink,
             context,
         };
-        match &self.model.network {
-            Network::CpuSequence(network) => run.on_cpu::<SequenceDecoding, _>(|| network.runner()),
-            Network::CpuParallel(network) => run.on_cpu::<ParallelDecoding, _>(|| network.runner()),
-            Network::GpuSequence(network) => run.on_gpu::<SequenceDecoding, _>(network),
-            Network::GpuParallel(network) => run.on_gpu::<ParallelDecoding, _>(network),
+        match &self.model.head {
+            Head::Sequence => run.with::<SequenceDecoding, _>(SequenceRunner::new),
+            Head::Parallel(head) => run.with::<ParallelDecoding, _>(|batch| ParallelRunner::new(head, batch)),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! One call of the extractor: its threads, and the queues between them.
 
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -13,8 +12,9 @@ use super::window::QueuedWindow;
 use super::{continuous, lockstep};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::inference::backends::cpu::Runner;
-use crate::inference::backends::gpu::Lockstep;
+use crate::inference::batch::Batch;
+use crate::inference::heads::Runner;
+use crate::inference::model::Model;
 use crate::method::codec::Codec;
 use crate::method::decoding::{Decoding, FoundAt};
 
@@ -40,7 +40,7 @@ type Groups<'a, T> = dyn Iterator<Item = Result<Vec<(T, Document)>>> + Send + 'a
 type Sink<'a, T> = dyn FnMut(Option<(T, Annotation)>) -> Result<()> + 'a;
 
 pub struct Run<'a, T> {
-    pub codec: &'a Codec,
+    pub model: &'a Model,
     pub threads: usize,
     pub batch_pieces: usize,
     pub reuses_windows: bool,
@@ -51,27 +51,19 @@ pub struct Run<'a, T> {
 }
 
 impl<'a, T: Send> Run<'a, T> {
-    pub fn on_cpu<D, R>(self, new_runner: impl Fn() -> Result<R> + Sync) -> Result<()>
+    pub fn with<D, R>(self, runner: impl Fn(Box<dyn Batch + 'a>) -> R + Sync) -> Result<()>
     where
         D: Windowing<'a>,
-        R: Runner<Source = D::Source, Question = D::Question>,
+        R: Runner<Question = D::Question>,
     {
-        let Self { threads, batch_pieces, pace, .. } = self;
-        let work = |queue: &_| continuous::run::<D, R>(&new_runner, batch_pieces, pace, queue);
+        let Self { model, threads, batch_pieces, pace, context, .. } = self;
+        let new_runner = || model.backend.batch().map(&runner);
+        if model.placement.gpu.is_some() {
+            let work = |queue: &_| lockstep::run::<D>(&mut new_runner()?, batch_pieces, queue, &*context.progress);
+            return self.with_workers(1, QUEUED_WINDOWS_FOR_GPU, work);
+        }
+        let work = |queue: &_| continuous::run::<D, R>(new_runner, batch_pieces, pace, queue);
         self.with_workers(threads, threads * QUEUED_WINDOWS_PER_THREAD, work)
-    }
-
-    pub fn on_gpu<D, N>(self, network: &Mutex<N>) -> Result<()>
-    where
-        D: Windowing<'a>,
-        N: Lockstep<Source = D::Source, Question = D::Question> + Send,
-    {
-        let batch_pieces = self.batch_pieces;
-        let progress = &*self.context.progress;
-        self.with_workers(1, QUEUED_WINDOWS_FOR_GPU, |queue| {
-            let mut network = network.lock().unwrap_or_else(PoisonError::into_inner);
-            lockstep::run::<D>(&mut *network, batch_pieces, queue, progress)
-        })
     }
 
     fn with_workers<D: Windowing<'a>>(
@@ -80,7 +72,7 @@ impl<'a, T: Send> Run<'a, T> {
         queued_windows: usize,
         work: impl Fn(&Receiver<QueuedWindow<D>>) -> Result<()> + Sync,
     ) -> Result<()> {
-        let Self { codec, reuses_windows, groups, sink, context, .. } = self;
+        let Self { model: Model { codec, .. }, reuses_windows, groups, sink, context, .. } = self;
         let recent = reuses_windows.then(RecentWindows::default);
         let (submit, queue) = bounded(queued_windows);
         let (announce, pending) = bounded(queued_windows * OPEN_DOCUMENTS_PER_QUEUED_WINDOW);

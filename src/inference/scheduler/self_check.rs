@@ -1,16 +1,14 @@
 //! Compares a GPU with the CPU on a few sentences, before it annotates anything.
 
-use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
-
 use super::document::{self, Document, Windowing};
 use crate::base::error::{Error, Result};
-use crate::inference::backends::cpu::Runner;
-use crate::inference::backends::gpu::Lockstep;
+use crate::inference::batch::{Backend, keep_only};
 use crate::inference::device::Precision;
-use crate::inference::model::{Model, Network};
+use crate::inference::heads::parallel::runner::ParallelRunner;
+use crate::inference::heads::sequence::SequenceRunner;
+use crate::inference::heads::{Head, Runner};
+use crate::inference::model::Model;
 use crate::method::codec::Codec;
-use crate::method::decoding::Decoding;
 use crate::method::parallel::decode::ParallelDecoding;
 use crate::method::sequence::decode::{Prefix, SequenceDecoding};
 
@@ -21,13 +19,10 @@ const SENTENCES: [&str; 4] = [
     "Aspirin eased the pain in her neck, but IL-2 gene expression in T cells fell.",
     "The Bank of Peru, which has offices in Lima, Cusco and New York, lent $5 million to the World Health Organization.",
 ];
-const MOST_DECISIONS: usize = 16;
+const MOST_STEPS: usize = 32;
 /// A logit may be off by this, and by a fifth of it for each unit of the step's largest logit.
 const FP32_TOLERANCE: f32 = 0.01;
 const FP16_TOLERANCE: f32 = 0.2;
-
-/// The logits of a window's first decisions.
-type Transcript = VecDeque<Vec<f32>>;
 
 fn windows<'a, D: Windowing<'a>>(codec: &'a Codec) -> Vec<D> {
     let of_sentence = |text: &str| {
@@ -36,21 +31,6 @@ fn windows<'a, D: Windowing<'a>>(codec: &'a Codec) -> Vec<D> {
         D::windows(codec, document::sentences(&rows, &placed)).next()
     };
     SENTENCES.into_iter().filter_map(of_sentence).collect()
-}
-
-fn transcribe<D: Decoding>(
-    runner: &mut impl Runner<Source = D::Source, Question = D::Question>,
-    mut window: D,
-) -> Result<Transcript> {
-    let mut transcript = Transcript::new();
-    runner.admit(&[window.source()])?;
-    while !window.is_finished() && transcript.len() < MOST_DECISIONS {
-        let logits = runner.step(&[window.question()])?.remove(0);
-        window.choose(&logits);
-        transcript.push_back(logits);
-    }
-    runner.retain(&[false]);
-    Ok(transcript)
 }
 
 /// A logit that is not finite on the CPU is the model's fault, and each row reports it.
@@ -63,46 +43,50 @@ fn mismatch(found: &[f32], expected: &[f32], tolerance: f32) -> Option<(f32, f32
 /// The GPU's first wrong logit, and the CPU's. The CPU's logits make all choices, so that a near tie cannot part the two.
 fn first_mismatch<'a, D: Windowing<'a>>(
     codec: &'a Codec,
-    mut cpu: impl Runner<Source = D::Source, Question = D::Question>,
-    gpu: &Mutex<impl Lockstep<Source = D::Source, Question = D::Question>>,
+    [mut cpu, mut gpu]: [impl Runner<Question = D::Question>; 2],
     tolerance: f32,
 ) -> Result<Option<(f32, f32)>> {
-    let transcripts = windows::<D>(codec).into_iter().map(|window| transcribe(&mut cpu, window));
-    let mut rows: Vec<(D, Transcript)> =
-        windows(codec).into_iter().zip(transcripts.collect::<Result<Vec<_>>>()?).collect();
-    let mut gpu = gpu.lock().unwrap_or_else(PoisonError::into_inner);
-    gpu.start(&Vec::from_iter(rows.iter().map(|(window, _)| window.source())))?;
-    loop {
-        let unfinished = Vec::from_iter((0..rows.len()).filter(|&row| !rows[row].1.is_empty()));
-        if unfinished.is_empty() {
-            return Ok(None);
-        } else if unfinished.len() < rows.len() {
-            gpu.keep(&unfinished)?;
-            rows.retain(|(_, transcript)| !transcript.is_empty());
-        }
-        let answers = gpu.step(&Vec::from_iter(rows.iter().map(|(window, _)| Some(window.question()))))?;
-        for ((window, transcript), found) in rows.iter_mut().zip(answers) {
-            let Some(found) = found else { continue };
-            let expected = transcript.pop_front().unwrap_or_default();
+    let mut windows = windows::<D>(codec);
+    let sources = Vec::from_iter(windows.iter().map(D::source));
+    cpu.admit(&sources)?;
+    gpu.admit(&sources)?;
+    for _ in 0..MOST_STEPS {
+        let mut questions = Vec::from_iter(windows.iter().map(|window| Some(window.question())));
+        let found = gpu.step(&questions)?;
+        // The CPU answers a question in one step, so it waits for the GPU's last.
+        questions
+            .iter_mut()
+            .zip(&found)
+            .filter(|(_, found)| found.is_none())
+            .for_each(|(question, _)| *question = None);
+        let expected = cpu.step(&questions)?;
+        for (window, answers) in windows.iter_mut().zip(found.into_iter().zip(expected)) {
+            let (Some(found), Some(expected)) = answers else { continue };
             if let Some(pair) = mismatch(&found, &expected, tolerance) {
                 return Ok(Some(pair));
             }
             window.choose(&expected);
         }
+        let unfinished = Vec::from_iter((0..windows.len()).filter(|&index| !windows[index].is_finished()));
+        if unfinished.is_empty() {
+            break;
+        }
+        keep_only(&mut windows, &unfinished);
+        cpu.keep(&unfinished)?;
+        gpu.keep(&unfinished)?;
     }
+    Ok(None)
 }
 
-/// `reference` is the model's network on the CPU.
-pub fn run(Model { codec, network, placement, .. }: &Model, reference: &Network) -> Result<()> {
+/// `reference` has the model's graphs on the CPU.
+pub fn run(Model { codec, head, backend, placement, .. }: &Model, reference: &dyn Backend) -> Result<()> {
     let tolerance = if placement.precision == Precision::Fp16 { FP16_TOLERANCE } else { FP32_TOLERANCE };
-    let wrong = match (reference, network) {
-        (Network::CpuSequence(cpu), Network::GpuSequence(gpu)) => {
-            first_mismatch::<SequenceDecoding>(codec, cpu.runner()?, gpu, tolerance)?
+    let batches = [reference.batch()?, backend.batch()?];
+    let wrong = match head {
+        Head::Sequence => first_mismatch::<SequenceDecoding>(codec, batches.map(SequenceRunner::new), tolerance)?,
+        Head::Parallel(head) => {
+            first_mismatch::<ParallelDecoding>(codec, batches.map(|it| ParallelRunner::new(head, it)), tolerance)?
         }
-        (Network::CpuParallel(cpu), Network::GpuParallel(gpu)) => {
-            first_mismatch::<ParallelDecoding>(codec, cpu.runner()?, gpu, tolerance)?
-        }
-        _ => unreachable!("only a model on a GPU has a reference, and it has the same decoder"),
     };
     let Some((found, expected)) = wrong else { return Ok(()) };
     let problem =

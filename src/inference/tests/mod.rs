@@ -8,39 +8,73 @@ use std::process::Command;
 
 use serde::de::DeserializeOwned;
 
-use super::backends::cpu::{self, Arithmetic, Kernel};
-use super::backends::gpu::{self, Api};
+use super::backends::cpu::{Arithmetic, CpuBackend, Kernel};
+use super::backends::gpu::{self, Api, GpuBackend, Target};
+use super::batch::{Backend, keep_only};
+use super::encoders::t5::T5;
+use super::heads::{Network, Runner};
 use crate::base::context::Context;
 use crate::inference::model_files::ModelFiles;
 use crate::inference::onnx::runtime;
-use crate::inference::tensors::Checkpoint;
 use crate::io::python_environment::TrainingPython;
+use crate::method::passage::Source;
+use crate::method::spec::Spec;
 
 /// Each of our logits beside PyTorch's.
 type Pairs = Vec<(f32, f32)>;
 
-/// One decoder's checkpoints, and how to get their logits on each device.
+/// A window, and the questions that are left, each with PyTorch's logits.
+struct Script<Q> {
+    source: Source,
+    steps: Vec<(Q, Vec<f32>)>,
+}
+
+/// One head's checkpoints.
 struct Subject {
     /// In `python/tests`. It writes a folder for each variant.
     script: &'static str,
     variants: [&'static str; 3],
-    on_cpu: fn(&Path, cpu::Setup) -> Pairs,
-    on_gpu: fn(&Path, gpu::Engine) -> Pairs,
+    /// Plays a folder's cases, of which this many join at a step.
+    play: fn(&Path, &Network, &dyn Backend, usize) -> Pairs,
 }
 
-fn open<Case: DeserializeOwned>(folder: &Path) -> (Checkpoint, Vec<Case>) {
-    let checkpoint = Checkpoint::open(&ModelFiles::Folder(folder.into()), &Context::silent()).unwrap();
-    (checkpoint, serde_json::from_slice(&std::fs::read(folder.join("cases.json")).unwrap()).unwrap())
+fn cases<Case: DeserializeOwned>(folder: &Path) -> Vec<Case> {
+    serde_json::from_slice(&std::fs::read(folder.join("cases.json")).unwrap()).unwrap()
 }
 
-fn cpu_setup(arithmetic: Arithmetic) -> cpu::Setup<'static> {
-    cpu::Setup { arithmetic, runtime: runtime::load(&Context::silent()).unwrap(), cache: None }
+fn spec(folder: &Path) -> Spec {
+    let files = ModelFiles::Folder(folder.into());
+    files.spec(&Context::silent()).unwrap().unwrap_or_else(|| Spec::new(String::new()))
 }
 
-fn gpu_engine(api: Option<Api>, is_fp16: bool) -> gpu::Engine {
-    let runtime = runtime::load(&Context::silent()).unwrap();
-    api.map(|api| gpu::find(api, runtime).unwrap());
-    gpu::Engine { api, is_fp16, runtime }
+fn network(folder: &Path) -> Network {
+    Network::new(T5::open(&ModelFiles::Folder(folder.into()), &Context::silent()).unwrap(), &spec(folder)).unwrap()
+}
+
+/// Decodes as `extract` does. A finished window stays in the batch for one more step.
+fn play<Q>(mut runner: impl Runner<Question = Q>, mut waiting: Vec<Script<Q>>, joining: usize) -> Pairs {
+    let mut active: Vec<Script<Q>> = Vec::new();
+    let mut pairs = Pairs::new();
+    while waiting.iter().chain(&active).any(|script| !script.steps.is_empty()) {
+        let joining = waiting.split_off(waiting.len().saturating_sub(joining));
+        if !joining.is_empty() {
+            runner.admit(&Vec::from_iter(joining.iter().map(|script| script.source.clone()))).unwrap();
+            active.extend(joining);
+        }
+        let answers = runner.step(&Vec::from_iter(active.iter().map(|it| Some(&it.steps.first()?.0)))).unwrap();
+        let unfinished = Vec::from_iter((0..active.len()).filter(|&index| !active[index].steps.is_empty()));
+        for (script, logits) in active.iter_mut().zip(answers) {
+            let Some(logits) = logits else { continue };
+            let (_, expected) = script.steps.remove(0);
+            assert_eq!(logits.len(), expected.len());
+            pairs.extend(logits.into_iter().zip(expected));
+        }
+        if unfinished.len() < active.len() {
+            runner.keep(&unfinished).unwrap();
+            keep_only(&mut active, &unfinished);
+        }
+    }
+    pairs
 }
 
 /// The root mean square error relative to that of the logits, and the largest error.
@@ -52,6 +86,17 @@ fn errors(pairs: &Pairs) -> (f32, f32) {
 }
 
 impl Subject {
+    fn on_cpu(&self, folder: &Path, arithmetic: Arithmetic) -> Pairs {
+        let (network, runtime) = (network(folder), runtime::load(&Context::silent()).unwrap());
+        (self.play)(folder, &network, &CpuBackend::new(&network, arithmetic, runtime, None).unwrap(), 2)
+    }
+
+    fn on_gpu(&self, folder: &Path, api: Option<Api>, is_fp16: bool) -> Pairs {
+        let (network, runtime) = (network(folder), runtime::load(&Context::silent()).unwrap());
+        api.map(|api| gpu::find(api, runtime).unwrap());
+        (self.play)(folder, &network, &GpuBackend::new(&network, Target { api, is_fp16, runtime }).unwrap(), usize::MAX)
+    }
+
     fn for_each_variant(&self, check: impl Fn(&str, &Path)) {
         let scratch = tempfile::tempdir().unwrap();
         let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("python");
@@ -65,8 +110,8 @@ impl Subject {
 
     fn check_on_cpu(&self) {
         self.for_each_variant(|variant, folder| {
-            let on_cpu = |arithmetic| (self.on_cpu)(folder, cpu_setup(arithmetic));
-            let gpu_graph = (self.on_gpu)(folder, gpu_engine(None, false));
+            let on_cpu = |arithmetic| self.on_cpu(folder, arithmetic);
+            let gpu_graph = self.on_gpu(folder, None, false);
             for (graph, pairs) in [("CPU", on_cpu(Arithmetic::Fp32)), ("GPU", gpu_graph)] {
                 let (_, largest) = errors(&pairs);
                 assert!(largest < 1e-4, "{variant} in the {graph}'s fp32 graph is off by {largest}");
@@ -81,9 +126,9 @@ impl Subject {
     /// ONNX Runtime's CPU computes fp16 graphs in fp32, so only an adapter shows rounding and overflow.
     fn check_on_webgpu(&self) {
         self.for_each_variant(|variant, folder| {
-            let (_, largest) = errors(&(self.on_gpu)(folder, gpu_engine(Some(Api::WebGpu), false)));
+            let (_, largest) = errors(&self.on_gpu(folder, Some(Api::WebGpu), false));
             assert!(largest < 1e-3, "{variant} in fp32 is off by {largest}");
-            let (relative, _) = errors(&(self.on_gpu)(folder, gpu_engine(Some(Api::WebGpu), true)));
+            let (relative, _) = errors(&self.on_gpu(folder, Some(Api::WebGpu), true));
             assert!((1e-5..0.01).contains(&relative), "{variant} in fp16 has a relative error of {relative}");
         });
     }

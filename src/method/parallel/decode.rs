@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use super::grammar::{Branch, Choice};
 use super::merge::merge;
-use crate::method::codec::{Codec, mention_of};
+use crate::method::codec::Codec;
 use crate::method::decoding::{Decoding, Found, FoundAt, Identity, NOT_FINITE, STEP_LIMIT};
 use crate::method::passage::{Passage, Source};
 use crate::method::prompt::Prompt;
 use crate::method::spec::Structure;
+use crate::method::tokens::mention_of;
 
 /// No branch with a lower score is followed, whatever `min_score` says.
 const LOWEST_THRESHOLD: f32 = 0.05;
@@ -150,7 +151,6 @@ impl<'a> ParallelDecoding<'a> {
 }
 
 impl Decoding for ParallelDecoding<'_> {
-    type Source = Source;
     type Question = Question;
 
     fn source(&self) -> Source {

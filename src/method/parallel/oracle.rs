@@ -2,9 +2,10 @@
 
 use super::decode::{ParallelDecoding, Question};
 use super::grammar::{Branch, Choice};
-use crate::method::codec::{Codec, words_touched};
+use crate::method::codec::Codec;
 use crate::method::decoding::{Decoding, Found};
 use crate::method::passage::passages;
+use crate::method::tokens::words_touched;
 use crate::ner::mention::Mention;
 use crate::ner::text::Span;
 

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::grammar::{Grammar, Placed, State};
-use crate::method::codec::{Codec, Window, Word, mention_of, words_touched};
+use crate::method::codec::Codec;
 use crate::method::decoding::{Decoding, Found, FoundAt, Identity, NOT_FINITE, STEP_LIMIT};
+use crate::method::passage::Source;
 use crate::method::spec::Structure;
+use crate::method::tokens::{Window, Word, mention_of, words_touched};
 use crate::method::vocabulary::Piece;
 use crate::ner::mention::Mention;
 use crate::ner::text::Span;
@@ -172,11 +174,10 @@ impl<'a> SequenceDecoding<'a> {
 }
 
 impl Decoding for SequenceDecoding<'_> {
-    type Source = Vec<Piece>;
     type Question = Question;
 
-    fn source(&self) -> Vec<Piece> {
-        self.codec.source_pieces(&self.words)
+    fn source(&self) -> Source {
+        Source { pieces: self.codec.source_pieces(&self.words), words: Vec::new(), labels: Vec::new() }
     }
 
     fn source_length(&self) -> usize {

@@ -8,8 +8,9 @@
 
 use std::ops::Range;
 
-use crate::method::codec::{Markers, Word};
+use crate::method::codec::Markers;
 use crate::method::spec::Structure;
+use crate::method::tokens::Word;
 use crate::method::vocabulary::Piece;
 
 /// A mention as positions in a window.

@@ -24,7 +24,7 @@ pub fn follow_gold(codec: &Codec, sentence: &str, gold: &[Mention]) -> Found {
     };
     let examples = encode(codec, &sample, TargetStyle::default()).examples;
     let windows = SequenceDecoding::of_sentence(codec, sentence, 0).zip(examples).map(|(mut decoding, example)| {
-        assert!(decoding.source().into_iter().map(|piece| piece as i32).eq(example.input_ids));
+        assert!(decoding.source().pieces.into_iter().map(|piece| piece as i32).eq(example.input_ids));
         let mut read = 0;
         while !decoding.is_finished() {
             read += decoding.question().unread.len();

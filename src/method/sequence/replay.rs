@@ -3,9 +3,10 @@
 
 use super::grammar::{Grammar, Placed, State};
 use super::target::{Example, positions_of};
-use crate::method::codec::{Codec, Word};
+use crate::method::codec::Codec;
 use crate::method::positions::Positions;
 use crate::method::spec::Structure;
+use crate::method::tokens::Word;
 use crate::method::vocabulary::Piece;
 use crate::ner::text::Span;
 

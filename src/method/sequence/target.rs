@@ -1,10 +1,11 @@
 //! Samples as pieces: what the decoder is fed, and where it takes a loss (§2.1, §3.1, §3.2).
 
 use super::grammar::Placed;
-use crate::method::codec::{Codec, Window, Word, is_punctuation, mention_of, words_touched};
+use crate::method::codec::Codec;
 use crate::method::positions::{MentionWords, Positions};
 use crate::method::sample::Sample;
 use crate::method::spec::Structure;
+use crate::method::tokens::{Window, Word, is_punctuation, mention_of, words_touched};
 use crate::method::vocabulary::Piece;
 use crate::ner::mention::Mention;
 

@@ -27,8 +27,8 @@ use self::trainer::run_trainer;
 use self::workplace::Workplace;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
+use crate::inference::encoders::t5::T5;
 use crate::inference::onnx::runtime;
-use crate::inference::tensors::Checkpoint;
 use crate::io::python_environment::{TrainingPython, own_command};
 use crate::io::storage::{Input, InputFile, atomic, content_hash};
 use crate::io::table::read::Table;
@@ -108,7 +108,7 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
     if dev_hash.is_some() {
         runtime::load(context)?;
     }
-    Checkpoint::open(&base.files, context)?;
+    T5::open(&base.files, context)?;
 
     let run = json!({
         "shards": shards_hash(&folders, context)?,

@@ -18,22 +18,8 @@ use crate::io::storage::atomic;
 
 const KEPT_ENTRIES: usize = 4;
 const EXTENSION: &str = "graphs";
-/// The source code that turns a checkpoint into graphs. Its hash is part of each key, so an entry that a
-/// different version wrote is never used.
-const RECIPE: &str = concat!(
-    include_str!("graph/layers.rs"),
-    include_str!("graph/parallel.rs"),
-    include_str!("graph/sequence.rs"),
-    include_str!("../../heads/parallel.rs"),
-    include_str!("kernels/product.rs"),
-    include_str!("operators.rs"),
-    include_str!("kernels/mod.rs"),
-    include_str!("../../tensors.rs"),
-    include_str!("../../onnx/builder.rs"),
-    include_str!("../weights.rs"),
-    include_str!("../../graph.rs"),
-    include_str!("normalizer.rs"),
-);
+/// A hash of the code that builds graphs. It is part of each key, so an entry that another version wrote is never used.
+const SOURCES: &str = env!("GNER_PIPE_INFERENCE_SOURCES");
 
 #[derive(Message, PartialEq)]
 pub struct Graphs {
@@ -68,7 +54,7 @@ fn remove_least_used(folder: &Path) {
 }
 
 pub fn read_or_build(folder: &Path, key: &str, build: impl FnOnce() -> Result<Graphs>) -> Result<Graphs> {
-    let path = folder.join(format!("{key}-{:016x}.{EXTENSION}", xxh3_64(RECIPE.as_bytes())));
+    let path = folder.join(format!("{key}-{SOURCES}.{EXTENSION}"));
     if let Some(graphs) = read(&path) {
         return Ok(graphs);
     }

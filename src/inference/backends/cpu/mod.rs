@@ -1,16 +1,96 @@
-//! T5 on the CPU: one network per model, and one `Runner` per worker thread.
+//! The CPU's backend: one set of graphs for a model, and a batch for each worker thread.
 
+mod batch;
 mod graph;
 mod graph_cache;
-mod kernels;
-mod normalizer;
+pub mod kernels;
 mod operators;
-mod parallel;
-mod pool;
-mod sequence;
 
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use ort::session::Session;
+
+use crate::base::error::Result;
+use crate::inference::batch::{Backend, Batch};
+use crate::inference::graph::{Description, Shape};
+use crate::inference::onnx::runtime::Runtime;
+use crate::inference::onnx::session::{Graph, session_builder};
+use crate::inference::tensors::Tensors;
+use batch::CpuBatch;
 pub use graph::Arithmetic;
+use graph::CpuGraph;
+use graph_cache::Graphs;
 pub use kernels::product::Kernel;
-pub use parallel::ParallelNetwork;
-pub use pool::{Runner, Setup};
-pub use sequence::SequenceNetwork;
+use operators::attention::SharedCaches;
+
+pub struct CpuBackend {
+    /// Kept between batches, since creating a session takes longer than decoding a sentence. Declared first, so that they
+    /// are dropped before their weights.
+    idle: Mutex<Vec<Sessions>>,
+    encoder: Graph,
+    decoder: Graph,
+    tensors: Tensors,
+    shape: Shape,
+    arithmetic: Arithmetic,
+    runtime: &'static Runtime,
+}
+
+struct Sessions {
+    encoder: Session,
+    decoder: Session,
+    caches: SharedCaches,
+}
+
+impl CpuBackend {
+    /// `cache` is a folder for quantized graphs, and a key that stands for this model.
+    pub fn new(
+        model: &impl Description,
+        arithmetic: Arithmetic,
+        runtime: &'static Runtime,
+        cache: Option<(&Path, &str)>,
+    ) -> Result<Self> {
+        let shape = model.shape();
+        let build = || {
+            let [mut encoder, mut decoder] = [(); 2].map(|()| CpuGraph::new(shape, arithmetic));
+            model.encoder(&mut encoder)?;
+            model.decoder(&mut decoder)?;
+            Ok(Graphs { encoder: encoder.graph.finish("encoder"), decoder: decoder.graph.finish("decoder") })
+        };
+        let graphs = match (arithmetic, cache) {
+            (Arithmetic::Int8(kernel), Some((folder, key))) => {
+                graph_cache::read_or_build(folder, &format!("{key}-{kernel:?}").to_lowercase(), build)?
+            }
+            _ => build()?,
+        };
+        let (encoder, decoder) = (Graph::new(graphs.encoder)?, Graph::new(graphs.decoder)?);
+        Ok(Self {
+            idle: Mutex::default(),
+            encoder,
+            decoder,
+            tensors: model.tensors().clone(),
+            shape,
+            arithmetic,
+            runtime,
+        })
+    }
+
+    fn new_sessions(&self) -> Result<Sessions> {
+        let caches = SharedCaches::default();
+        let builder = || Ok(session_builder(self.runtime)?.with_operators(operators::all(&caches, &self.tensors)?)?);
+        let session = |graph: &Graph| builder().and_then(|builder| graph.shared_session(builder));
+        Ok(Sessions { encoder: session(&self.encoder)?, decoder: session(&self.decoder)?, caches })
+    }
+
+    fn give_back(&self, sessions: Sessions) {
+        sessions.caches.lock().windows.clear();
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(sessions);
+    }
+}
+
+impl Backend for CpuBackend {
+    fn batch(&self) -> Result<Box<dyn Batch + '_>> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        Ok(Box::new(CpuBatch::new(self, idle.map_or_else(|| self.new_sessions(), Ok)?)))
+    }
+}

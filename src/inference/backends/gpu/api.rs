@@ -4,7 +4,7 @@ use ort::logging::LogLevel;
 use ort::memory::MemoryInfo;
 use ort::session::builder::SessionBuilder;
 
-use super::{cuda, vulkan, webgpu};
+use super::{cuda, cuda_driver, vulkan, webgpu};
 use crate::base::error::{Error, Result};
 use crate::inference::onnx::runtime::Runtime;
 
@@ -22,7 +22,6 @@ pub enum Api {
 pub struct Gpu {
     pub api: Api,
     pub name: String,
-    pub memory_bytes: Option<u64>,
     /// It runs on the CPU, far more slowly than the CPU's own path.
     pub is_software: bool,
 }
@@ -40,7 +39,7 @@ impl Api {
     /// False only if there is surely no such GPU. It is quicker than `find`.
     pub fn may_have_hardware(self) -> bool {
         match self {
-            Api::Cuda(number) => cuda::card(number).is_ok(),
+            Api::Cuda(number) => cuda_driver::card(number).is_ok(),
             Api::WebGpu => vulkan::adapters().is_none_or(|adapters| adapters.iter().any(|it| !it.is_software)),
         }
     }

@@ -44,7 +44,7 @@ fn any_scores_on_any_text_give_well_formed_mentions() {
         codec.spec.structure = structure;
         let text: String = (0..rng.usize(..40)).map(|_| parts[rng.usize(..parts.len())]).collect();
         let windows = SequenceDecoding::of_sentence(&codec, &text, 0).map(|mut decoding| {
-            assert!(decoding.source().len() <= 96);
+            assert!(decoding.source().pieces.len() <= 96);
             while !decoding.is_finished() {
                 let logit = |&piece: &Piece| rng.f32() - if piece == codec.markers.end { 0.4 } else { 0.0 };
                 decoding.choose(&decoding.question().choices.iter().map(logit).collect::<Vec<_>>());

@@ -2,11 +2,11 @@
 //!
 //! Each step is a function of its own, since the compiler vectorises them only while they are small.
 
-use super::key_values::{Cell, Cells, Layout, Memory};
+use super::key_values::{Cell, Cells, KeyValues, Layout};
 use super::{LANES, Lanes, lanes, prefetch, vectorised};
-use crate::inference::encoders::t5::bias::PositionBias;
+use crate::inference::graph::bias::PositionBias;
 
-/// The head width of most T5s. With the size known at compile time, a head's vector stays in registers.
+/// The head width of most models. With the size known at compile time, a head's vector stays in registers.
 const USUAL_WIDTH: usize = 64;
 
 /// One head's keys and values, and the next head's, which are prefetched meanwhile.
@@ -17,10 +17,10 @@ enum Head<'a> {
 }
 
 impl<'a> Head<'a> {
-    fn of(memory: &'a Memory, head: usize, fetches_next: bool) -> Self {
-        let own = memory.layout.of_head(head);
-        let next = if fetches_next { memory.layout.of_head(head + 1) } else { 0..0 };
-        match &memory.cells {
+    fn of(cache: &'a KeyValues, head: usize, fetches_next: bool) -> Self {
+        let own = cache.layout.of_head(head);
+        let next = if fetches_next { cache.layout.of_head(head + 1) } else { 0..0 };
+        match &cache.cells {
             Cells::Exact(cells) => Head::Exact(&cells[own], &cells[next]),
             Cells::Halved(cells) => Head::Halved(&cells[own], &cells[next]),
         }
@@ -44,13 +44,13 @@ pub struct Scratch {
     scores: Vec<f32>,
 }
 
-pub fn attend(queries: &Queries, memory: &Memory, Scratch { products, scores }: &mut Scratch, output: &mut [f32]) {
-    let Layout { heads, width, positions, .. } = memory.layout;
+pub fn attend(queries: &Queries, cache: &KeyValues, Scratch { products, scores }: &mut Scratch, output: &mut [f32]) {
+    let Layout { heads, width, positions, .. } = cache.layout;
     let first = positions.saturating_sub(queries.rows.len() / queries.row_width);
     for index in 0..heads {
         let rows = queries.rows.chunks_exact(queries.row_width).zip(output.chunks_exact_mut(heads * width));
         for (position, (row, output)) in (first..).zip(rows) {
-            let head = Head::of(memory, index, position == first && index + 1 < heads);
+            let head = Head::of(cache, index, position == first && index + 1 < heads);
             let seen = if queries.is_causal { position + 1 } else { positions };
             products.resize(seen, [0.0; LANES]);
             scores.resize(seen.next_multiple_of(LANES), 0.0);
@@ -171,17 +171,17 @@ mod tests {
     use crate::inference::backends::cpu::kernels::key_values::remember;
 
     #[test]
-    fn attention_is_a_softmax_weighted_mean_at_any_head_width_while_the_memory_grows() {
+    fn attention_is_a_softmax_weighted_mean_at_any_head_width_while_the_cache_grows() {
         for (width, (is_exact, tolerance)) in
             [3, 20, 64].into_iter().flat_map(|it| [(it, (true, 1e-4)), (it, (false, 4e-3))])
         {
-            let mut memory = Memory::new(2, width, is_exact);
+            let mut cache = KeyValues::new(2, width, is_exact);
             let mut output = vec![0.0; 2 * width];
             // The first head's weights are 1 and 3, and the second's are equal.
             let rows = [0.0, 0.0, 4.0, 1.0, 3f32.ln() / width as f32, 0.0, 8.0, 3.0].map(|it| vec![it; width]).concat();
-            (0..20).for_each(|_| remember(&mut memory, &rows, 4 * width));
+            (0..20).for_each(|_| remember(&mut cache, &rows, 4 * width));
             let queries = Queries { rows: &vec![1.0; 2 * width], row_width: 2 * width, bias: None, is_causal: false };
-            attend(&queries, &memory, &mut Scratch::default(), &mut output);
+            attend(&queries, &cache, &mut Scratch::default(), &mut output);
             let expected = [7.0, 2.0].map(|it| vec![it; width]).concat();
             assert!(output.iter().zip(expected).all(|(value, it)| (value - it).abs() < tolerance), "{output:?}");
         }

@@ -57,7 +57,7 @@ pub enum Cells {
 
 /// `[head][position][feature]`, so that one head's cells fit in the L1 cache.
 #[derive(Clone)]
-pub struct Memory {
+pub struct KeyValues {
     pub cells: Cells,
     pub layout: Layout,
 }
@@ -99,7 +99,7 @@ impl Layout {
     }
 }
 
-impl Memory {
+impl KeyValues {
     pub fn new(heads: usize, width: usize, is_exact: bool) -> Self {
         let cells = if is_exact { Cells::Exact(Vec::new()) } else { Cells::Halved(Vec::new()) };
         Self { cells, layout: Layout { heads, width, positions: 0, capacity: 0 } }
@@ -108,10 +108,10 @@ impl Memory {
 
 vectorised! {
     /// Appends positions. Each of the `rows` ends with all heads' keys, and then all their values.
-    pub fn remember(memory: &mut Memory, rows: &[f32], row_width: usize) {
-        match &mut memory.cells {
-            Cells::Exact(cells) => memory.layout.append(cells, rows, row_width),
-            Cells::Halved(cells) => memory.layout.append(cells, rows, row_width),
+    pub fn remember(cache: &mut KeyValues, rows: &[f32], row_width: usize) {
+        match &mut cache.cells {
+            Cells::Exact(cells) => cache.layout.append(cells, rows, row_width),
+            Cells::Halved(cells) => cache.layout.append(cells, rows, row_width),
         }
     }
 }

@@ -74,7 +74,7 @@ pub fn rounded_byte(value: f32) -> u8 {
 }
 
 vectorised! {
-    /// Fills `sums`, and `normalized` with T5's layer norm of them.
+    /// Fills `sums`, and `normalized` with their RMS normalisation.
     pub fn add_and_normalize(states: &[f32], change: &[f32], weights: &[f32], epsilon: f32, sums: &mut [f32], normalized: &mut [f32]) {
         sums.iter_mut().zip(states).zip(change).for_each(|((sum, state), change)| *sum = state + change);
         let factor = (dot(sums, sums) / sums.len() as f32 + epsilon).sqrt().recip();

@@ -2,7 +2,7 @@
 
 use super::attention::exponentiate;
 use super::vectorised;
-use crate::inference::encoders::t5::bias::PositionBias;
+use crate::inference::graph::bias::PositionBias;
 
 /// A tile's sums fill 12 of AVX2's 16 registers.
 const TILE_ROWS: usize = 6;
@@ -89,7 +89,7 @@ vectorised! {
 mod tests {
     use super::*;
     use crate::inference::backends::cpu::kernels::attention::{Queries, Scratch, attend};
-    use crate::inference::backends::cpu::kernels::key_values::{Memory, remember};
+    use crate::inference::backends::cpu::kernels::key_values::{KeyValues, remember};
 
     #[test]
     fn it_agrees_with_the_plain_kernel_whether_or_not_the_sizes_fill_the_tiles() {
@@ -102,11 +102,11 @@ mod tests {
             let mut tiled = vec![0.0; rows.len() / 3];
             attend_to_all(&rows, row_width, &bias, &mut tiled);
 
-            let mut memory = Memory::new(2, width, true);
-            remember(&mut memory, &rows, row_width);
+            let mut cache = KeyValues::new(2, width, true);
+            remember(&mut cache, &rows, row_width);
             let mut plain = vec![0.0; tiled.len()];
             let queries = Queries { rows: &rows, row_width, bias: Some(&bias), is_causal: false };
-            attend(&queries, &memory, &mut Scratch::default(), &mut plain);
+            attend(&queries, &cache, &mut Scratch::default(), &mut plain);
             assert!(tiled.iter().zip(plain).all(|(tiled, plain)| (tiled - plain).abs() < 1e-5), "{positions}, {width}");
         }
     }

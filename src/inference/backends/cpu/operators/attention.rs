@@ -1,0 +1,108 @@
+//! Attention over unpadded sequences.
+//!
+//! Keys and values are kept here between runs and not passed through the graph, so a step copies no cache, and a window
+//! can join or leave the batch at any step.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ort::operator::KernelContext;
+use ort::value::TensorElementType::Float32;
+
+use super::operator::{Call, OwnOperator, present};
+use crate::inference::backends::cpu::kernels::attention::{Queries, Scratch, attend};
+use crate::inference::backends::cpu::kernels::key_values::{KeyValues, remember};
+use crate::inference::backends::cpu::kernels::tiled_attention::attend_to_all;
+use crate::inference::graph::bias::PositionBias;
+use crate::inference::onnx::builder::Attribute;
+
+/// By layer.
+#[derive(Clone)]
+pub struct WindowCaches {
+    pub source: Vec<KeyValues>,
+    pub target: Vec<KeyValues>,
+}
+
+#[derive(Default)]
+pub struct Caches {
+    /// The length of each sequence in the coming run; for the decoder, in step with `windows`.
+    pub lengths: Vec<usize>,
+    pub windows: Vec<WindowCaches>,
+}
+
+/// What the operators share with their batch.
+#[derive(Clone, Default)]
+pub struct SharedCaches(Arc<Mutex<Caches>>);
+
+impl SharedCaches {
+    pub fn lock(&self) -> MutexGuard<'_, Caches> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Source,
+    Target,
+    Cross,
+    /// Cross-attention for one position of each window.
+    CrossOfLast,
+}
+
+impl Form {
+    pub fn name(self) -> &'static str {
+        ["SourceAttention", "TargetAttention", "CrossAttention", "CrossAttentionOfLast"][self as usize]
+    }
+
+    pub fn attributes(layer: usize, bias: Option<&PositionBias>) -> Vec<Attribute> {
+        let bias = bias.map(|it| [Attribute::integer("reach", it.reach), Attribute::floats("bias", &it.values)]);
+        bias.into_iter().flatten().chain([Attribute::integer("layer", layer)]).collect()
+    }
+}
+
+struct Node {
+    form: Form,
+    layer: usize,
+    bias: Option<PositionBias>,
+    caches: SharedCaches,
+}
+
+pub fn operators(caches: &SharedCaches) -> [OwnOperator; 4] {
+    [Form::Source, Form::Target, Form::Cross, Form::CrossOfLast].map(|form| {
+        let caches = caches.clone();
+        let prepare = move |attributes: &KernelContext| {
+            let integer = |name| attributes.get::<i64>(name).map(|value| value as usize);
+            let bias = integer("reach").zip(attributes.get::<Vec<f32>>("bias"));
+            let bias =
+                bias.map(|(reach, values)| PositionBias { heads: values.len() / (2 * reach + 1), reach, values });
+            Ok(Node { form, layer: present(integer("layer"))?, bias, caches: caches.clone() })
+        };
+        OwnOperator::new(form.name(), [&[Float32], &[Float32]], prepare, compute)
+    })
+}
+
+fn compute(Node { form, layer, bias, caches }: &Node, call: &Call) -> ort::Result<()> {
+    let [positions, row_width] = call.shape(0);
+    // Self-attention's input has queries, keys and values side by side.
+    let inner = if matches!(form, Form::Source | Form::Target) { row_width / 3 } else { row_width };
+    let mut input = call.input(0)?;
+    let mut output = call.output(0, [positions, inner])?;
+    let mut output = output.try_extract_tensor_mut()?.1;
+    let mut scratch = Scratch::default();
+    let Caches { lengths, windows } = &mut *caches.lock();
+    for (index, &length) in lengths.iter().enumerate() {
+        let length = if *form == Form::CrossOfLast { 1 } else { length };
+        let rows = present(input.split_off(..length * row_width))?;
+        let output = present(output.split_off_mut(..length * inner))?;
+        let queries = Queries { rows, row_width, bias: bias.as_ref(), is_causal: *form == Form::Target };
+        match form {
+            Form::Source => attend_to_all(rows, row_width, present(bias.as_ref())?, output),
+            Form::Target => {
+                let cache = &mut windows[index].target[*layer];
+                remember(cache, rows, row_width);
+                attend(&queries, cache, &mut scratch, output);
+            }
+            Form::Cross | Form::CrossOfLast => attend(&queries, &windows[index].source[*layer], &mut scratch, output),
+        }
+    }
+    Ok(())
+}
