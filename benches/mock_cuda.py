@@ -14,24 +14,31 @@ COUNTED = {
 
 def stub(name: str) -> str:
     counters = [counter for counter, pattern in COUNTED.items() if re.fullmatch(pattern, name)]
-    body = "".join(f"extern _Atomic unsigned long {it}; {it}++; " for it in counters)
-    return f"__attribute__((weak)) int {name}() {{ {body}return 0; }}"
+    body = "".join(f"extern _Atomic unsigned long {it}; {it}++; use_device(); " for it in counters)
+    return f"int {name}() {{ {body}return 0; }}"
+
+
+def functions(library: Path, which: str) -> set[str]:
+    listed = subprocess.check_output(["nm", "-D", which, library], text=True)
+    return set(re.findall(r" (_*cu\w+)", listed))
 
 
 def build(runtime: Path, folder: Path) -> dict[str, str]:
     """`runtime` is onnxruntime-gpu's `capi` folder. Returns the variables that select both."""
     provider = runtime / "libonnxruntime_providers_cuda.so"
-    needed = subprocess.check_output(["nm", "-D", "--undefined-only", provider], text=True)
-    names = sorted(set(re.findall(r" (_*cu\w+)", needed)))
-    (folder / "stubs.c").write_text("\n".join(map(stub, names)))
     linked = subprocess.check_output(["objdump", "-p", provider], text=True)
     libraries = {*re.findall(r"NEEDED +(lib(?:cu|nv)\S+)", linked), "libcuda.so.1", "libcudnn.so.9"}
     version = next(it for it in libraries if "cudart" in it).rpartition(".")[2]
+    # The libraries share the state of one mock, and hold only the stubs.
+    mock = folder / "libmock.so"
+    compiler = ["cc", "-shared", "-fPIC"]
+    subprocess.run([*compiler, f"-DCUDA={version}", str(SOURCE), "-o", str(mock)], check=True)
+    names = sorted(functions(provider, "--undefined-only") - functions(mock, "--defined-only"))
+    (folder / "stubs.c").write_text("\n".join(["void use_device(void);", *map(stub, names)]))
     for library in libraries:
         (folder / "versions").write_text(f"{library} {{ global: *; }};")
-        flags = ["-shared", "-fPIC", f"-Wl,-soname,{library},--version-script,versions"]
-        sources = [f"-DCUDA={version}", str(SOURCE), "stubs.c"]
-        subprocess.run(["cc", *flags, *sources, "-o", library], cwd=folder, check=True)
+        flags = [f"-Wl,-soname,{library},--version-script,versions", "-o", library]
+        subprocess.run([*compiler, *flags, "stubs.c", "-L.", "-lmock"], cwd=folder, check=True)
     return {
         "LD_LIBRARY_PATH": str(folder),
         "ORT_DYLIB_PATH": str(next(runtime.glob("libonnxruntime.so*"))),
@@ -40,8 +47,6 @@ def build(runtime: Path, folder: Path) -> dict[str, str]:
 
 
 def counts(standard_error: str) -> dict[str, int]:
-    """From the lines that the libraries print when a process ends."""
-    totals: dict[str, int] = {}
-    for name, number in re.findall(r"^mock: (\w+) (\d+)$", standard_error, re.M):
-        totals[name] = totals.get(name, 0) + int(number)
-    return totals
+    """From the lines that the mock prints when a process ends."""
+    lines = re.findall(r"^mock: (\w+) (\d+)$", standard_error, re.M)
+    return {name: int(number) for name, number in lines}

@@ -40,6 +40,13 @@ def documents(mock_variables, monkeypatch, tmp_path):
     return path
 
 
+def sequence_model(folder):
+    """With heads of the usual width."""
+    model = shutil.copytree(PROJECT / "tests/data/format-1/model", folder / "model")
+    T5ForConditionalGeneration(T5Config.from_pretrained(model, d_kv=64)).save_pretrained(model)
+    return model
+
+
 def sentences_answered(done):
     return sum(json.loads(line)["confidence"] is not None for line in done.stdout.splitlines())
 
@@ -61,16 +68,13 @@ def test_cuda_has_a_kernel_for_every_node_of_a_parallel_model(documents, tmp_pat
 
 
 @pytest.mark.parametrize("model", ["starter", "sequence"])
-def test_all_attention_is_fused_in_fp16(documents, tmp_path, monkeypatch, model):
-    if model == "sequence":
-        model = shutil.copytree(PROJECT / "tests/data/format-1/model", tmp_path / "model")
-        config = T5Config.from_pretrained(model, d_kv=64)
-        T5ForConditionalGeneration(config).save_pretrained(model)
+@pytest.mark.parametrize("sm", ["80", "90"])
+def test_all_attention_is_fused_and_none_is_cudnns(documents, tmp_path, monkeypatch, model, sm):
+    model = sequence_model(tmp_path) if model == "sequence" else model
+    monkeypatch.setenv("MOCK_GPU_SM", sm)
     monkeypatch.setenv("ORT_ENABLE_ATTENTION_KERNEL_DEBUG_INFO", "1")
     printed = run("extract", documents, "-m", model, "-o", tmp_path / "found.parquet").stdout
-    # The first is the trial's, in fp32.
-    _, *kernels = re.findall(r"SdpaKernel=(\w+)", printed)
-    assert set(kernels) == {"EFFICIENT_ATTENTION"}
+    assert set(re.findall(r"SdpaKernel=(\w+)", printed)) == {"EFFICIENT_ATTENTION"}
 
 
 def test_auto_picks_the_gpu_and_only_pieces_and_logits_cross_to_it(documents):
@@ -92,6 +96,25 @@ def test_running_out_of_device_memory_halves_the_batch(documents, monkeypatch):
 
     monkeypatch.setenv("MOCK_GPU_BYTES", str(20 << 20))
     assert "--device cpu" in run("extract", documents, "--device=cuda", status=1).stderr
+
+
+def test_a_batch_is_sized_from_the_memory_that_is_free(documents, monkeypatch):
+    documents.write_text("text\n" + "Ada Lovelace met Charles Babbage in London.\n" * 2000)
+    monkeypatch.setenv("MOCK_GPU_TAKEN", str(7 << 30))
+    done = run("extract", documents, "--device=cuda")
+    assert sentences_answered(done) == 2000
+    assert mock_cuda.counts(done.stderr)["refusals"] == 0
+
+
+def test_halving_a_batch_frees_its_memory(documents, tmp_path, monkeypatch):
+    documents.write_text("text\n" + "Ada Lovelace met Charles Babbage in London.\n" * 1000)
+    command = ["extract", documents, "-m", sequence_model(tmp_path), "--device=cuda"]
+    needed = mock_cuda.counts(run(*command).stderr)["peak"]
+    # The encoder's memory fits, and the rest does not.
+    monkeypatch.setenv("MOCK_GPU_BYTES", str(needed * 2 // 3))
+    done = run(*command)
+    assert sentences_answered(done) == 1000
+    assert done.stderr.count("out of device memory") == 1
 
 
 def test_device_memory_does_not_grow_with_the_number_of_batches(documents, tmp_path):
@@ -126,10 +149,10 @@ def test_a_driver_that_is_too_old_is_found_out_and_auto_says_why(documents, monk
     assert next(line for line in report if "device cuda" in line).startswith("missing")
 
 
-def test_a_gpu_is_chosen_by_its_number(documents):
+def test_a_gpu_is_chosen_by_its_number_and_no_other_is_touched(documents):
     said = run("extract", documents, "--device=cuda:1").stderr
     assert "running on cuda:1 (Mock GPU)" in said
-    assert mock_cuda.counts(said)["device"] == 1
+    assert mock_cuda.counts(said)["devices"] == 0b10
     assert "shows no GPU 2" in run("extract", documents, "--device=cuda:2", status=1).stderr
     assert "possible values" in run("extract", documents, "--device=cuda:x", status=2).stderr
 
@@ -150,12 +173,22 @@ def test_the_check_of_a_gpu_fails_if_its_mentions_differ():
 
 
 @pytest.mark.usefixtures("documents")
-@pytest.mark.parametrize(("driver", "version"), [("12", "1.26.0"), ("13", "1.32.0")])
-def test_one_command_installs_the_runtime_that_suits_the_driver(
-    monkeypatch, tmp_path, driver, version
+@pytest.mark.parametrize(
+    ("driver", "cards", "version"),
+    [
+        ("12", ["90", "90"], "1.26.0"),
+        ("13", ["90", "120"], "1.32.0"),
+        ("13", ["70", "70"], "1.26.0"),
+        ("13", ["100", "100"], "1.26.0"),
+        ("13", ["86", "61"], "1.26.0"),
+    ],
+)
+def test_one_command_installs_the_runtime_that_suits_the_driver_and_cards(
+    monkeypatch, tmp_path, driver, cards, version
 ):
     name = f"onnxruntime_gpu-{version}"
-    with zipfile.ZipFile(tmp_path / f"{name}-py3-none-any.whl", "w") as wheel:
+    # There is no wheel for every Python, so one version's is taken whichever runs pip.
+    with zipfile.ZipFile(tmp_path / f"{name}-cp312-none-any.whl", "w") as wheel:
         wheel.writestr(f"onnxruntime/capi/libonnxruntime.so.{version}", "")
         wheel.writestr(
             f"{name}.dist-info/METADATA",
@@ -168,6 +201,14 @@ def test_one_command_installs_the_runtime_that_suits_the_driver(
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     monkeypatch.setenv("GNER_PIPE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("MOCK_GPU_DRIVER", driver)
+    monkeypatch.setenv("MOCK_GPU_SM", cards[0])
+    monkeypatch.setenv("MOCK_GPU_SECOND_SM", cards[1])
     run("install-cuda")
     # That library is tried first, and this one is empty.
     assert f"cache/cuda/onnxruntime/capi/libonnxruntime.so.{version}" in run("doctor").stderr
+
+
+@pytest.mark.usefixtures("documents")
+def test_nothing_is_installed_for_a_card_that_no_build_runs_on(monkeypatch):
+    monkeypatch.setenv("MOCK_GPU_SM", "52")
+    assert "sm 52" in run("install-cuda", "--offline", status=1).stderr
