@@ -50,12 +50,8 @@ impl Codec {
     /// Fails unless the model takes its labels at run time.
     pub fn prompt_layout(&self) -> Result<PromptLayout, Fault> {
         let fixed = || Fault::new("the model has fixed labels", format!("choose among {}", self.labels.join(", ")));
-        let max_pieces = self.spec.prompt().ok_or_else(fixed)?.max_pieces;
-        let before_label = match self.spec.nested_marker() {
-            Some(marker) if self.spec.structure > Structure::Flat => self.vocabulary.piece(marker)?,
-            _ => self.markers.start,
-        };
-        Ok(PromptLayout { before_label, end: self.vocabulary.end_of_source, max_pieces })
+        let prompt = self.spec.prompt().ok_or_else(fixed)?;
+        PromptLayout::new(prompt, &self.spec.markers, self.spec.structure, &self.vocabulary)
     }
 
     /// Asks for the mentions inside others too. Call it before `choose_labels`.

@@ -15,7 +15,7 @@ pub const NO_LOSS: i32 = -100;
 pub const WIDENED: &str = "mentions widened to whole words";
 const INVISIBLE: &str = "mentions left out because they hold no visible character";
 const REPEATED: &str = "mentions left out because widening made them repeats";
-const TOO_LONG: &str = "mentions left out because no window holds them (see --max-source-pieces)";
+pub const TOO_LONG: &str = "mentions left out because no window holds them (see --max-source-pieces)";
 const UNUSABLE: &str = "augmented samples left out because their mentions do not fit";
 
 #[derive(Debug, Clone, Copy, Default)]
