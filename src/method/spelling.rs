@@ -40,7 +40,14 @@ impl Excess {
 
     fn add(&mut self, word: &str, is_unspelled: bool) {
         if word.chars().any(char::is_alphabetic) {
-            let weight = word.chars().take(WORD as usize).count() as i64 * if is_unspelled { 1 } else { -1 };
+            let size = word.chars().take(WORD as usize).count() as i64;
+            // A name says less of a text's language, and one that lacks only an accent, such as Dvořák, is still found.
+            let weight = match (is_unspelled, word.starts_with(char::is_uppercase)) {
+                (false, _) => -size,
+                (true, false) => size,
+                (true, true) if word.contains(|c: char| c.is_ascii_alphabetic()) => 0,
+                (true, true) => size / 2,
+            };
             self.in_all += weight;
             self.in_last_stretch = (self.in_last_stretch + weight).max(0);
             self.in_worst_stretch = self.in_worst_stretch.max(self.in_last_stretch);

@@ -16,6 +16,8 @@ fn a_row_that_the_model_mostly_cannot_spell_has_an_error_and_no_confidence() {
         "他在杭州工作。",
         "他2020年在Microsoft工作。",
         "Иван Петров работает в Москве с 2019 года.",
+        "Иван Петров",
+        "Ông Nguyễn đã đến thành phố để gặp một người bạn.",
         "يعمل أحمد في القاهرة.",
         "Ο Νίκος ζει στην Αθήνα.",
         "สมชายทำงานที่กรุงเทพ",
@@ -34,6 +36,7 @@ fn foreign_names_emoji_and_symbols_are_no_error() {
     let texts = [
         "Mao (毛泽东) died.",
         "The letter came from Владимир Путин in Moscow.",
+        "Ask Владимир Путин.",
         "Lech Wałęsa met Antonín Dvořák.",
         "Thanks 🙏🙏🙏🎉🎉 ❤️ ℹ️",
         "🎉 ≤ 5 ± {2} → ∞",
