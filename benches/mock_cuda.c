@@ -65,6 +65,7 @@ int cuDeviceGetName(char *name, int room) { return snprintf(name, room, "Mock GP
 int cuDeviceTotalMem_v2(size_t *bytes) { return *bytes = MEMORY, 0; }
 int cuInit(void) { return 0; }
 int cudnnCreate(void **handle) { return *handle = malloc(1), 0; }
+size_t cudnnGetVersion(void) { return 91500; }
 int cudnnSetStream(void) { return 0; }
 int cudnnDestroy(void) { return 0; }
 int cudaGetDeviceCount(int *count) { return *count = DEVICES, 0; }
