@@ -1,8 +1,8 @@
 //! Tells text that a model cannot read. To the model it is all `<unk>`, in which it is sure to find nothing.
 
 use super::vocabulary::Vocabulary;
-use crate::ner::text::CharText;
 use crate::ner::text::words::split_words;
+use crate::ner::text::{CharText, Span};
 
 pub const UNSPELLED_ROW: &str =
     "the model cannot spell most of the words, so mentions may be missing; use a model for this language";
@@ -10,6 +10,8 @@ pub const UNSPELLED_PASSAGE: &str =
     "the model cannot spell a long passage, so mentions may be missing; use a model for its language";
 /// A word's weight. One of a single character, as each is in Chinese, has half of it.
 const WORD: i64 = 2;
+/// In characters. Thai, which has no spaces between words, would otherwise have a word for each sentence.
+const LONGEST_WORD: u32 = 16;
 /// A stretch with this many more unspelled words than spelled ones is no name or title, but a passage.
 const PASSAGE: i64 = 16 * WORD;
 
@@ -31,7 +33,10 @@ impl Excess {
                 continue;
             }
             let characters = CharText::new(chunk);
-            for word in split_words(chunk).into_iter().map(|span| characters.slice(span)) {
+            let parts = |Span { start, end }| {
+                (start..end).step_by(LONGEST_WORD as usize).map(move |at| Span::new(at, end.min(at + LONGEST_WORD)))
+            };
+            for word in split_words(chunk).into_iter().flat_map(parts).map(|span| characters.slice(span)) {
                 excess.add(word, !word.is_ascii() && vocabulary.encode_word(word).contains(&vocabulary.unknown));
             }
         }

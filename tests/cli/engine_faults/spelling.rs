@@ -52,10 +52,12 @@ fn a_long_passage_is_an_error_however_much_english_lies_around_it() {
     let english = "Maria Lopez said that the talks would go on for another week. ".repeat(5);
     let passage = "王伟昨天在杭州见到了李娜，他们一起讨论了公司明年的计划，随后又去上海拜访了张敏教授。";
     let with_names = "She met Wang Wei (王伟明) and Li Na (李娜) in Hangzhou (杭州). ".repeat(8);
-    let found = rows(&[&format!("{english}{passage} {english}"), &with_names], &[]);
+    let with_thai = format!("{english}{}", "สมชายทำงานที่กรุงเทพ".repeat(14));
+    let found = rows(&[&format!("{english}{passage} {english}"), &with_names, &with_thai], &[]);
     assert!(found[0]["error"].as_str().unwrap().contains("a long passage") && found[0]["confidence"].is_null());
     assert!(names(&found[0]).contains(&"Maria Lopez".to_owned()));
     assert!(found[1]["error"].is_null());
+    assert_eq!(found[2]["error"], found[0]["error"]);
 }
 
 #[test]
