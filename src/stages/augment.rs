@@ -15,6 +15,7 @@ use crate::io::storage;
 use crate::io::storage::Input;
 use crate::io::syntax;
 use crate::io::table::conform::column;
+use crate::io::table::labelled::require_labelled;
 use crate::io::table::output::Output;
 use crate::io::table::read::{Table, row_place};
 use crate::io::table::samples::{self, SampleColumns};
@@ -152,7 +153,7 @@ fn by_content(a: &Sample, b: &Sample) -> std::cmp::Ordering {
 /// Returns how many samples of each kind were written.
 pub fn run(options: &Options, context: &Context) -> Result<BTreeMap<Kind, u64>> {
     options.output.refuse_replacing([&options.input], context)?;
-    let table = corpus::open(&options.input, context)?;
+    let table = require_labelled(corpus::open(&options.input, context)?)?;
     let mut notes = Tally::default();
     let mut queries = start_queries(options, &table, &mut notes, context)?;
     let mut writer = options.output.create(schema::samples(), context)?;

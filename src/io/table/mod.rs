@@ -7,6 +7,7 @@ pub mod differences;
 pub mod entity_sets;
 pub mod join;
 pub mod kept;
+pub mod labelled;
 pub mod output;
 mod parquet_batches;
 pub mod parquet_types;

@@ -14,6 +14,7 @@ use crate::formats::corpus;
 use crate::inference::model_files::ModelFiles;
 use crate::io::storage::Input;
 use crate::io::storage::overwrite::refuse_replacing_input;
+use crate::io::table::labelled::require_labelled;
 use crate::io::table::read::Table;
 use crate::io::table::write::{TableWriter, is_single_file};
 use crate::io::table::{entity_sets, samples, schema, shards};
@@ -132,7 +133,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
             "give -o the name of a folder",
         ));
     }
-    let table = corpus::open_table(&options.input, context)?;
+    let table = require_labelled(corpus::open_table(&options.input, context)?)?;
     table.require(
         &["id", "text", "entities"],
         "samples or entity sets",

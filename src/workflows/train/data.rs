@@ -11,6 +11,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::formats::corpus;
 use crate::io::storage::Input;
+use crate::io::table::labelled::require_labelled;
 use crate::io::table::read::Table;
 use crate::io::table::{entity_sets, samples};
 use crate::stages::train::DevTable;
@@ -34,7 +35,7 @@ fn open(input: &Input, context: &Context) -> Result<(Table, BTreeSet<String>)> {
         let remedy = "give the corpus itself, with --kinds; or `tokenize` this table, and give its shards";
         return Err(Error::invalid(table.path.display(), "this is a table of samples", remedy));
     }
-    let table = entity_sets::require(table)?;
+    let table = require_labelled(entity_sets::require(table)?)?;
     let labels = entity_sets::labels(&table)?;
     if labels.is_empty() {
         let remedy = "give annotated data; if it was labelled and has none, join it to the rest with `convert`";

@@ -50,3 +50,16 @@ fn the_base_that_was_asked_for_is_never_swapped_for_another() {
     let command = ["train", "cells.conll", "-o", "model", "--base=starter", "--decoder=sequence", "--offline"];
     with_two_corpora().refuses(&command, &["starter is a parallel model", "--base google-t5/t5-small"]);
 }
+
+#[test]
+fn rows_that_extract_failed_on_are_not_learned_as_having_no_mentions() {
+    let scratch = with_two_corpora();
+    scratch.ok(&["convert", "cells.conll", "-o", "gold.parquet"]);
+    let failed = "SELECT *, CASE WHEN text LIKE 'red%' THEN 'too large' END AS error, 0.5 AS confidence FROM t";
+    scratch.save("gold.parquet", failed, "found.parquet");
+    for command in ["augment", "tokenize", "train"] {
+        scratch.refuses(&[command, "found.parquet", "-o", "made"], &["found.parquet", "mentions: 1", "error IS NULL"]);
+    }
+    scratch.save("found.parquet", "SELECT * FROM t WHERE error IS NULL", "rest.parquet");
+    scratch.ok(&["tokenize", "rest.parquet", "-o", "made"]);
+}
