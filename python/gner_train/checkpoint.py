@@ -44,7 +44,9 @@ def t5_from(
     # transformers ties every head and can lose the scaling flag, so both are settled here.
     scaled = settings.get("scale_decoder_outputs", settings.get("tie_word_embeddings", True))
     # mT5 is T5 v1.1 under another name, and is never scaled, whatever its flags say.
-    scaled = scaled and settings.get("model_type") != "mt5"
+    if settings.get("model_type") == "mt5":
+        scaled = False
+        settings.setdefault("feed_forward_proj", "gated-gelu")
     config = T5Config.from_dict({**settings, "model_type": "t5", "dropout_rate": dropout})
     config.scale_decoder_outputs = scaled
     weights = (

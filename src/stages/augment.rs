@@ -187,6 +187,6 @@ pub fn run(options: &Options, context: &Context) -> Result<BTreeMap<Kind, u64>> 
     }
     queries.iter_mut().try_for_each(Query::require_exhausted)?;
     writer.finish()?;
-    notes.report(&*context.progress);
+    notes.tell(&*context.progress);
     Ok(counts)
 }

@@ -19,10 +19,13 @@ use crate::io::table::read::Table;
 use crate::io::table::write::{TableWriter, is_single_file};
 use crate::io::table::{entity_sets, samples, schema, shards};
 use crate::method::codec::Codec;
-use crate::method::sample::{Sample, originals};
-use crate::method::sequence::target::{TargetStyle, encode_all};
+use crate::method::sample::{Kind, Sample, originals};
+use crate::method::sequence::target::{TOO_LONG, TargetStyle, encode_all};
 use crate::method::spec::{Spec, Storage, Structure};
 use unknown::pieces_to_add;
+
+/// Of the mentions. No model can find one that is longer than its window, but a corpus may well have a few.
+const MOST_TOO_LONG_SHARE: f64 = 0.02;
 
 #[derive(Clone)]
 pub struct Options {
@@ -47,6 +50,8 @@ struct Tokenized {
     structure: Structure,
     has_punctuation_mention: bool,
     longest_target: usize,
+    mentions: usize,
+    too_long: usize,
     notes: Tally,
 }
 
@@ -68,8 +73,13 @@ fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style
     let mut rows = Vec::with_capacity(samples.len());
     let mut structure = Structure::Flat;
     let mut has_punctuation_mention = false;
+    let (mut mentions, mut too_long) = (0, 0);
     for (sample, encoded) in samples.iter().zip(encode_all(codec, &samples, style)) {
         encoded.losses.iter().for_each(|reason| notes.count(reason, &sample.id));
+        if sample.kind == Kind::Original {
+            mentions += sample.entities.len();
+            too_long += encoded.losses.iter().filter(|&&reason| reason == TOO_LONG).count();
+        }
         structure = structure.max(encoded.structure);
         has_punctuation_mention |= encoded.has_punctuation_mention;
         rows.extend(encoded.examples.into_iter().map(|example| shards::Row::new(sample, example)));
@@ -80,6 +90,8 @@ fn tokenize(batch: &RecordBatch, first: u64, table: &Table, codec: &Codec, style
         structure,
         has_punctuation_mention,
         longest_target: rows.iter().map(|row| row.example.labels.len()).max().unwrap_or(0),
+        mentions,
+        too_long,
         notes,
     })
 }
@@ -144,6 +156,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let mut notes = Tally::default();
     let mut summary = Summary { examples: 0, labels: codec.labels.len(), spec: codec.spec.clone() };
     let mut longest_target = 0;
+    let (mut mentions, mut too_long) = (0, 0);
     let mut has_punctuation_mention = false;
     context.progress.begin("tokenize", "rows", 0, Some(table.rows));
     let map = |(batch, first)| tokenize(&batch, first, &table, &codec, options.style);
@@ -153,10 +166,17 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         has_punctuation_mention |= tokenized.has_punctuation_mention;
         summary.examples += tokenized.shards.num_rows() as u64;
         longest_target = tokenized.longest_target.max(longest_target);
+        mentions += tokenized.mentions;
+        too_long += tokenized.too_long;
         context.progress.advance(tokenized.rows_read as u64);
         writer.write(&tokenized.shards)
     })?;
 
+    if too_long as f64 > MOST_TOO_LONG_SHARE * mentions as f64 {
+        let window = options.max_source_pieces;
+        let problem = format!("{too_long} of its {mentions} mentions fit in no window of {window} pieces");
+        return Err(Error::invalid(table.path.display(), problem, "raise --max-source-pieces"));
+    }
     summary.spec.punctuation_mentions = Some(has_punctuation_mention);
     // Room for every piece of a window to be a mention of its own, and for any target seen here.
     let limits = &mut summary.spec.limits;

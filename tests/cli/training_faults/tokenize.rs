@@ -64,3 +64,14 @@ fn the_default_tokenizer_is_still_that_of_t5() {
     let file = Sha256::digest(std::fs::read(project("models/starter/tokenizer.json")).unwrap());
     assert_eq!(file[..8], 0xd2ac_de0d_8d71_dd30_u64.to_be_bytes());
 }
+
+#[test]
+fn a_corpus_whose_mentions_are_longer_than_a_window_is_refused() {
+    let scratch = Scratch::new();
+    scratch.write("clauses.conll", format!("it B-clause\n{}", "is I-clause\n".repeat(200)));
+    for command in ["tokenize", "train"] {
+        let parts = ["clauses.conll: 1 of its 1 mentions fit in no window", "--max-source-pieces"];
+        scratch.refuses(&[command, "clauses.conll", "-o", "made"], &parts);
+    }
+    scratch.ok(&["tokenize", "clauses.conll", "-o", "made", "--max-source-pieces=256"]);
+}
