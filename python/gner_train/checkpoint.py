@@ -11,7 +11,6 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import T5Config, T5ForConditionalGeneration
 
-from .quantization import expanded, quantized
 from .request import TrainingError
 
 EMBEDDING_COPIES = ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
@@ -29,7 +28,10 @@ def keep_decoder_layers(model: Any, count: int) -> None:
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
-    return expanded(load_file(folder / "model.safetensors"))
+    stored = load_file(folder / "model.safetensors")
+    for name in [name for name, weight in stored.items() if weight.dtype == torch.int8]:
+        stored[name] = stored[name] * stored.pop(name + "_scale").unsqueeze(1)
+    return {name: weight.float() for name, weight in stored.items()}
 
 
 def load_model(folder: Path, dropout: float = 0.0) -> Any:
@@ -70,8 +72,6 @@ def save_model(model: Any, folder: Path, base: Path, spec: dict[str, Any]) -> No
     head = weights.get("lm_head.weight")
     if head is not None and torch.equal(head, weights["shared.weight"]):
         del weights["lm_head.weight"]
-    if spec["storage"] == "int8-rows":
-        weights = quantized(weights)
     save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
 
     settings = model.config.to_diff_dict()

@@ -1,7 +1,5 @@
 import pytest
 import torch
-from conftest import PROJECT
-from safetensors.torch import load_file
 from tiny import VARIANTS, logits, random_pieces, write_checkpoint
 from transformers import T5ForConditionalGeneration
 
@@ -10,7 +8,6 @@ from gner_train.checkpoint import keep_decoder_layers, load_model, save_model
 from gner_train.dropout import Dropout, dropout, use_cheap_dropout
 from gner_train.feed_forward import SparseFeedForward, store_by_hidden_unit
 from gner_train.forward import batch_loss, decoder_states
-from gner_train.quantization import BUDGET, MULTIPLIED, heaviest_sums, quantized
 
 
 @pytest.fixture(params=VARIANTS)
@@ -91,30 +88,15 @@ def test_every_dropout_of_a_model_is_replaced(base):
 
 def test_transformers_reads_what_we_save(base, tmp_path):
     folder, reference = base
-    save_model(load_model(folder), tmp_path / "saved", folder, {"storage": "float"})
+    save_model(load_model(folder), tmp_path / "saved", folder, {})
     reloaded = T5ForConditionalGeneration.from_pretrained(tmp_path / "saved")
     source, target = random_pieces(6), random_pieces(4)
     torch.testing.assert_close(logits(reloaded, source, target), logits(reference, source, target))
 
 
-def test_int8_storage_of_fewer_layers_expands_to_nearly_the_same_weights(base, tmp_path):
+def test_fewer_decoder_layers_are_saved_and_read_back(base, tmp_path):
     folder, _ = base
     model = load_model(folder)
     keep_decoder_layers(model, 1)
-    save_model(model, tmp_path / "saved", folder, {"storage": "int8-rows"})
-    expanded = load_model(tmp_path / "saved")
-    assert len(expanded.decoder.block) == 1
-    for name, weight in model.state_dict().items():
-        assert (expanded.state_dict()[name] - weight).abs().max() <= weight.abs().max() / 30
-
-
-def test_the_starter_is_stored_as_the_kernels_need_it_and_so_is_any_int8_model():
-    weight = torch.randn(64, 40, generator=torch.Generator().manual_seed(0))
-    ours = quantized({"parallel.word.weight": weight})
-    starter = load_file(PROJECT / "models/starter/model.safetensors")
-    multiplied = [
-        it for name, it in [*ours.items(), *starter.items()] if MULTIPLIED.fullmatch(name)
-    ]
-    assert len(multiplied) > 40
-    for matrix in multiplied:
-        assert BUDGET - 8 <= heaviest_sums(matrix.float()).max() <= BUDGET
+    save_model(model, tmp_path / "saved", folder, {})
+    torch.testing.assert_close(load_model(tmp_path / "saved").state_dict(), model.state_dict())

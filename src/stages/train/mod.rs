@@ -2,6 +2,7 @@
 
 mod base;
 mod data;
+mod int8;
 mod options;
 mod plan;
 mod publish;
@@ -146,5 +147,5 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
         "checkpoint_seconds": options.checkpoint_seconds,
     });
     let summary = run_trainer(&python, &workplace.folder, &merged(request, &options.settings), context)?;
-    Trained::new(summary, plan.spec, workplace, &options.output)
+    Trained::new(summary, plan.spec, workplace, &options.output, context)
 }

@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::int8;
 use super::trainer::Summary;
 use super::workplace::Workplace;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
-use crate::inference::model_files::{CARD, FILES, LABEL_SCORES, SPEC};
-use crate::io::storage::atomic::Draft;
+use crate::inference::model_files::{CARD, FILES, LABEL_SCORES, SPEC, WEIGHTS};
+use crate::io::storage::atomic::{self, Draft};
 use crate::io::storage::overwrite::{check_replaceable, refuse_replacing_input};
 use crate::io::storage::{Input, store};
-use crate::method::spec::Spec;
+use crate::method::spec::{Spec, Storage};
 
 pub fn check_output(output: &Path, inputs: &[Input], context: &Context) -> Result<()> {
     if store::is_remote(output) || store::is_pipe(output) {
@@ -46,7 +47,18 @@ fn spec_text(spec: &Spec) -> String {
 }
 
 impl Trained {
-    pub(super) fn new(summary: Summary, spec: Spec, workplace: Workplace, output: &Path) -> Result<Self> {
+    pub(super) fn new(
+        summary: Summary,
+        spec: Spec,
+        workplace: Workplace,
+        output: &Path,
+        context: &Context,
+    ) -> Result<Self> {
+        if spec.storage == Storage::Int8Rows {
+            let path = summary.model.join(WEIGHTS);
+            let weights = int8::quantized(&fs::read(&path).at(&path)?);
+            atomic::write(&path, &weights.map_err(|error| Error::engine("training", error))?, context)?;
+        }
         // The trainer's own lists the labels of a dev table.
         let path = summary.model.join(SPEC);
         fs::write(&path, spec_text(&spec)).at(&path)?;
