@@ -8,7 +8,7 @@ use crate::formats::import::{Unit, format_names};
 use crate::formats::{documents, export};
 use crate::method::sample::Kind;
 use crate::method::spec::{Decoder, Storage};
-use crate::stages::{sql, train};
+use crate::stages::{fit, sql};
 
 /// The names of tools and dialects that one of the formats reads.
 const ALIASES: [(&str, &[&str]); 3] = [
@@ -157,7 +157,7 @@ pub enum LabelMode {
     RunTime,
 }
 
-impl From<LabelMode> for train::LabelMode {
+impl From<LabelMode> for fit::LabelMode {
     fn from(mode: LabelMode) -> Self {
         match mode {
             LabelMode::Fixed => Self::Fixed,

@@ -16,6 +16,8 @@ pub mod evaluate;
 pub mod export;
 pub mod extract;
 #[cfg(feature = "cli")]
+pub mod fit;
+#[cfg(feature = "cli")]
 pub mod init;
 #[cfg(feature = "cli")]
 pub mod inspect;
@@ -35,5 +37,3 @@ pub mod robustness;
 pub mod sql;
 #[cfg(feature = "cli")]
 pub mod tokenize;
-#[cfg(feature = "cli")]
-pub mod train;

@@ -11,7 +11,7 @@ use crate::io::storage::Input;
 use crate::io::table::output::Output;
 use crate::method::sequence::target::TargetStyle;
 use crate::method::spec::DEFAULT_SOURCE_PIECES;
-use crate::stages::train::{DEFAULT_CHECKPOINT_SECONDS, Design, Settings, TrainingDevice};
+use crate::stages::fit::{DEFAULT_CHECKPOINT_SECONDS, Design, Hyperparameters, TrainingDevice};
 use crate::stages::{augment, tokenize};
 use crate::workflows::train;
 
@@ -176,7 +176,7 @@ pub struct Train {
     #[arg(long, value_name = "N", value_parser = values::window_length())]
     max_source_pieces: Option<usize>,
     /// Decides the dev data, the augmentations, the order of batches, and dropout
-    #[arg(long, default_value_t = Settings::DEFAULT.seed, allow_negative_numbers = true)]
+    #[arg(long, default_value_t = Hyperparameters::DEFAULT.seed, allow_negative_numbers = true)]
     seed: i64,
     /// Where to train: auto, cpu, cuda, cuda:N or mps
     #[arg(long, default_value = "auto")]

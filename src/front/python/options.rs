@@ -23,7 +23,7 @@ use crate::io::table::output::Output;
 use crate::method::sequence::target::TargetStyle;
 use crate::method::spec::DEFAULT_SOURCE_PIECES;
 use crate::stages::extract::job::Share;
-use crate::stages::train::{DEFAULT_CHECKPOINT_SECONDS, Design};
+use crate::stages::fit::{DEFAULT_CHECKPOINT_SECONDS, Design};
 use crate::stages::{
     augment, compare, convert, evaluate, export, extract, inspect, labels, redact, report, robustness, sql, tokenize,
 };

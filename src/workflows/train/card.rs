@@ -1,4 +1,4 @@
-//! The model card: what a model was trained on, with which settings, and how it scores.
+//! The model card: what a model was trained on, with which hyperparameters, and how it scores.
 
 use std::path::{Path, PathBuf};
 
@@ -9,8 +9,8 @@ use crate::eval::score::Counts;
 use crate::io::table::print::printable;
 use crate::method::sample::Kind;
 use crate::method::spec::Spec;
+use crate::stages::fit;
 use crate::stages::labels::LabelScore;
-use crate::stages::train;
 
 pub struct Card {
     pub corpora: Vec<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Card {
     pub spec: Spec,
     /// The one that was kept.
     pub epoch: usize,
-    pub options: train::Options,
+    pub options: fit::Options,
 }
 
 /// Markdown shows it as it is.
@@ -88,7 +88,7 @@ impl Card {
     }
 
     fn settings(&self) -> String {
-        let train::Options { base, settings, .. } = &self.options;
+        let fit::Options { base, hyperparameters, .. } = &self.options;
         let kinds = Vec::from_iter(self.kinds.iter().map(|kind| kind.name())).join(", ");
         let rows = [
             ("base", if Path::new(base).is_dir() { name_of(Path::new(base)) } else { escaped(base) }),
@@ -96,12 +96,12 @@ impl Card {
             ("structure", format!("{:?}", self.spec.structure).to_lowercase()),
             ("augmentations", if kinds.is_empty() { "none".into() } else { kinds }),
             ("pieces added to the tokenizer", self.added_pieces.to_string()),
-            ("epoch kept", format!("{} of at most {}", self.epoch, settings.epochs)),
-            ("learning rate", settings.learning_rate.to_string()),
-            ("batch size", settings.batch_size.to_string()),
-            ("dropout", settings.dropout.to_string()),
-            ("frozen layers", settings.frozen_layers.unwrap_or(0).to_string()),
-            ("seed", settings.seed.to_string()),
+            ("epoch kept", format!("{} of at most {}", self.epoch, hyperparameters.epochs)),
+            ("learning rate", hyperparameters.learning_rate.to_string()),
+            ("batch size", hyperparameters.batch_size.to_string()),
+            ("dropout", hyperparameters.dropout.to_string()),
+            ("frozen layers", hyperparameters.frozen_layers.unwrap_or(0).to_string()),
+            ("seed", hyperparameters.seed.to_string()),
             ("threshold", self.spec.min_score.to_string()),
         ];
         "| Setting | Value |\n|---|---|\n".to_owned()

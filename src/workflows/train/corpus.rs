@@ -15,8 +15,8 @@ use crate::io::table::output::Output;
 use crate::method::sample::Kind;
 use crate::method::sequence::target::TargetStyle;
 use crate::method::spec::{DEFAULT_SOURCE_PIECES, Decoder, Structure};
-use crate::stages::train::{Base, LabelMode};
-use crate::stages::{augment, tokenize, train};
+use crate::stages::fit::{Base, LabelMode};
+use crate::stages::{augment, fit, tokenize};
 
 /// Augments a table of entity sets, and tokenizes it as `tokenizing` says.
 fn make_shards(
@@ -35,11 +35,11 @@ fn make_shards(
 
 pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Result<Summary> {
     let inputs = Vec::from_iter(options.inputs.iter().chain(&options.dev).cloned());
-    train::check_output(&options.output, &inputs, context)?;
+    fit::check_output(&options.output, &inputs, context)?;
     let data = Data::new(options, scratch, context)?;
     let usual_base = if options.design.decoder == Some(Decoder::Sequence) { STARTERS_BASE } else { STARTER };
     let base = Base::open(options.base.as_deref().unwrap_or(usual_base), context)?;
-    let (decoder, label_mode) = train::resolve(&options.design, &base)?;
+    let (decoder, label_mode) = fit::resolve(&options.design, &base)?;
     let dev_size = data.dev.as_ref().map(|dev| dev.size.clone()).unwrap_or_default();
     let (learned, held_out) = (data.training.size.sentences, dev_size.sentences);
     context.progress.note(&format!("sentences to learn from: {learned}; to score on: {held_out}"));
@@ -81,7 +81,7 @@ pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Resu
     let mut fitting = options.for_stage(shards, data.dev_parts.clone(), defaults);
     fitting.design.rehearsed_folders = rehearsed.len();
     fitting.shards.extend(rehearsed);
-    let mut trained = train::fit(&fitting, context)?;
+    let mut trained = fit::run(&fitting, context)?;
 
     let score = |dev| scoring::score(&trained.summary.model, &data, dev, options, &context.without_progress());
     let (threshold, analysis) = data.dev.as_ref().map(score).transpose()?.unzip();

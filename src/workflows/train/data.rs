@@ -14,7 +14,7 @@ use crate::io::storage::Input;
 use crate::io::table::labelled::require_labelled;
 use crate::io::table::read::Table;
 use crate::io::table::{entity_sets, samples};
-use crate::stages::train::DevTable;
+use crate::stages::fit::DevTable;
 
 pub struct Data {
     /// One for each set of labels.

@@ -20,10 +20,10 @@ use crate::formats;
 use crate::io::storage::{Input, store};
 use crate::io::table::read::Table;
 use crate::io::table::{entity_sets, shards};
-use crate::stages::train;
+use crate::stages::fit;
 
 pub struct Summary {
-    pub training: train::Summary,
+    pub training: fit::Summary,
     /// `None` after shards.
     pub card: Option<Card>,
 }
@@ -34,7 +34,7 @@ fn is_shards(input: &Input, context: &Context) -> bool {
 }
 
 /// The trainer is another process, and reads only tables in local files.
-fn dev_table(dev: &Input, scratch: &Scratch, context: &Context) -> Result<train::DevTable> {
+fn dev_table(dev: &Input, scratch: &Scratch, context: &Context) -> Result<fit::DevTable> {
     let table = formats::corpus::open(dev, context)?;
     let labels = entity_sets::labels(&table)?;
     let path = match dev {
@@ -44,7 +44,7 @@ fn dev_table(dev: &Input, scratch: &Scratch, context: &Context) -> Result<train:
             dataset::copy(&[table], |_| true, &copy, context)?.path
         }
     };
-    Ok(train::DevTable { path, labels })
+    Ok(fit::DevTable { path, labels })
 }
 
 fn from_shards(options: &Options, scratch: &Scratch, context: &Context) -> Result<Summary> {
@@ -61,7 +61,7 @@ fn from_shards(options: &Options, scratch: &Scratch, context: &Context) -> Resul
     }
     let dev = options.dev.iter().map(|dev| dev_table(dev, scratch, context)).collect::<Result<_>>()?;
     let shards = options.inputs.iter().map(|input| input.place().to_owned()).collect();
-    let trained = train::fit(&options.for_stage(shards, dev, Defaults::for_shards()), context)?;
+    let trained = fit::run(&options.for_stage(shards, dev, Defaults::for_shards()), context)?;
     Ok(Summary { training: trained.publish(&[], context)?, card: None })
 }
 

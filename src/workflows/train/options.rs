@@ -10,7 +10,7 @@ use crate::inference::scheduler;
 use crate::io::storage::Input;
 use crate::method::sample::Kind;
 use crate::method::spec::Storage;
-use crate::stages::train::{self, Design, DevTable, Settings, TrainingDevice};
+use crate::stages::fit::{self, Design, DevTable, Hyperparameters, TrainingDevice};
 
 /// `None` leaves a setting to `Defaults`.
 pub struct Options {
@@ -49,20 +49,20 @@ pub struct Preparation {
 
 pub struct Defaults {
     pub base: String,
-    pub settings: Settings,
+    pub hyperparameters: Hyperparameters,
     pub bf16: Option<bool>,
 }
 
 impl Defaults {
     pub fn for_shards() -> Self {
-        Self { base: DEFAULT_BASE.to_owned(), settings: Settings::DEFAULT, bf16: Some(false) }
+        Self { base: DEFAULT_BASE.to_owned(), hyperparameters: Hyperparameters::DEFAULT, bf16: Some(false) }
     }
 
     /// A base that has never learned to find mentions needs longer. One that has gains little from more epochs, and
     /// forgets its own labels.
     pub fn for_corpus(base: &str, is_base_trained: bool, samples: u64, dev_mentions: u64) -> Self {
         let passes = (80.0 / (samples as f64).sqrt()).round().clamp(3.0, 8.0) as u32;
-        let settings = Settings {
+        let hyperparameters = Hyperparameters {
             epochs: if is_base_trained { passes } else { 3 * passes },
             patience: Some(4),
             // About one standard error of an F1 near 0.8.
@@ -75,23 +75,23 @@ impl Defaults {
             },
             dropout: 0.1,
             scaled_rates: true,
-            ..Settings::DEFAULT
+            ..Hyperparameters::DEFAULT
         };
-        Self { base: base.to_owned(), settings, bf16: None }
+        Self { base: base.to_owned(), hyperparameters, bf16: None }
     }
 }
 
 impl Options {
-    pub(super) fn for_stage(&self, shards: Vec<PathBuf>, dev: Vec<DevTable>, defaults: Defaults) -> train::Options {
-        let default = defaults.settings;
+    pub(super) fn for_stage(&self, shards: Vec<PathBuf>, dev: Vec<DevTable>, defaults: Defaults) -> fit::Options {
+        let default = defaults.hyperparameters;
         let Preparation { dev_share, kinds, no_rehearsal } = &self.preparation;
         let kinds = kinds.as_ref().map(|kinds| Vec::from_iter(kinds.iter().map(|kind| kind.name())).join(","));
-        train::Options {
+        fit::Options {
             shards,
             output: self.output.clone(),
             base: self.base.clone().unwrap_or(defaults.base),
             design: self.design.clone(),
-            settings: Settings {
+            hyperparameters: Hyperparameters {
                 epochs: self.epochs.unwrap_or(default.epochs),
                 patience: self.patience.or(default.patience).filter(|_| !dev.is_empty()),
                 dev_noise: default.dev_noise,

@@ -11,7 +11,7 @@ use crate::eval::analysis::Analysis;
 use crate::formats::documents::ReadOptions;
 use crate::inference::scheduler::Settings;
 use crate::stages::evaluate;
-use crate::stages::train::DevTable;
+use crate::stages::fit::DevTable;
 use crate::workflows::annotate::annotate;
 
 // All in hundredths.

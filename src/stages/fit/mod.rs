@@ -19,7 +19,9 @@ use serde_json::{Value, json};
 
 pub use self::base::Base;
 use self::data::ShardFolder;
-pub use self::options::{DEFAULT_CHECKPOINT_SECONDS, Design, DevTable, LabelMode, Options, Settings, TrainingDevice};
+pub use self::options::{
+    DEFAULT_CHECKPOINT_SECONDS, Design, DevTable, Hyperparameters, LabelMode, Options, TrainingDevice,
+};
 use self::plan::Plan;
 pub use self::plan::resolve;
 pub use self::publish::{Trained, check_output};
@@ -95,7 +97,7 @@ fn added_pieces_request(base: &Base, work: &Path, context: &Context) -> Result<V
     Ok(json!({"tokenizer": absolute(&path)?, "first": extension.first}))
 }
 
-pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
+pub fn run(options: &Options, context: &Context) -> Result<Trained> {
     let folders = options.shards.iter().map(|path| ShardFolder::open(path, context)).collect::<Result<Vec<_>>>()?;
     let inputs: Vec<Input> = options.shards.iter().map(Input::from).chain([Input::from(&options.base)]).collect();
     check_output(&options.output, &inputs, context)?;
@@ -124,7 +126,8 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
         "min_score": plan.spec.min_score,
         "max_source_pieces": options.design.max_source_pieces,
     });
-    let workplace = Workplace::open(options, &merged(merged(run, &options.settings), &options.preparation), context)?;
+    let workplace =
+        Workplace::open(options, &merged(merged(run, &options.hyperparameters), &options.preparation), context)?;
     let prepare = |(index, folder): (usize, &ShardFolder)| {
         folder.for_trainer(plan.spec.decoder(), &workplace.folder.join(format!("shards-{index}")), &base, context)
     };
@@ -146,6 +149,6 @@ pub fn fit(options: &Options, context: &Context) -> Result<Trained> {
         "threads": options.threads,
         "checkpoint_seconds": options.checkpoint_seconds,
     });
-    let summary = run_trainer(&python, &workplace.folder, &merged(request, &options.settings), context)?;
+    let summary = run_trainer(&python, &workplace.folder, &merged(request, &options.hyperparameters), context)?;
     Trained::new(summary, plan.spec, workplace, &options.output, context)
 }

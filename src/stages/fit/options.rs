@@ -13,7 +13,7 @@ pub const DEFAULT_CHECKPOINT_SECONDS: f64 = 120.0;
 
 /// The trainer's options that change the result, and so must stay the same for a run to resume.
 #[derive(Serialize)]
-pub struct Settings {
+pub struct Hyperparameters {
     pub epochs: u32,
     /// How many epochs with no better dev score end the run.
     pub patience: Option<u32>,
@@ -32,7 +32,7 @@ pub struct Settings {
     pub scaled_rates: bool,
 }
 
-impl Settings {
+impl Hyperparameters {
     pub const DEFAULT: Self = Self {
         epochs: 5,
         patience: None,
@@ -116,8 +116,8 @@ pub struct Options {
     /// The flags that made the shards from a corpus, by which to explain why they have changed.
     pub preparation: Value,
     pub design: Design,
-    pub settings: Settings,
-    /// `None` leaves it to the processor. No part of `Settings`, since a run may resume on another machine.
+    pub hyperparameters: Hyperparameters,
+    /// `None` leaves it to the processor. No part of `Hyperparameters`, since a run may resume on another machine.
     pub bf16: Option<bool>,
     pub storage: Storage,
     pub device: TrainingDevice,
