@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from common import RELEASE_BUILD
-from conftest import run
+from conftest import PROJECT, run
 from tiny import write_checkpoint
 
 from gner_train import trainer
@@ -48,22 +48,20 @@ def train(prepared, tmp_path):
     return on
 
 
-def test_each_corpus_is_asked_and_scored_for_its_own_labels(train, tmp_path):
-    corpora = [
-        write_corpus(
-            tmp_path / f"{label}.conll",
-            [(f"{label}{n}", f"{n} insulin is in bone", {word: label}) for n in range(10, 30)],
-        )
-        for word, label in [("insulin", "gene"), ("bone", "cell")]
-    ]
-    flags = ["--label-mode=run-time", "--no-context", "--epochs=10", "--batch-size=1", "--json"]
-    done = train(*corpora, *flags, "--dev-share=0.3")
-    assert "epoch 10: dev F1 100" in done.stderr
+def test_each_corpus_is_asked_and_scored_for_its_own_labels(tmp_path):
+    # The same sentences, each time with the other's mentions unmarked.
+    corpora = [tmp_path / "parts.parquet", tmp_path / "others.parquet"]
+    for corpus, labels in zip(corpora, ["PART", "FAULT,TOOL"], strict=True):
+        run("convert", PROJECT / "sample_data/repairs.jsonl", "--keep-labels", labels, "-o", corpus)
+    flags = ["--epochs=2", "--no-rehearsal", "--frozen-layers=3", "--json"]
+    done = run("train", *corpora, "-o", tmp_path / "model", *flags)
     assert "warning" not in done.stderr
-    dev = json.loads(done.stdout)["dev"]
-    assert (dev["f1"], set(dev["labels"])) == (1, {"gene", "cell"})
-    mentions = found(tmp_path / "model", "12 insulin is in bone")
-    assert mentions == [("gene", "insulin"), ("cell", "bone")]
+    scores = json.loads(done.stdout)["dev"]["labels"]
+    assert set(scores) == {"FAULT", "PART", "TOOL"}
+    # Were both corpora asked for it, half of what is found would count as wrong.
+    assert scores["PART"]["precision"] > 0.6
+    mentions = found(tmp_path / "model", "Tightened the loose chain with a wrench.")
+    assert {"PART", "TOOL"} <= {label for label, _ in mentions}
 
 
 @pytest.mark.parametrize("decoder", ["sequence", "parallel"])
