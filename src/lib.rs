@@ -44,6 +44,8 @@ mod testing;
 pub use arrow;
 #[cfg(feature = "fuzz")]
 pub use formats::fuzz::fuzz;
-pub use front::api::{Annotation, Device, Entity, Error, ErrorKind, Extractor, ExtractorOptions, Precision, Span};
+pub use front::api::{
+    Annotation, Device, Entity, Error, ErrorKind, Extractor, ExtractorOptions, ModelOptions, Precision, Span,
+};
 #[cfg(feature = "cli")]
 pub use front::cli::run_command_line;

@@ -1,15 +1,22 @@
 """A model that is loaded once, for texts and tables in memory."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from . import _native
 from ._errors import InputError
-from ._keywords import Device, Location, Precision, first_text_column, keywords_of, text_columns
-from ._rules import OwnPatterns, Terms, keywords_with_rules
+from ._keywords import (
+    Function,
+    Keywords,
+    Location,
+    keywords_of,
+    known_keywords,
+    text_columns,
+    with_keywords,
+)
 from ._tables import ArrowStream, Documents, as_row, as_table, is_a, is_arrow, is_missing, is_scalar
 
 # How many single documents a stream gathers, which is enough to fill every core's batch.
@@ -19,12 +26,16 @@ MOST_GROUPED_ROWS = 64 * GROUPED_DOCUMENTS
 
 T = TypeVar("T")
 
+ROW_KEYWORDS = {name: it for name, it in known_keywords(None).items() if it["heading"] == "Rows"}
+"""Those that may differ from call to call."""
 
-class RowOptions(NamedTuple):
-    text_column: str | Sequence[str] | None
-    id_column: str | None
-    keep_columns: Sequence[str] | None
-    strict: bool
+
+def with_all_keywords(method: Function) -> Function:
+    return with_keywords(method, known_keywords(None).values())
+
+
+def with_row_keywords(method: Function) -> Function:
+    return with_keywords(method, ROW_KEYWORDS.values())
 
 
 def is_one_document(item: object) -> bool:
@@ -80,12 +91,6 @@ def batches_of(source: Any, column: str, has_context: bool) -> Iterator[Any]:
                     yield batch
 
 
-def keywords_of_flags(flags: list[str]) -> dict[str, object]:
-    """Pickles of format 1 hold an extractor's options as flags, such as `--min-score=0.5`."""
-    parts = (flag.removeprefix("--").partition("=") for flag in flags)
-    return keywords_of({name.replace("-", "_"): value or True for name, _, value in parts})
-
-
 class Extractor:
     """Finds mentions with `model`: a folder, a Hugging Face name, or by default the built-in one.
 
@@ -93,36 +98,16 @@ class Extractor:
     is unpickled loads its model again.
     """
 
-    def __init__(
-        self,
-        model: Location | None = None,
-        *,
-        labels: Sequence[str] | None = None,
-        nested: bool = False,
-        patterns: Sequence[str] | None = None,
-        pattern: OwnPatterns | None = None,
-        terms: Terms | None = None,
-        ignore_case: bool = False,
-        no_model: bool = False,
-        consistent: bool = False,
-        device: Device = "auto",
-        precision: Precision = "auto",
-        min_score: float | None = None,
-        threads: int | None = None,
-        batch_tokens: int | None = None,
-        offline: bool = False,
-        max_document_size: int | str | None = None,
-    ) -> None:
-        options = {name: value for name, value in locals().items() if name != "self"}
-        self.__setstate__((keywords_with_rules(options), None))
+    @with_all_keywords
+    def __init__(self, model: Location | None = None, **options: Any) -> None:
+        self.__setstate__((keywords_of(None, options | {"model": model}), None))
 
-    def __getstate__(self) -> tuple[dict[str, object], str | None]:
+    def __getstate__(self) -> tuple[Keywords, str | None]:
         # With the fingerprint, a cache that is keyed on the pickle notices a retrained model.
         return self._keywords, self._native.fingerprint
 
-    def __setstate__(self, state: tuple[dict[str, object] | list[str], str | None]) -> None:
-        options, _ = state
-        self._keywords = options if isinstance(options, dict) else keywords_of_flags(options)
+    def __setstate__(self, state: tuple[Keywords, str | None]) -> None:
+        self._keywords, _ = state
         self._native = _native.Extractor(self._keywords)
 
     def __repr__(self) -> str:
@@ -133,48 +118,45 @@ class Extractor:
         """Those that its mentions may have, sorted."""
         return self._native.labels
 
-    def extract(
-        self,
-        texts_or_table: Documents,
-        *,
-        text_column: str | Sequence[str] | None = None,
-        id_column: str | None = None,
-        keep_columns: Sequence[str] | None = None,
-        strict: bool = False,
-    ) -> pa.Table:
+    @with_row_keywords
+    def extract(self, texts_or_table: Documents, **options: Any) -> pa.Table:
         """A table of entity sets, with a row for each text or row, in order.
 
         A row that cannot be processed is kept with its `error`, unless `strict` makes that an
         exception. A row with no id gets `table#N`, where N counts from 1.
         """
-        return self._extract(
-            texts_or_table, RowOptions(text_column, id_column, keep_columns, strict)
-        )
+        return self._extract(texts_or_table, self._keywords_with(options))
 
+    @with_row_keywords
     def stream(
-        self,
-        batches: Iterable[Documents] | ArrowStream,
-        *,
-        text_column: str | Sequence[str] | None = None,
-        id_column: str | None = None,
-        keep_columns: Sequence[str] | None = None,
-        strict: bool = False,
+        self, batches: Iterable[Documents] | ArrowStream, **options: Any
     ) -> Iterator[pa.RecordBatch]:
         """As `extract`, but takes one batch at a time, and yields one for it.
 
         Single texts or rows are gathered into batches. Made-up ids count on through the stream.
         """
-        options = RowOptions(text_column, id_column, keep_columns, strict)
+        keywords = self._keywords_with(options)
+        columns = self._text_columns(keywords)
         done = 0
-        columns = text_columns(text_column)
         for batch in batches_of(batches, columns[0], self._native.has_context):
-            found = self._extract(batch, options, rows_before=done)
+            found = self._extract(batch, keywords, rows_before=done)
             done += found.num_rows // len(columns)
             whole = found.combine_chunks().to_batches()
             yield from whole or [pa.RecordBatch.from_pylist([], found.schema)]
 
-    def _extract(self, documents: Documents, options: RowOptions, rows_before: int = 0) -> pa.Table:
+    def _keywords_with(self, options: Mapping[str, object]) -> Keywords | None:
+        """`None` if a call adds nothing to the extractor's own."""
+        for name in options.keys() - ROW_KEYWORDS:
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
+        added = keywords_of(None, options)
+        return self._keywords | added if added else None
+
+    def _text_columns(self, keywords: Keywords | None) -> list[str]:
+        return text_columns([str(it) for it in (keywords or self._keywords).get("text_column", [])])
+
+    def _extract(
+        self, documents: Documents, keywords: Keywords | None, rows_before: int = 0
+    ) -> pa.Table:
         """Made-up ids count on from `rows_before`."""
-        table = as_table(documents, "table", first_text_column(options.text_column), rows_before)
-        keywords = self._keywords | keywords_of(options._asdict())
+        table = as_table(documents, "table", self._text_columns(keywords)[0], rows_before)
         return self._native.extract(table, keywords, rows_before)

@@ -1,17 +1,26 @@
 """The commands as functions. A keyword is the flag of that name, and `None` is its default."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from . import _native
 from ._errors import FileError, InputError
-from ._keywords import Device, Location, Precision, first_text_column, keywords_of, text_of
-from ._rules import OwnPatterns, Terms, keywords_with_rules
-from ._tables import Rows, as_row, as_table, is_arrow
+from ._keywords import (
+    Function,
+    Item,
+    Location,
+    keywords_of,
+    known_keywords,
+    table_item,
+    table_items,
+    text_columns,
+    text_of,
+    with_keywords,
+)
+from ._tables import Rows
 
 Table: TypeAlias = Location | Rows
 """A stored table, or one in memory."""
@@ -21,381 +30,158 @@ TableUnlessWritten: TypeAlias = pa.Table | Any
 Figures: TypeAlias = dict[str, Any]
 """What `--json` prints."""
 
-DocumentFormat: TypeAlias = Literal["parquet", "arrow", "jsonl", "csv", "tsv", "text", "lines"]
-Augmentation: TypeAlias = Literal["intra", "inter", "swap", "case", "none"]
 
-_Input: TypeAlias = str | tuple[str, pa.Table]
-"""A path, or a table in memory with its name."""
-_TABLE_KEYWORDS = ["table", "predictions", "before", "after", "gold", "train", "against", "dev"]
+def _stage(function: Function) -> Function:
+    return with_keywords(function, known_keywords(function.__name__).values())
 
 
-def _input(table: object, name: str, column: str = "text") -> _Input:
-    if isinstance(table, str | os.PathLike):
-        return text_of(table)
-    if isinstance(table, list | tuple) and any(isinstance(it, str | os.PathLike) for it in table):
-        raise InputError(f"<{name}>: a list of paths is not one table; give a folder or a pattern")
-    return name, as_table(table, name, column)
-
-
-def _inputs(inputs: object, column: str) -> list[_Input]:
-    """The names of tables in memory are in the ids that are made for their rows."""
-    is_many = isinstance(inputs, list | tuple | Iterator) and not is_arrow(inputs)
-    items = list(inputs) if is_many and isinstance(inputs, Iterable) else [inputs]
-    if is_many and any(isinstance(item, Mapping) or as_row(item) for item in items):
-        items = [items]
-    names = ["table", *(f"table-{number}" for number in range(2, len(items) + 1))]
-    return [_input(item, name, column) for item, name in zip(items, names, strict=False)]
-
-
-def _call(command: str, given: Mapping[str, Any], **ready: object) -> tuple[str, pa.Table | None]:
-    """Returns what the stage printed, and its table. `ready` are passed on as they are."""
-    options = dict(given)
+def _call(
+    command: str, options: Mapping[str, Any], **ready: list[Item]
+) -> tuple[str, TableUnlessWritten]:
+    """Returns what the stage printed, and its table."""
     if "-" in (options.get(name) for name in ["output", "errors", "changes"]):
         raise InputError("-: a function does not write to standard output; name a file")
-    if "inputs" in options:
-        ready["inputs"] = _inputs(
-            options.pop("inputs"), first_text_column(options.get("text_column"))
-        )
-    for name in ["shards", "exclude"]:
-        if (tables := options.pop(name, None)) is not None:
-            ready[name] = _inputs(tables, "text")
-    for name in _TABLE_KEYWORDS:
-        if (table := options.pop(name, None)) is not None:
-            ready[name] = _input(table, name)
-    return _native.run(command, keywords_with_rules(options) | ready)
+    return _native.run(command, keywords_of(command, options) | ready)
 
 
-def _table(command: str, given: Mapping[str, Any], **ready: object) -> TableUnlessWritten:
-    return _call(command, given, **ready)[1]
+def _on_table(
+    command: str, table: Table, options: Mapping[str, Any], name: str = "table"
+) -> tuple[str, TableUnlessWritten]:
+    return _call(command, options, input=[table_item(table, name)])
 
 
-def _figures(command: str, given: Mapping[str, Any]) -> Figures:
-    return dict(json.loads(_call(command, given)[0]))
+def _on_inputs(
+    command: str, inputs: Inputs, options: Mapping[str, Any]
+) -> tuple[str, TableUnlessWritten]:
+    if not (items := table_items(inputs, text_columns(options.get("text_column"))[0])):
+        raise InputError("inputs: the list is empty; give a path or a table")
+    return _call(command, options, input=items)
 
 
-def convert(
-    inputs: Inputs,
-    output: Location | None = None,
-    *,
-    format: str | None = None,
-    tag_names: Sequence[str] | None = None,
-    tag_columns: Sequence[str | int] | None = None,
-    word_column: str | int | None = None,
-    outside_tag: str | None = None,
-    text_field: str | None = None,
-    offsets: Literal["code-points", "utf16", "bytes", "tokens"] | None = None,
-    end: Literal["exclusive", "inclusive"] | None = None,
-    layer: str | None = None,
-    reviewed_only: bool = False,
-    keep_labels: Sequence[str] | None = None,
-    ids: Location | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-) -> TableUnlessWritten:
-    """Reads a corpus into entity sets. `format` is the command's `--from`."""
-    return _table("convert", locals())
+def _figures(outcome: tuple[str, object]) -> Figures:
+    return dict(json.loads(outcome[0]))
 
 
-def inspect(
-    table: Table,
-    *,
-    tokenizer: Location | None = None,
-    against: Table | None = None,
-    offline: bool = False,
-) -> Figures:
+@_stage
+def convert(inputs: Inputs, output: Location | None = None, **options: Any) -> TableUnlessWritten:
+    """Reads a corpus into entity sets."""
+    return _on_inputs("convert", inputs, options | {"output": output})[1]
+
+
+@_stage
+def inspect(table: Table, **options: Any) -> Figures:
     """Counts what entity sets hold, and finds their problems."""
-    return _figures("inspect", locals())
+    return _figures(_on_table("inspect", table, options))
 
 
-def augment(
-    table: Table,
-    output: Location | None = None,
-    *,
-    kinds: Sequence[Augmentation] | None = None,
-    seed: int | None = None,
-    sql: Location | Sequence[Location] | None = None,
-) -> TableUnlessWritten:
+@_stage
+def augment(table: Table, output: Location | None = None, **options: Any) -> TableUnlessWritten:
     """Turns entity sets into training samples."""
-    kinds = kinds if kinds is None else kinds or ["none"]
-    return _table("augment", locals())
+    return _on_table("augment", table, options | {"output": output})[1]
 
 
-def tokenize(
-    table: Table,
-    output: Location,
-    *,
-    tokenizer: Location | None = None,
-    intra_form: Literal["bare", "marked"] | None = None,
-    mark_inter: bool = False,
-    number_repeats: bool = False,
-    positions_only: bool = False,
-    add_characters: bool = False,
-    max_source_pieces: int | None = None,
-    offline: bool = False,
-) -> None:
+@_stage
+def tokenize(table: Table, output: Location, **options: Any) -> None:
     """Writes samples, or entity sets, as a folder of training shards."""
-    _call("tokenize", locals())
+    _on_table("tokenize", table, options | {"output": output})
 
 
-def train(
-    shards: Inputs,
-    output: Location,
-    *,
-    base: Location | None = None,
-    dev: Table | None = None,
-    dev_share: float | None = None,
-    kinds: Sequence[Augmentation] | None = None,
-    no_rehearsal: bool = False,
-    decoder: Literal["sequence", "parallel"] | None = None,
-    label_mode: Literal["fixed", "run-time"] | None = None,
-    wording: Mapping[str, str | Sequence[str]] | None = None,
-    taxonomy: Location | None = None,
-    few_labels: float | None = None,
-    flat_by_default: bool = False,
-    default_labels: Sequence[str] | None = None,
-    no_context: bool = False,
-    epochs: int | None = None,
-    patience: int | None = None,
-    learning_rate: float | None = None,
-    scaled_rates: bool = False,
-    batch_size: int | None = None,
-    dropout: float | None = None,
-    decoder_layers: int | None = None,
-    frozen_layers: int | None = None,
-    precision: Literal["auto", "fp32", "bf16"] | None = None,
-    storage: Literal["float", "int8"] | None = None,
-    min_score: float | None = None,
-    max_source_pieces: int | None = None,
-    seed: int | None = None,
-    threads: int | None = None,
-    checkpoint_seconds: float | None = None,
-    restart: bool = False,
-    offline: bool = False,
-) -> Figures | Any:
+@_stage
+def train(shards: Inputs, output: Location, **options: Any) -> Figures | Any:
     """Trains a model into the folder `output`. The same call resumes an interrupted run.
 
     `shards` may be a corpus or entity sets too. The dev scores are then returned, and else `None`.
     """
-    kinds = kinds if kinds is None else kinds or ["none"]
-    given = dict(locals())
-    if isinstance(wording, Mapping):
-        ways = {label: [it] if isinstance(it, str) else it for label, it in wording.items()}
-        given["wording"] = [f"{label}={','.join(it)}" for label, it in ways.items()] or None
-    printed, _ = _call("train", given)
+    printed, _ = _on_inputs("train", shards, options | {"output": output})
     return json.loads(printed) if printed else None
 
 
-def extract(
-    inputs: Inputs,
-    output: Location | None = None,
-    *,
-    model: Location | None = None,
-    labels: Sequence[str] | None = None,
-    nested: bool = False,
-    patterns: Sequence[str] | None = None,
-    pattern: OwnPatterns | None = None,
-    terms: Terms | None = None,
-    ignore_case: bool = False,
-    no_model: bool = False,
-    consistent: bool = False,
-    format: DocumentFormat | None = None,
-    shard: tuple[int, int] | None = None,
-    device: Device | None = None,
-    precision: Precision | None = None,
-    min_score: float | None = None,
-    threads: int | None = None,
-    batch_tokens: int | None = None,
-    text_column: str | Sequence[str] | None = None,
-    id_column: str | None = None,
-    keep_columns: Sequence[str] | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    no_quoting: bool = False,
-    to: Literal["jsonl", "csv"] | None = None,
-    strict: bool = False,
-    overwrite: bool = False,
-    append: bool = False,
-    offline: bool = False,
-) -> TableUnlessWritten:
+@_stage
+def extract(inputs: Inputs, output: Location | None = None, **options: Any) -> TableUnlessWritten:
     """Finds the mentions in files or tables. With a folder as `output`, it resumes.
 
     A string is a path here: for texts, use `Extractor`. `shard` is `(I, N)`.
     """
-    given = dict(locals())
-    given["shard"] = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
     try:
-        return _table("extract", given)
+        return _on_inputs("extract", inputs, options | {"output": output})[1]
     except FileError as error:
         error.add_note("Here a string is a path; for texts, use gner_pipe.Extractor().extract.")
         raise
 
 
-def pick(
-    inputs: Inputs,
-    output: Location | None = None,
-    *,
-    count: int | None = None,
-    exclude: Inputs | None = None,
-    seed: int | None = None,
-    model: Location | None = None,
-    labels: Sequence[str] | None = None,
-    nested: bool = False,
-    format: DocumentFormat | None = None,
-    device: Device | None = None,
-    precision: Precision | None = None,
-    min_score: float | None = None,
-    threads: int | None = None,
-    batch_tokens: int | None = None,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    no_quoting: bool = False,
-    offline: bool = False,
-) -> TableUnlessWritten:
+@_stage
+def pick(inputs: Inputs, output: Location | None = None, **options: Any) -> TableUnlessWritten:
     """Chooses the sentences to label next, each with the model's mentions."""
-    return _table("pick", locals())
+    return _on_inputs("pick", inputs, options | {"output": output})[1]
 
 
-def labels(model: Location | None = None, *, offline: bool = False) -> Figures:
+@_stage
+def labels(model: Location | None = None, **options: Any) -> Figures:
     """A model's `defaults`, and under `measured` each label that has a recorded F1."""
-    return _figures("labels", locals())
+    return _figures(_call("labels", options | {"model": model}))
 
 
-def evaluate(
-    predictions: Table,
-    gold: Table,
-    *,
-    train: Table | None = None,
-    labels: Sequence[str] | None = None,
-    errors: Location | None = None,
-    seed: int | None = None,
-) -> Figures:
+@_stage
+def evaluate(predictions: Table, gold: Table, **options: Any) -> Figures:
     """Scores predictions: `precision`, `recall` and `f1`, from 0 to 1, and their details."""
-    return _figures("evaluate", locals())
+    return _figures(_on_table("evaluate", predictions, options | {"gold": gold}, "predictions"))
 
 
-def compare(
-    before: Table,
-    after: Table,
-    *,
-    gold: Table | None = None,
-    labels: Sequence[str] | None = None,
-    changes: Location | None = None,
-    seed: int | None = None,
-) -> Figures:
+@_stage
+def compare(before: Table, after: Table, **options: Any) -> Figures:
     """Counts what changed between two runs, and with `gold` tests the difference."""
-    return _figures("compare", locals())
+    return _figures(_call("compare", options | {"before": before, "after": after}))
 
 
-def robustness(
-    table: Table,
-    *,
-    model: Location | None = None,
-    labels: Sequence[str] | None = None,
-    nested: bool = False,
-    reading: Literal["text", "tables"] | None = None,
-    words: int | None = None,
-    mentions: int | None = None,
-    seed: int | None = None,
-    output: Location | None = None,
-    device: Device | None = None,
-    precision: Precision | None = None,
-    min_score: float | None = None,
-    threads: int | None = None,
-    batch_tokens: int | None = None,
-    offline: bool = False,
-) -> Figures:
+@_stage
+def robustness(table: Table, **options: Any) -> Figures:
     """Scores a model on gold entity sets under the paper's two attacks."""
-    return _figures("robustness", locals())
+    return _figures(_on_table("robustness", table, options))
 
 
+@_stage
 def sql(
-    query: str,
-    tables: Mapping[str, Table] | None = None,
-    *,
-    output: Location | None = None,
-    keep_columns: Sequence[str] | None = None,
-    memory_limit: int | str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    no_quoting: bool = False,
+    query: str, tables: Mapping[str, Table] | None = None, **options: Any
 ) -> TableUnlessWritten:
     """Queries `tables`. Entity sets named `t` bring views, such as `t_mentions`."""
     if not isinstance(query, str):
         raise InputError(f"SQL: the query is {query!r:.80}; give a string")
     if not isinstance(tables, Mapping | None):
         raise InputError('tables: they have no names; give a dict, such as {"t": table}')
-    named = [(str(name), _input(table, str(name))) for name, table in (tables or {}).items()]
-    given: dict[str, object] = {"query": query, "output": output, "memory_limit": memory_limit}
-    given |= {"keep_columns": keep_columns, "encoding": encoding, "delimiter": delimiter}
-    return _table("sql", given | {"no_quoting": no_quoting}, tables=named)
+    named: list[Item] = []
+    for name, table in (tables or {}).items():
+        item = table_item(table, str(name))
+        named.append(f"{name}={item}" if isinstance(item, str) else item)
+    return _call("sql", options, query=[query], table=named)[1]
 
 
-def redact(
-    table: Table,
-    output: Location | None = None,
-    *,
-    labels: Sequence[str] | None = None,
-    with_: Literal["label", "pseudonym", "mask"] | None = None,
-    keep_columns: Sequence[str] | None = None,
-) -> TableUnlessWritten:
-    """Replaces mentions, their repeats and their variants. `with_` is the command's `--with`."""
-    given = dict(locals())
-    given["with"] = given.pop("with_")
-    return _table("redact", given)
+@_stage
+def redact(table: Table, output: Location | None = None, **options: Any) -> TableUnlessWritten:
+    """Replaces mentions, their repeats and their variants."""
+    return _on_table("redact", table, options | {"output": output})[1]
 
 
-def report(
-    table: Table,
-    output: Location,
-    *,
-    gold: Table | None = None,
-    labels: Sequence[str] | None = None,
-    examples: int | None = None,
-    seed: int | None = None,
-) -> None:
+@_stage
+def report(table: Table, output: Location, **options: Any) -> None:
     """Writes one HTML page with the figures, and the documents with their mentions drawn."""
-    _call("report", locals())
+    _on_table("report", table, options | {"output": output})
 
 
-def export(
-    table: Table,
-    output: Location,
-    *,
-    to: str,
-    flatten: bool = False,
-    comments: bool = False,
-    all_sentences: bool = False,
-    keep_columns: Sequence[str] | None = None,
-    overwrite: bool = False,
-) -> None:
+@_stage
+def export(table: Table, output: Location, *, to: str, **options: Any) -> None:
     """Writes entity sets in another tool's format."""
-    _call("export", locals())
+    _on_table("export", table, options | {"output": output, "to": to})
 
 
+@_stage
 def run(
     pipeline: Location,
     parameters: Mapping[str, Location | int | float | bool] | None = None,
-    *,
-    force: bool = False,
-    offline: bool = False,
+    **options: Any,
 ) -> str:
     """Runs a pipeline file, and returns what its stages printed."""
-    settings = [
-        (name, str(value).lower() if isinstance(value, bool) else text_of(value))
+    settings: list[Item] = [
+        f"{name}={str(value).lower() if isinstance(value, bool) else text_of(value)}"
         for name, value in (parameters or {}).items()
     ]
-    given = {"pipeline": pipeline, "force": force, "offline": offline}
-    return _call("run", given, parameters=settings)[0]
-
-
-def set_limits(
-    *,
-    max_document_size: int | str | None = None,
-    max_line_size: int | str | None = None,
-    max_nesting: int | None = None,
-    max_expansion: int | None = None,
-) -> None:
-    """Sets the limits on input for later calls. One that is left out returns to its default."""
-    _native.set_limits(keywords_of(locals()))
+    return _call("run", options | {"pipeline": pipeline}, set=settings)[0]

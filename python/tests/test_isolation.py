@@ -26,20 +26,10 @@ def test_an_actors_limit_is_its_own():
     assert error_of(gner_pipe.extract(GERMANY)) is None
 
 
-def test_set_limits_is_the_default_of_extractors_that_have_no_limit():
-    plain, own = gner_pipe.Extractor(), gner_pipe.Extractor(max_document_size="1kb")
-    gner_pipe.set_limits(max_document_size=5)
-    try:
-        assert "larger than 5 bytes" in error_of(plain.extract(GERMANY))
-        assert error_of(pickle.loads(pickle.dumps(own)).extract(GERMANY)) is None
-    finally:
-        gner_pipe.set_limits()
-
-
-def test_a_pickle_of_format_1_keeps_its_options():
-    extractor = gner_pipe.Extractor.__new__(gner_pipe.Extractor)
-    extractor.__setstate__((["--device=cpu", "--precision=fp32", "--offline"], "a fingerprint"))
-    assert "on cpu in fp32" in repr(extractor)
+def test_an_extractors_limit_survives_a_pickle():
+    limited = pickle.loads(pickle.dumps(gner_pipe.Extractor(max_document_size=5)))
+    assert "larger than 5 bytes" in error_of(limited.extract(GERMANY))
+    assert "larger than 5 bytes" in error_of(limited.extract(GERMANY, keep_columns=[]))
 
 
 def test_ctrl_c_stops_the_main_threads_call_and_no_other():

@@ -138,6 +138,9 @@ def test_the_actor_refuses_rows_that_it_could_not_tell_apart():
     ("flags", "message"),
     [
         (["--device=cuda", "--precision=int8"], "cuda has none"),
+        (["--device=cuda:1", "--precision=int8"], "cuda:1 has none"),
+        (["--shard=0/2"], "a cluster has no use for it"),
+        (["--nestde"], "unexpected argument"),
         (["--id-column=url"], "a.parquet: there is no column `url`"),
         (["--keep-columns=url"], "no input has a column `url`"),
         (["--labels=PER,wine", f"--model={STORED.with_name('model')}"], "the model has no label"),
@@ -157,7 +160,7 @@ def test_a_job_that_cannot_run_replaces_nothing(tmp_path, monkeypatch, caplog, f
 
 def test_workers_apply_the_rules_to_each_text_column(tmp_path, monkeypatch):
     def in_another_folder(job, briefing, assignments):
-        actor = PartActor(briefing, job.keywords())
+        actor = PartActor(briefing)
         with contextlib.chdir(PROJECT):
             return [actor.outcome(assignment) for assignment in assignments]
 

@@ -29,7 +29,7 @@ def job(tmp_path, monkeypatch, caplog):
 
     def start(*arguments, parts=None, rows_per_part=3):
         def write_parts(job, briefing, assignments):
-            actor = _job.PartActor(briefing, job.keywords())
+            actor = _job.PartActor(briefing)
             # Out of order and twice over, as Ray may do them.
             chosen = assignments[::-1][:parts]
             receipts = [[actor.outcome(it) for it in chosen] for _ in range(2)][-1]

@@ -21,8 +21,8 @@ NO_KEYWORD = {
     "extract": {"text"},
     "redact": {"with"},
     "run": {"set"},
-    "sql": {"table", "from", "format"},
-    "every": {"json", "offline", "quiet", "help"},
+    "sql": {"table", "format"},
+    "every": {"json", "quiet", "help"},
 }
 
 
@@ -106,7 +106,7 @@ def test_errors_are_exceptions_with_the_commands_messages(gold, tmp_path):
     with pytest.raises(gner_pipe.InputError, match=r"<gold>.* no `entities`"):
         gner_pipe.evaluate(gold, gold.drop_columns("entities"))
     with pytest.raises(
-        gner_pipe.InputError, match="possible values: intra, inter, swap, case, none"
+        gner_pipe.InputError, match="possible values: none, intra, inter, swap, case"
     ):
         gner_pipe.augment(gold, kinds=["outer"])
 
@@ -116,6 +116,7 @@ def test_errors_are_exceptions_with_the_commands_messages(gold, tmp_path):
     [
         (lambda gold: gner_pipe.sql("SELECT 1", gold), "give a dict"),
         (lambda gold: gner_pipe.sql("SELECT 1", {"t": ["a.csv", "b.csv"]}), "a list of paths"),
+        (lambda gold: gner_pipe.extract(gold, nested="no"), "give True or False"),
         (lambda gold: gner_pipe.extract(gold, shard=1), "write I/N"),
         (lambda gold: gner_pipe.robustness(gold, output="-"), "standard output"),
         (lambda gold: gner_pipe.convert(CORPUS, keep_labels=[]), "keep_labels: the list is empty"),
@@ -134,13 +135,26 @@ def test_inputs_may_be_several_and_a_path_may_start_at_home(tmp_path, monkeypatc
     assert found["id"].to_pylist() == ["table#1", "table-2#1"]
 
 
-def test_limits_hold_until_they_are_set_again():
-    gner_pipe.set_limits(max_document_size=5)
-    try:
-        assert "larger than 5 bytes" in gner_pipe.extract({"text": ["Germany"]})["error"][0].as_py()
-    finally:
-        gner_pipe.set_limits()
+def test_a_limit_holds_for_its_own_call():
+    limited = gner_pipe.extract({"text": ["Germany"]}, max_document_size=5)
+    assert "larger than 5 bytes" in limited["error"][0].as_py()
     assert gner_pipe.extract({"text": ["Germany"]})["error"].null_count == 1
+
+
+def test_an_item_of_a_list_is_one_value_and_a_string_is_split_at_its_commas():
+    assert gner_pipe.Extractor(labels=["PLACE=city, town"]).labels == ["PLACE"]
+    assert gner_pipe.Extractor(labels="city,river").labels == ["city", "river"]
+    table = {"text": ["Peru"], "a,b": [1], "a": [2]}
+    assert gner_pipe.extract(table, keep_columns=["a,b"]).column_names[-1] == "a,b"
+
+
+def test_keywords_are_listed_with_their_help_and_others_are_refused():
+    assert "epochs: Passes over the data" in gner_pipe.train.__doc__
+    assert "strict" in inspect.signature(gner_pipe.Extractor.extract).parameters
+    with pytest.raises(TypeError, match="'epoch'"):
+        gner_pipe.train("corpus", "model", epoch=1)
+    with pytest.raises(TypeError, match="'labels'"):
+        gner_pipe.Extractor(no_model=True, patterns="email").extract("Peru", labels="PER")
 
 
 def test_a_pipeline_returns_what_it_prints_and_logs_the_rest(tmp_path, caplog, capfd):

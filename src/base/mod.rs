@@ -6,3 +6,4 @@ pub mod error;
 pub mod limits;
 pub mod parallel;
 pub mod progress;
+pub mod values;

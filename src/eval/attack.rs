@@ -5,6 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::bootstrap::Bootstrap;
 use super::comparison::Difference;
 use super::score::Counts;
+use crate::base::values;
 use crate::method::sequence::decode::Prefix;
 use crate::ner::mention::Mention;
 use crate::ner::text::words::split_words;
@@ -18,12 +19,14 @@ pub enum Attack {
 }
 
 /// The paper's description of its attacks and its figures for them point to different procedures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Reading {
     /// As §4.4 words them: any words, and any mentions, which then count in no score.
+    #[value(help = "As the paper words them: any words, and any mentions, which count in no score")]
     Text,
     /// What gives figures like those of Tables 4 and 5: words from outside the mentions, and the first mentions.
     /// These count as found, and are forced in their own order when there is no attack.
+    #[value(help = "As its tables suggest: words from outside mentions, and the first mentions, which count as found")]
     Tables,
 }
 
@@ -36,11 +39,19 @@ impl Reading {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, clap::Args)]
 pub struct Strength {
+    /// How to read the paper's account of its attacks
+    #[arg(long, default_value = "text")]
     pub reading: Reading,
+    /// The random words of its sentence that the pre-context attack forces on the decoder
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = values::within::<usize>(1, 255))]
     pub words: usize,
+    /// The gold mentions that the entity-order attack forces, in sentences that have more
+    #[arg(long, short = 'k', value_name = "K", default_value_t = 4, value_parser = values::within::<usize>(1, 255))]
     pub mentions: usize,
+    /// Decides the draws, and the bootstrap's resamples
+    #[arg(long, default_value_t = 0)]
     pub seed: u64,
 }
 

@@ -22,13 +22,6 @@ use crate::stages::{
 };
 use crate::workflows::{pick, train};
 
-/// How figures are printed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Layout {
-    Tables,
-    Json,
-}
-
 #[derive(Clone)]
 pub struct Commands {
     pub terminal: Arc<Terminal>,
@@ -68,11 +61,11 @@ impl Commands {
         })
     }
 
-    pub fn inspect(&self, options: &inspect::Options, layout: Layout) -> Result<()> {
+    pub fn inspect(&self, options: &inspect::Options) -> Result<()> {
         let found = inspect::run(options, &self.context)?;
-        self.show(None, || match layout {
-            Layout::Tables => findings::as_tables(&found, self.terminal.width()),
-            Layout::Json => findings::as_json(&found),
+        self.show(None, || match options.json {
+            false => findings::as_tables(&found, self.terminal.width()),
+            true => findings::as_json(&found),
         })
     }
 
@@ -90,7 +83,7 @@ impl Commands {
             let shown = Kind::ALL.into_iter().filter(|kind| *kind <= Kind::Inter || counts.contains_key(kind));
             let described = |kind: Kind| format!("{} {}", count(*counts.get(&kind).unwrap_or(&0)), kind.name());
             let kinds: Vec<_> = shown.map(described).collect();
-            Ok(format!("{samples} ({}) → {}", kinds.join(", "), options.output.place().display()))
+            Ok(format!("{samples} ({}) → {}", kinds.join(", "), options.output().place().display()))
         })
     }
 
@@ -104,15 +97,15 @@ impl Commands {
         })
     }
 
-    pub fn train(&self, options: &train::Options, layout: Layout) -> Result<()> {
+    pub fn train(&self, options: &train::Options) -> Result<()> {
         self.timed(|| {
             let train::Summary { training, card } = train::run(options, &self.context)?;
             let mut f1 = training.dev_f1.get(training.epoch - 1).copied();
             if let Some(card) = &card {
                 f1 = card.dev.as_ref().map(|(_, analysis)| analysis.scores.overall.f1());
-                self.show(None, || match layout {
-                    Layout::Tables => display::training::as_tables(card),
-                    Layout::Json => display::training::as_json(card),
+                self.show(None, || match options.json {
+                    false => display::training::as_tables(card),
+                    true => display::training::as_json(card),
                 })?;
             }
             let score = f1.map(|f1| format!(", dev F1 {:.2}", 100.0 * f1)).unwrap_or_default();
@@ -134,7 +127,7 @@ impl Commands {
     }
 
     pub fn extract(&self, options: &extract::Options) -> Result<()> {
-        let is_read_by_a_person = options.inputs.is_empty() && self.terminal.shows_output() && options.to.is_none();
+        let is_read_by_a_person = options.input.is_empty() && self.terminal.shows_output() && options.to.is_none();
         let mut stdout = &*self.terminal;
         let mut as_text =
             options.to.unwrap_or(extract::TextFormat::Jsonl).printer(&mut stdout, Path::new("standard output"));
@@ -147,7 +140,7 @@ impl Commands {
             let mentions = counted(summary.mentions, "mention");
             let rows = counted(summary.rows, "row");
             // Rules alone leave most rows unsplit.
-            let mut line = match options.rules.no_model || summary.sentences < summary.rows - summary.errors {
+            let mut line = match options.extractor.no_model || summary.sentences < summary.rows - summary.errors {
                 true => format!("{mentions} in {rows}"),
                 false => format!("{mentions} in {} of {rows}", counted(summary.sentences, "sentence")),
             };
@@ -162,35 +155,35 @@ impl Commands {
         })
     }
 
-    pub fn labels(&self, options: &labels::Options, layout: Layout) -> Result<()> {
+    pub fn labels(&self, options: &labels::Options) -> Result<()> {
         let found = labels::run(options, &self.context)?;
-        self.show(None, || match layout {
-            Layout::Tables => display::labels::as_tables(&found, self.terminal.width()),
-            Layout::Json => format!("{:#}\n", serde_json::json!(found)),
+        self.show(None, || match options.json {
+            false => display::labels::as_tables(&found, self.terminal.width()),
+            true => format!("{:#}\n", serde_json::json!(found)),
         })
     }
 
-    pub fn robustness(&self, options: &robustness::Options, layout: Layout) -> Result<()> {
+    pub fn robustness(&self, options: &robustness::Options) -> Result<()> {
         let found = robustness::run(options, &self.context)?;
-        self.show(options.output.as_deref(), || match layout {
-            Layout::Tables => damage::as_tables(&found, options.strength),
-            Layout::Json => damage::as_json(&found, options.strength),
+        self.show(options.output.as_deref(), || match options.json {
+            false => damage::as_tables(&found, options.strength),
+            true => damage::as_json(&found, options.strength),
         })
     }
 
-    pub fn evaluate(&self, options: &evaluate::Options, seed: u64, layout: Layout) -> Result<()> {
+    pub fn evaluate(&self, options: &evaluate::Options) -> Result<()> {
         let found = evaluate::run(options, &self.context)?;
-        self.show(options.output.as_deref(), || match layout {
-            Layout::Tables => scores::as_tables(&found, seed),
-            Layout::Json => format!("{:#}\n", found.to_json(seed)),
+        self.show(options.errors.as_deref(), || match options.json {
+            false => scores::as_tables(&found, options.seed),
+            true => format!("{:#}\n", found.to_json(options.seed)),
         })
     }
 
-    pub fn compare(&self, options: &compare::Options, seed: u64, layout: Layout) -> Result<()> {
+    pub fn compare(&self, options: &compare::Options) -> Result<()> {
         let found = compare::run(options, &self.context)?;
-        self.show(options.output.as_deref(), || match layout {
-            Layout::Tables => changes::as_tables(&found, seed),
-            Layout::Json => changes::as_json(&found, seed),
+        self.show(options.changes.as_deref(), || match options.json {
+            false => changes::as_tables(&found, options.seed),
+            true => changes::as_json(&found, options.seed),
         })
     }
 
@@ -210,7 +203,10 @@ impl Commands {
     }
 
     /// With no query, it reads statements from standard input.
-    pub fn sql(&self, options: &sql::Options, query: Option<&str>, destination: sql::Destination) -> Result<()> {
+    pub fn sql(&self, options: &sql::Options) -> Result<()> {
+        let query = options.query.as_deref();
+        let destination =
+            sql::Destination { format: options.format, output: options.output.clone(), terminal_width: None };
         if query.is_none() && options.tables.iter().any(|(_, table)| is_standard(table.place())) {
             return Err(Error::invalid("-", "standard input cannot be both a table and the query", "give the query"));
         }

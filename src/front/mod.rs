@@ -2,8 +2,6 @@
 
 pub mod api;
 #[cfg(feature = "cli")]
-mod choices;
-#[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "cli")]
 mod commands;
@@ -13,5 +11,3 @@ mod display;
 mod prompt;
 #[cfg(feature = "python")]
 mod python;
-#[cfg(feature = "cli")]
-mod values;

@@ -1,6 +1,11 @@
 //! Where a model runs, and in which precision.
 
+use std::ffi::OsStr;
 use std::fmt;
+
+use clap::builder::{EnumValueParser, PossibleValue, TypedValueParser};
+use clap::{Arg, Command, ValueEnum};
+use serde::{Deserialize, Serialize};
 
 use super::backends::gpu::{Api, Gpu, find};
 use super::onnx::runtime::Runtime;
@@ -8,8 +13,8 @@ use crate::base::error::{Error, Result};
 use crate::base::progress::Progress;
 
 /// Where the model runs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum), value(rename_all = "lower"))]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[value(rename_all = "lower")]
 #[non_exhaustive]
 pub enum Device {
     /// A real GPU if one is usable, else the CPU.
@@ -19,13 +24,15 @@ pub enum Device {
     Cpu,
     /// An NVIDIA GPU.
     Cuda,
+    /// One of several NVIDIA GPUs, counting from 0.
+    #[value(skip)]
+    CudaNumber(u32),
     /// Any GPU, through Vulkan, Metal or Direct3D.
     WebGpu,
 }
 
 /// The number format of the matrix multiplications.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[non_exhaustive]
 pub enum Precision {
     /// int8 on the CPU, fp16 on CUDA, fp32 on WebGPU.
@@ -47,12 +54,32 @@ pub struct Placement {
     pub precision: Precision,
 }
 
+/// Takes `cuda:N` too.
+#[derive(Clone)]
+pub struct DeviceParser;
+
+impl TypedValueParser for DeviceParser {
+    type Value = Device;
+
+    fn parse_ref(&self, command: &Command, flag: Option<&Arg>, value: &OsStr) -> Result<Self::Value, clap::Error> {
+        match value.to_str().and_then(|text| text.strip_prefix("cuda:")?.parse::<u16>().ok()) {
+            Some(number) => Ok(Device::CudaNumber(number.into())),
+            None => EnumValueParser::new().parse_ref(command, flag, value),
+        }
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Device::value_variants().iter().filter_map(Device::to_possible_value)))
+    }
+}
+
 impl Device {
     /// `None` unless it names a kind of GPU.
-    pub(crate) fn api(self, gpu_number: u32) -> Option<Api> {
+    pub(crate) fn api(self) -> Option<Api> {
         match self {
             Device::Auto | Device::Cpu => None,
-            Device::Cuda => Some(Api::Cuda(gpu_number)),
+            Device::Cuda => Some(Api::Cuda(0)),
+            Device::CudaNumber(number) => Some(Api::Cuda(number)),
             Device::WebGpu => Some(Api::WebGpu),
         }
     }
@@ -105,12 +132,11 @@ fn real_gpu(runtime: &'static Runtime, progress: &dyn Progress) -> Option<Gpu> {
 impl Placement {
     pub fn choose(
         device: Device,
-        gpu_number: u32,
         precision: Precision,
         runtime: &'static Runtime,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let gpu = match (device.api(gpu_number), precision) {
+        let gpu = match (device.api(), precision) {
             (Some(api), Precision::Int8) => {
                 let problem = format!("{} has no int8", api.name());
                 return Err(Error::invalid("--precision int8", problem, "choose fp16 or fp32, or --device cpu"));

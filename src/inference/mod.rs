@@ -10,6 +10,7 @@ pub mod hub;
 pub mod model;
 pub mod model_files;
 pub mod onnx;
+pub mod options;
 pub mod scheduler;
 pub mod tensors;
 mod weights;

@@ -43,7 +43,7 @@ fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, context: &Conte
 }
 
 impl Model {
-    pub fn load(name: &str, device: Device, gpu_number: u32, precision: Precision, context: &Context) -> Result<Self> {
+    pub fn load(name: &str, device: Device, precision: Precision, context: &Context) -> Result<Self> {
         let files = ModelFiles::locate(name)?.frozen(context)?;
         let spec = files.trained_spec(context)?;
         let network = Network::new(T5::open(&files, context)?, &spec)?;
@@ -51,7 +51,7 @@ impl Model {
         let start = || -> Result<_> {
             let fingerprint = files.fingerprint(context)?;
             let runtime = runtime::load(context)?;
-            let placement = Placement::choose(device, gpu_number, precision, runtime, &*context.progress)?;
+            let placement = Placement::choose(device, precision, runtime, &*context.progress)?;
             let (backend, reference, batch_pieces): (Box<dyn Backend>, _, _) = if let Some(gpu) = &placement.gpu {
                 let target = Target { api: Some(gpu.api), is_fp16: placement.precision == Precision::Fp16, runtime };
                 let backend = GpuBackend::new(&network, target)?;

@@ -5,12 +5,17 @@ use std::ops::Range;
 use crate::ner::mention::{EntitySet, Mention, Sentence};
 use crate::ner::text::Span;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Kind {
+    #[value(name = "none", help = "The originals alone")]
     Original,
+    /// A mention after a random word (§3.1)
     Intra,
+    /// A sentence's mentions in a new order (§3.2)
     Inter,
+    /// Mentions swapped for others of their label
     Swap,
+    /// The sentence in lower, upper or title case
     Case,
 }
 

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use clap::builder::RangedI64ValueParser;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Fault;
+use crate::base::values;
 use crate::ner::text::words;
 
 const SEQUENCE_FORMAT: u32 = 1;
@@ -21,6 +23,10 @@ pub const MOST_SOURCE_PIECES: usize = 4096;
 const MOST_TARGET_PIECES: usize = 1 << 20;
 
 /// Which sets of mentions a model may write. Each allows all that the one before does.
+pub fn window_length() -> RangedI64ValueParser<usize> {
+    values::within(FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES)
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Structure {
@@ -29,12 +35,13 @@ pub enum Structure {
     Discontinuous,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Storage {
     #[default]
     Float,
     /// Each matrix `w` is int8, and `w_scale` holds a factor for each of its rows.
+    #[value(name = "int8", help = "int8 with a scale per row: a quarter of the size")]
     Int8Rows,
 }
 
@@ -63,7 +70,7 @@ pub struct WordRule {
     pub number_repeats: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Decoder {
     /// Writes a window's mentions one after another, as in the paper.

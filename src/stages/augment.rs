@@ -34,17 +34,31 @@ const BUILT_IN: [(Kind, &str, &str); 4] = [
 ];
 const QUERY_COLUMNS: [&str; 4] = ["row_index", "sentence_index", "kind", "entities"];
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// Entity sets, or a corpus
     pub input: Input,
-    pub output: Output,
-    /// The augmentations wanted; originals are always written.
+    /// A .parquet file, or a folder for parts [default: INPUT.augmented.parquet]
+    #[arg(long, short)]
+    pub output: Option<Output>,
+    /// The samples to add to the originals
+    #[arg(long, value_delimiter = ',', default_values = ["intra", "inter"])]
     pub kinds: Vec<Kind>,
+    /// Decides every random choice
+    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     pub seed: i64,
-    /// The user's queries, in place of the built-in ones.
+    /// Your own query, in place of the built-in ones in pipelines/; may be repeated
+    #[arg(long, value_name = "FILE")]
     pub sql: Vec<PathBuf>,
 }
 
-pub fn default_output(input: &Path) -> PathBuf {
+impl Options {
+    pub fn output(&self) -> Output {
+        self.output.clone().unwrap_or_else(|| Output::Path(default_output(self.input.place())))
+    }
+}
+
+fn default_output(input: &Path) -> PathBuf {
     if storage::store::is_standard(input) {
         return input.to_owned();
     }
@@ -152,11 +166,11 @@ fn by_content(a: &Sample, b: &Sample) -> std::cmp::Ordering {
 
 /// Returns how many samples of each kind were written.
 pub fn run(options: &Options, context: &Context) -> Result<BTreeMap<Kind, u64>> {
-    options.output.refuse_replacing([&options.input], context)?;
+    options.output().refuse_replacing([&options.input], context)?;
     let table = require_labelled(corpus::open(&options.input, context)?)?;
     let mut notes = Tally::default();
     let mut queries = start_queries(options, &table, &mut notes, context)?;
-    let mut writer = options.output.create(schema::samples(), context)?;
+    let mut writer = options.output().create(schema::samples(), context)?;
     let mut ids = SeenIds::default();
     let mut counts = BTreeMap::new();
     let mut row_indexes = 0..;

@@ -4,8 +4,12 @@ use std::time::Instant;
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
+use crate::base::values;
+use crate::inference::device::DeviceParser;
 use crate::inference::device::{Device, Precision};
-use crate::inference::scheduler::{Document, Extractor, Settings};
+use crate::inference::model_files::STARTER;
+use crate::inference::options::ModelOptions;
+use crate::inference::scheduler::{Document, Extractor};
 use crate::method::sequence::decode::Prefix;
 use crate::ner::text::Span;
 
@@ -17,9 +21,16 @@ const SMALL_BATCH_PIECES: usize = 512;
 /// Rounding moves a few scores across the threshold.
 const ALLOWED_SHARES: [(Precision, f64); 2] = [(Precision::Fp32, 0.005), (Precision::Fp16, 0.03)];
 
+#[derive(clap::Args)]
 pub struct Options {
-    /// Its precision and batch size are not used.
-    pub extractor: Settings,
+    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
+    #[arg(long, short, default_value = STARTER)]
+    pub model: String,
+    /// The GPU to check; cuda:N names one of several
+    #[arg(long, default_value = "auto", value_parser = DeviceParser)]
+    pub device: Device,
+    /// How many documents of four sentences the GPU is timed on
+    #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = values::count::<usize>())]
     pub documents: usize,
 }
 
@@ -84,18 +95,21 @@ fn timed(
 /// The CPU's int8 comes first.
 pub fn run(options: &Options, context: &Context) -> Result<Vec<Measurement>> {
     let load = |device, precision| -> Result<Extractor> {
-        let mut extractor = Extractor::load(&Settings { device, precision, ..options.extractor.clone() }, context)?;
+        let mut extractor = Extractor::load(
+            &ModelOptions { device, precision, model: Some(options.model.clone()), ..ModelOptions::default() },
+            context,
+        )?;
         extractor.reuses_windows = false;
         Ok(extractor)
     };
-    if load(options.extractor.device, Precision::Fp32)?.model.placement.gpu.is_none() {
+    if load(options.device, Precision::Fp32)?.model.placement.gpu.is_none() {
         return Err(Error::invalid("check-gpu", "no GPU is in use", "`gner-pipe doctor` says what each device needs"));
     }
     let compared = options.documents.min(COMPARED_DOCUMENTS);
     let reference = mentions(&load(Device::Cpu, Precision::Fp32)?, compared, context)?;
     let mut measurements = vec![timed(&load(Device::Cpu, Precision::Int8)?, compared, &reference, context)?.0];
     for (precision, allowed) in ALLOWED_SHARES {
-        let mut extractor = load(options.extractor.device, precision)?;
+        let mut extractor = load(options.device, precision)?;
         let (measurement, found) = timed(&extractor, options.documents, &reference, context)?;
         extractor.batch_pieces = SMALL_BATCH_PIECES;
         let by_batch = differing_share(&mentions(&extractor, compared, context)?, &found);

@@ -13,14 +13,27 @@ use crate::io::table::entity_sets;
 use crate::io::table::join::{join, join_runs};
 use crate::ner::mention::EntitySet;
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// The entity sets of one run
     pub before: Input,
+    /// Those of another run on the same rows
     pub after: Input,
+    /// Also score both, and test the difference
+    #[arg(long, value_name = "TABLE")]
     pub gold: Option<Input>,
-    /// Mentions with other labels are left out.
+    /// Compare these labels alone
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub labels: Option<Vec<String>>,
-    /// For the table of changes.
-    pub output: Option<PathBuf>,
+    /// Write each change as a row of this table
+    #[arg(long, short = 'o', value_name = "OUT")]
+    pub changes: Option<PathBuf>,
+    /// Decides the bootstrap's resamples
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Print JSON, with scores from 0 to 1
+    #[arg(long)]
+    pub json: bool,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
@@ -35,7 +48,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Comparison> {
         refuse_replacing_input(output, inputs, context)?;
         DifferenceWriter::create(output, CHANGES, context)
     };
-    let mut changes = options.output.as_ref().map(create).transpose()?;
+    let mut changes = options.changes.as_ref().map(create).transpose()?;
     let mut comparison = Comparison::default();
     context.progress.begin("compare", "rows", 0, Some(tables[0].rows));
     let sink = |rows: &[EntitySet]| {

@@ -14,13 +14,24 @@ use crate::io::table::output::Output;
 use crate::io::table::schema;
 use crate::ner::mention::EntitySet;
 
+#[derive(clap::Args)]
+// Only documents and tables have a choice of quoting.
+#[command(mut_arg("no_quoting", |flag| flag.hide(true).conflicts_with("input")))]
 pub struct Options {
-    pub inputs: Vec<Input>,
+    /// Corpus files, folders, quoted patterns or s3:// URLs, or - for a pipe
+    #[arg(required = true)]
+    pub input: Vec<Input>,
+    /// A .parquet or .arrow file, a folder for parts, or - for Arrow
+    #[arg(long, short)]
     pub output: Output,
-    pub settings: Settings,
-    /// Empty keeps all.
+    /// Keep only mentions with these labels
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub keep_labels: Vec<String>,
+    /// Keep only rows whose id or doc_id is a line of this file
+    #[arg(long, value_name = "FILE")]
     pub ids: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
 }
 
 /// Applies `--ids` and `--keep-labels`, and tracks which of their values matched nothing.
@@ -103,12 +114,12 @@ impl<'a> Selection<'a> {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<Summary> {
-    options.output.refuse_replacing(&options.inputs, context)?;
+    options.output.refuse_replacing(&options.input, context)?;
     let mut notes = Tally::default();
     let mut selection = Selection::new(options, &mut notes, context)?;
     let mut writer = options.output.create(schema::entity_sets([]), context)?;
     let keep = |row: &mut EntitySet| selection.keep(row);
-    let summary = corpus::read(&options.inputs, &options.settings, keep, |it| writer.write(it), &mut notes, context)?;
+    let summary = corpus::read(&options.input, &options.settings, keep, |it| writer.write(it), &mut notes, context)?;
     selection.check(&mut notes)?;
     writer.finish()?;
     notes.report(&*context.progress);

@@ -62,7 +62,7 @@ pub fn run(context: &Context) -> Vec<Finding> {
     let loaded = runtime::load(&context.clone().or_offline(true));
     let runtime = loaded.as_ref().ok().copied();
     let automatic =
-        runtime.map(|runtime| Placement::choose(Device::Auto, 0, Precision::Auto, runtime, &*context.progress));
+        runtime.map(|runtime| Placement::choose(Device::Auto, Precision::Auto, runtime, &*context.progress));
     vec![
         finding("gner-pipe", Ok(env!("CARGO_PKG_VERSION").into())),
         Finding { subject: "ONNX Runtime", outcome: onnx_runtime(&loaded, offline) },

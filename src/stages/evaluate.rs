@@ -12,28 +12,42 @@ use crate::io::table::differences::{DifferenceWriter, ERRORS};
 use crate::io::table::entity_sets;
 use crate::io::table::join::join;
 
+#[derive(clap::Args)]
 pub struct Options {
-    pub predictions: Input,
+    /// Entity sets that `extract` wrote
+    #[arg(value_name = "PREDICTIONS")]
+    pub input: Input,
+    /// Entity sets or a corpus, with the same ids and texts
+    #[arg(long, value_name = "TABLE")]
     pub gold: Input,
-    /// Tells seen mentions from unseen ones.
+    /// The training data, to score mentions that it lacks apart
+    #[arg(long, value_name = "TABLE")]
     pub train: Option<Input>,
-    /// Mentions with other labels are left out.
+    /// Score these labels alone
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub labels: Option<Vec<String>>,
-    /// For the table of errors.
-    pub output: Option<PathBuf>,
+    /// Write each error as a row of this table
+    #[arg(long, short = 'o', value_name = "OUT")]
+    pub errors: Option<PathBuf>,
+    /// Decides the bootstrap's resamples
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    /// Print JSON, with scores from 0 to 1
+    #[arg(long)]
+    pub json: bool,
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<Analysis> {
-    let predicted = corpus::open(&options.predictions, context)?;
+    let predicted = corpus::open(&options.input, context)?;
     let gold = corpus::open(&options.gold, context)?;
     [&predicted, &gold].into_iter().try_for_each(entity_sets::check_annotated)?;
     let filter = entity_sets::label_filter(options.labels.as_deref(), &[&gold, &predicted])?;
-    let inputs: Vec<_> = [&options.predictions, &options.gold].into_iter().chain(&options.train).collect();
+    let inputs: Vec<_> = [&options.input, &options.gold].into_iter().chain(&options.train).collect();
     let create = |output: &PathBuf| {
         refuse_replacing_input(output, inputs, context)?;
         DifferenceWriter::create(output, ERRORS, context)
     };
-    let mut errors = options.output.as_ref().map(create).transpose()?;
+    let mut errors = options.errors.as_ref().map(create).transpose()?;
     let train = options.train.as_ref().map(|train| corpus::open(train, context)).transpose()?;
     let mut analysis = Analysis::new(train.as_ref().map(entity_sets::mention_texts).transpose()?);
     context.progress.begin("evaluate", "rows", 0, Some(gold.rows));

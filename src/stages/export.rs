@@ -19,15 +19,71 @@ use crate::io::table::kept::{self, KeptColumns};
 use crate::io::table::read::{Table, row_place};
 use crate::ner::mention::EntitySet;
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ExportFormat {
+    /// CoNLL with IOB2 tags
+    Conll,
+    /// CoNLL with BIOES tags
+    Bioes,
+    /// A folder of .txt and .ann files
+    Brat,
+    /// JSON Lines with "spans", as Prodigy has them
+    Jsonl,
+    /// JSON Lines for Doc.from_json
+    Spacy,
+    /// JSON Lines with "label"
+    Doccano,
+    /// Tasks with predictions
+    LabelStudio,
+    /// JSON with the tokens of each mention
+    W2ner,
+    /// A row for each mention
+    Csv,
+}
+
+#[derive(clap::Args)]
 pub struct Options {
+    /// Entity sets, or a corpus
+    #[arg(value_name = "TABLE")]
     pub input: Input,
-    /// `-` is standard output.
+    /// The format
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub to: ExportFormat,
+    /// A file, or for brat a folder
+    #[arg(long, short, default_value = "-")]
     pub output: PathBuf,
-    pub format: Format,
+    /// Simplify and count what the format cannot hold, instead of refusing it
+    #[arg(long)]
     pub flatten: bool,
-    pub overwrite: bool,
-    /// The table's own columns to write too.
+    /// In CoNLL, keep ids and spacing in comments, which not every reader takes
+    #[arg(long)]
+    pub comments: bool,
+    /// In CSV, give a sentence without mentions a row too, so that missed ones can be added
+    #[arg(long)]
+    pub all_sentences: bool,
+    /// In CSV and JSON, write these columns of the table too
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub keep_columns: Vec<String>,
+    /// Replace a spreadsheet, a CoNLL file, a brat folder or reviewed tasks, and any corrections in them
+    #[arg(long)]
+    pub overwrite: bool,
+}
+
+impl Options {
+    fn format(&self) -> Format {
+        let &Self { to, comments, all_sentences, .. } = self;
+        match to {
+            ExportFormat::Conll => Format::Conll { bioes: false, comments },
+            ExportFormat::Bioes => Format::Conll { bioes: true, comments },
+            ExportFormat::Brat => Format::Brat,
+            ExportFormat::Jsonl => Format::Spans,
+            ExportFormat::Spacy => Format::Spacy,
+            ExportFormat::Doccano => Format::Doccano,
+            ExportFormat::LabelStudio => Format::LabelStudio,
+            ExportFormat::W2ner => Format::W2ner,
+            ExportFormat::Csv => Format::Csv { all_sentences },
+        }
+    }
 }
 
 #[derive(Default)]
@@ -64,7 +120,7 @@ fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Co
     let hides_errors = table.has("error") && table.has("confidence") && !names.iter().any(|name| name == "error");
     names.extend(hides_errors.then(|| "error".to_owned()));
     let mut ids = UniqueIds::default();
-    for batch in KeptColumns::new(table, &names, options.format.own_names())?.read(table, &COLUMNS_WITH_WORDS) {
+    for batch in KeptColumns::new(table, &names, options.format().own_names())?.read(table, &COLUMNS_WITH_WORDS) {
         let (mut rows, mut others) = batch?;
         context.progress.advance(rows.len() as u64);
         if hides_errors {
@@ -72,10 +128,10 @@ fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Co
         }
         for row in &mut rows {
             // In a spreadsheet, only the id tells which document a sentence is from.
-            if matches!(options.format, Format::Csv { .. }) {
+            if matches!(options.format(), Format::Csv { .. }) {
                 ids.make_unique(&mut row.id, &mut counts.warnings)?;
             }
-            let fitted = options.format.capacity().fit(row, options.flatten.then_some(&mut counts.warnings));
+            let fitted = options.format().capacity().fit(row, options.flatten.then_some(&mut counts.warnings));
             fitted.map_err(|fault| fault.at(row_place(&table.path, &row.id)))?;
             summary.mentions += row.entities.len() as u64;
         }
@@ -91,7 +147,7 @@ fn write(table: &Table, options: &Options, writer: &mut dyn Writer, context: &Co
 /// Whether the output is a file that people have worked in, or may have.
 fn may_be_corrected(options: &Options, context: &Context) -> bool {
     let output = &options.output;
-    let is_edited_in_place = matches!(options.format, Format::Csv { .. } | Format::Conll { .. });
+    let is_edited_in_place = matches!(options.format(), Format::Csv { .. } | Format::Conll { .. });
     let is_filled =
         !store::is_pipe(output) && store::open(output, context).is_ok_and(|blob| blob.size > 0) && !output.is_dir();
     is_filled
@@ -102,15 +158,15 @@ pub fn run(options: &Options, stdout: &mut dyn Write, context: &Context) -> Resu
     let table = corpus::open(&options.input, context)?;
     let output = &options.output;
     refuse_replacing_only_input(output, [&options.input], context)?;
-    if !options.keep_columns.is_empty() && matches!(options.format, Format::Brat | Format::Conll { .. }) {
+    if !options.keep_columns.is_empty() && matches!(options.format(), Format::Brat | Format::Conll { .. }) {
         return Err(Error::invalid("--keep-columns", "this format has no place for them", "export as CSV or JSON"));
     }
     kept::check_names(&options.keep_columns, &[&table])?;
-    let kept = KeptColumns::new(&table, &options.keep_columns, options.format.own_names())?;
+    let kept = KeptColumns::new(&table, &options.keep_columns, options.format().own_names())?;
     let as_text = |out: &mut dyn Write, place| {
-        write(&table, options, &mut TextWriter::new(options.format, &kept.schema, out, place)?, context)
+        write(&table, options, &mut TextWriter::new(options.format(), &kept.schema, out, place)?, context)
     };
-    match (options.format, store::is_standard(output)) {
+    match (options.format(), store::is_standard(output)) {
         (Format::Brat, true) => Err(Error::invalid("--to brat", "it is a folder of files", "name one with -o")),
         (Format::Brat, false) => {
             write(&table, options, &mut BratFolder::create(output, options.overwrite, context)?, context)

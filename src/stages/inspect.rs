@@ -19,10 +19,20 @@ use crate::method::{parallel, sequence};
 use crate::ner::mention::{EntitySet, holds, make_set};
 use crate::ner::text::CharText;
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// Entity sets, or a corpus
+    #[arg(value_name = "TABLE")]
     pub input: Input,
-    pub against: Option<Input>,
+    /// Also count unknown pieces, and the best F1 that any model could reach: a folder, a Hugging Face name or `starter`
+    #[arg(long)]
     pub tokenizer: Option<String>,
+    /// Also count what this other split has too
+    #[arg(long, value_name = "OTHER")]
+    pub against: Option<Input>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 /// What the table shares with the `--against` table. Texts are compared without their white space.

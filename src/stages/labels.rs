@@ -4,11 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
+use crate::inference::model_files::STARTER;
 use crate::inference::model_files::{LABEL_SCORES, ModelFiles};
 use crate::method::spec::Structure;
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
+    #[arg(long, short, default_value = STARTER)]
     pub model: String,
+    /// Print JSON, with scores from 0 to 1
+    #[arg(long)]
+    pub json: bool,
 }
 
 /// An entry of `labels.json`.

@@ -9,9 +9,10 @@ use arrow::datatypes::{DataType, SchemaRef};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::progress::Tally;
-use crate::eval::attack::{Attack, Damage, Reading, Strength, Trial, harmless_prefix};
+use crate::eval::attack::{Attack, Damage, Strength, Trial, harmless_prefix};
 use crate::formats::corpus;
-use crate::inference::scheduler::{Annotation, Document, Extractor, Settings};
+use crate::inference::options::ModelOptions;
+use crate::inference::scheduler::{Annotation, Document, Extractor};
 use crate::io::storage::Input;
 use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::table::columns::{entity_lists, strings};
@@ -24,15 +25,23 @@ use crate::method::spec::Decoder;
 use crate::ner::mention::{EntitySet, Mention};
 use crate::ner::text::{CharText, Span};
 
-pub const DEFAULT_STRENGTH: Strength = Strength { reading: Reading::Text, words: 3, mentions: 4, seed: 0 };
 const BATCH_ROWS: usize = 512;
 
+#[derive(clap::Args)]
 pub struct Options {
-    pub gold: Input,
-    pub extractor: Settings,
+    /// Gold entity sets
+    #[arg(value_name = "TABLE")]
+    pub input: Input,
+    #[command(flatten)]
     pub strength: Strength,
-    /// For a row per attack and sentence.
+    /// Write each attacked sentence as a row of this table
+    #[arg(long, short, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// Print JSON, with scores from 0 to 1
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub model: ModelOptions,
 }
 
 struct Sentence {
@@ -165,10 +174,10 @@ pub struct Summary {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<Summary> {
-    let table = corpus::open(&options.gold, context)?;
+    let table = corpus::open(&options.input, context)?;
     let mut writer =
-        options.output.as_ref().map(|output| TrialWriter::create(output, &options.gold, context)).transpose()?;
-    let extractor = Extractor::load(&options.extractor, context)?;
+        options.output.as_ref().map(|output| TrialWriter::create(output, &options.input, context)).transpose()?;
+    let extractor = Extractor::load(&options.model, context)?;
     let is_immune = extractor.model.codec.spec.decoder() == Decoder::Parallel;
     let mut ids = SeenIds::default();
     let mut notes = Tally::default();
@@ -179,7 +188,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let documents = rows.flat_map(|row| {
         let row = row.and_then(|row| ids.require_new(&row.id, &table.path).map(|()| row));
         each_or_error(row.map(|mut row| {
-            if options.extractor.labels.is_some() {
+            if options.model.labels.is_some() {
                 row.entities.retain(|mention| extractor.labels.contains(&mention.label));
             }
             passes(&row, &extractor.labels, options.strength, is_immune, &mut notes)

@@ -10,6 +10,7 @@ use arrow::datatypes::Schema;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::base::progress::Tally;
+use crate::base::values;
 use crate::formats::documents::open_as_table;
 use crate::io::storage::{self, Input};
 use crate::io::syntax::options::TextOptions;
@@ -25,10 +26,11 @@ use crate::sql::{Engine, Rows};
 /// row.
 const MOST_GRID_ROWS: usize = 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Table,
     Csv,
+    #[value(name = "jsonl")]
     JsonLines,
 }
 
@@ -41,13 +43,31 @@ pub struct Destination {
     pub terminal_width: Option<u16>,
 }
 
+#[derive(clap::Args)]
 pub struct Options {
-    /// Each table's name in SQL, and its input.
+    /// DataFusion's SQL [default: a prompt, or the statements on standard input]
+    pub query: Option<String>,
+    /// Parquet, Arrow, CSV or JSON Lines: a file, folder, pattern, s3:// URL or -; may be repeated
+    #[arg(long = "table", short, value_name = "NAME=PATH", value_parser = named_table)]
     pub tables: Vec<(String, Input)>,
-    pub text: TextOptions,
-    pub memory_limit: Option<u64>,
-    /// The columns of a table of entity sets that its views have too.
+    /// [default: table, or what the output's name implies]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// A .parquet, .arrow, .csv or .jsonl file, a folder for Parquet parts, or - for Arrow
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<Output>,
+    /// Give the views of entity sets these columns of their table too
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub keep_columns: Vec<String>,
+    /// Past this, such as 2GB, sorts and groups spill to temporary files [default: none]
+    #[arg(long, value_name = "SIZE", value_parser = values::memory_size)]
+    pub memory_limit: Option<u64>,
+    #[command(flatten)]
+    pub text_files: TextOptions,
+}
+
+pub fn named_table(text: &str) -> Result<(String, Input), String> {
+    values::assignment(text).map(|(name, path)| (name, path.into()))
 }
 
 pub struct Session {
@@ -56,10 +76,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(Options { tables, text, memory_limit, keep_columns }: &Options, context: &Context) -> Result<Self> {
+    pub fn open(options: &Options, context: &Context) -> Result<Self> {
+        let Options { tables, text_files, memory_limit, keep_columns, .. } = options;
         let mut engine = Engine::parallel(*memory_limit, context.cancellation.clone())?;
         let mut notes = Tally::default();
-        let opened = tables.iter().map(|(_, input)| open_as_table(input, *text, &mut notes, context));
+        let opened = tables.iter().map(|(_, input)| open_as_table(input, *text_files, &mut notes, context));
         let opened = opened.collect::<Result<Vec<_>>>()?;
         kept::check_names(keep_columns, &Vec::from_iter(opened.iter().filter(|table| is_entity_sets(table))))?;
         for ((name, _), table) in tables.iter().zip(&opened) {

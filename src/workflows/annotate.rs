@@ -4,33 +4,23 @@ use std::path::Path;
 
 use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::formats::documents::ReadOptions;
-use crate::inference::scheduler::Settings;
-use crate::io::storage::Input;
+use crate::inference::options::ModelOptions;
 use crate::io::table::output::Output;
 use crate::stages::extract;
-use crate::stages::extract::job::{Share, Summary};
+use crate::stages::extract::job::Summary;
 
-/// `output` is a single file.
+/// `reading` has the inputs and how to read them. `output` is a single file.
 pub fn annotate(
-    inputs: Vec<Input>,
-    reading: ReadOptions,
-    extractor: Settings,
+    mut reading: extract::Options,
+    model: ModelOptions,
     output: &Path,
     context: &Context,
 ) -> Result<Summary> {
-    let options = extract::Options {
-        inputs,
-        texts: Vec::new(),
-        reading,
-        output: Some(Output::Path(output.to_owned())),
-        extractor,
-        to: None,
-        rules: extract::RuleOptions::default(),
-        share: Share::WHOLE,
-        strict: false,
-        overwrite: false,
-        append: false,
-    };
-    extract::run(&options, &mut |_| Ok(()), context)
+    reading.extractor.model_options = model;
+    reading.output = Some(Output::Path(output.to_owned()));
+    extract::run(&reading, &mut |_| Ok(()), context)
+}
+
+pub fn annotate_table(table: &Path, model: ModelOptions, output: &Path, context: &Context) -> Result<Summary> {
+    annotate(extract::Options { input: vec![table.into()], ..extract::Options::default() }, model, output, context)
 }

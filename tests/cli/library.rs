@@ -64,3 +64,15 @@ fn warnings_reach_the_caller_once() {
     assert!(warnings.len() == 1 && warnings[0].contains("table#2"), "{warnings:?}");
     assert!(extractor.take_warnings().is_empty());
 }
+
+#[test]
+fn a_strict_extractor_fails_at_a_text_with_an_error() {
+    let mut options = ExtractorOptions::default();
+    (options.no_model, options.patterns) = (true, vec!["email".into()]);
+    (options.strict, options.max_document_size) = (true, Some(5));
+    let extractor = Extractor::new(&options).unwrap();
+    assert!(extractor.extract_texts(&["Peru"]).is_ok());
+    assert!(extractor.extract_texts(&["Peru", "Germany"]).is_err_and(|error| error.to_string().starts_with("text 2:")));
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["Germany"]));
+    assert!(extractor.extract(&RecordBatch::try_from_iter([("text", texts)]).unwrap()).is_err());
+}

@@ -10,7 +10,6 @@ import pickle
 import time
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +17,6 @@ import ray
 
 from .. import _native
 from .._errors import Error
-from .._keywords import keywords_of, text_of
 from ._attempts import MOST_ATTEMPTS, AttemptsActor, fatal_part
 
 REPORT_SECONDS = 30
@@ -27,40 +25,27 @@ log = logging.getLogger("gner_pipe")
 
 @dataclass(frozen=True)
 class Job:
-    inputs: list[str]
+    arguments: list[str]
+    """The inputs and flags of `gner-pipe extract`."""
     output: str
-    options: dict[str, Any]
-    """Those of `gner_pipe.extract`."""
     rows_per_part: int
     actors: int | None
     cpus_per_actor: int
     gpus_per_actor: float
     address: str | None
 
-    def keywords(self) -> dict[str, object]:
-        """For the driver and for every actor."""
-        options = {**self.options, "output": self.output, "threads": self.cpus_per_actor}
-        options["device"] = options["device"] or ("cuda" if self.gpus_per_actor else "cpu")
-        # Workers have working folders of their own.
-        if options["model"] != "starter" and Path(options["model"]).is_dir():
-            options["model"] = Path(options["model"]).resolve()
-        if terms := options.get("terms"):
-            options["terms"] = [it if "://" in it else Path(text_of(it)).resolve() for it in terms]
-        return keywords_of(options)
-
 
 class PartActor:
-    def __init__(self, briefing: str, keywords: dict[str, object], attempts: Any = None) -> None:
+    def __init__(self, briefing: str, attempts: Any = None) -> None:
         self.briefing = briefing
         self.attempts = attempts
-        self.keywords = keywords
         self.worker: _native.Worker | None = None
 
     def outcome(self, assignment: str) -> str | Error:
         """A receipt. An error is returned too, since Ray would bury its message in tracebacks."""
         try:
             # Not in the constructor, where a failure would have Ray start new actors for ever.
-            self.worker = self.worker or _native.Worker(self.briefing, self.keywords)
+            self.worker = self.worker or _native.Worker(self.briefing)
             return self.worker.write(assignment)
         except Error as error:
             return error
@@ -114,7 +99,7 @@ def write_parts(job: Job, briefing: str, assignments: list[str]) -> list[str]:
     attempts = AttemptsActor.remote()
     written = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
         PartActor,
-        fn_constructor_args=(briefing, job.keywords(), attempts),
+        fn_constructor_args=(briefing, attempts),
         batch_format="pyarrow",
         batch_size=1,
         compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1),
@@ -138,7 +123,8 @@ def write_parts(job: Job, briefing: str, assignments: list[str]) -> list[str]:
 
 def run(job: Job) -> Counter[str]:
     """Returns the rows, mentions and errors of the parts that this run wrote."""
-    coordinator = _native.Coordinator(job.keywords() | {"inputs": list(map(text_of, job.inputs))})
+    arguments = [f"--output={job.output}", *job.arguments]
+    coordinator = _native.Coordinator(arguments, job.gpus_per_actor > 0, job.cpus_per_actor)
     if coordinator.would_replace:
         # A cluster that cannot be reached must not cost the earlier job.
         connect(job)

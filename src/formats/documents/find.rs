@@ -19,10 +19,13 @@ use crate::io::table::read::is_part;
 
 const TEXT_EXTENSIONS: [&str; 3] = ["txt", "text", "md"];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
-    /// Parquet or Arrow.
+    /// Parquet, or Arrow, which `arrow` names too.
+    #[value(name = "parquet", alias = "arrow")]
     Table,
+    #[value(name = "jsonl")]
     Json,
     Csv,
     Tsv,
@@ -31,8 +34,10 @@ pub enum Format {
     /// A document per line.
     Lines,
     /// The values of `--text`.
+    #[value(skip)]
     Given(Vec<String>),
     /// A file in a folder or pattern that is in no format above, and why. It gives one row, with that error.
+    #[value(skip)]
     Unreadable(String),
 }
 

@@ -30,6 +30,8 @@ mod w2ner;
 mod webanno;
 mod word_column;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use std::path::Path;
 
 use crate::base::context::Context;
@@ -90,26 +92,40 @@ pub fn has_reviews(file: &InputFile, context: &Context) -> bool {
     corpus.is_ok_and(|it| it.sample.iter().any(|record| keys.iter().any(|&key| record.object.contains_key(key))))
 }
 
-/// Options that override what would be detected from a file.
-#[derive(Default, Clone)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Settings {
-    /// One of `format_names`.
+    /// The format, if not the one detected
+    #[arg(long = "from", ignore_case = true, value_parser = PossibleValuesParser::new(format_names()).map(|it| it.to_lowercase()))]
     pub format: Option<String>,
+    /// The names of tags or labels that are numbers, in order from 0
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub tag_names: Vec<String>,
-    /// Column names, or for CoNLL column numbers from 1.
+    /// The columns of tags to read, by name, or in CoNLL by number from 1 [default: what the file shows]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub tag_columns: Vec<String>,
-    /// A column's name, or for CoNLL its number from 1.
+    /// The column of words, by name, or in CoNLL by number from 1 [default: what the file shows]
+    #[arg(long, value_name = "COLUMN")]
     pub word_column: Option<String>,
-    /// What the file writes in place of `O`.
+    /// The tag of the words outside mentions [default: O]
+    #[arg(long, value_name = "TAG")]
     pub outside_tag: Option<String>,
-    /// The key of a JSON record, or of Label Studio's `data`, that holds the text.
+    /// The key that holds the text, in a JSON record or in Label Studio's `data` [default: what the file shows]
+    #[arg(long, value_name = "KEY")]
     pub text_field: Option<String>,
+    /// What offsets count [default: what the file shows]
+    #[arg(long = "offsets")]
     pub unit: Option<Unit>,
+    /// Whether a span's end is its last position, or the one after [default: what the file shows]
+    #[arg(long = "end", value_name = "END")]
+    #[arg(value_parser = PossibleValuesParser::new(["exclusive", "inclusive"]).map(|end| end == "inclusive"))]
     pub inclusive_end: Option<bool>,
-    /// The WebAnno layer to read: `LAYER` or `LAYER:FEATURE`.
+    /// The WebAnno layer that holds the mentions
+    #[arg(long, value_name = "LAYER[:FEATURE]")]
     pub layer: Option<String>,
-    /// Keeps the tasks that nobody has reviewed, with a model's mentions if they have no others.
+    /// Keep the tasks that nobody has reviewed, with a model's predictions as their mentions
+    #[arg(long)]
     pub unreviewed: bool,
+    #[command(flatten)]
     pub text: TextOptions,
 }
 

@@ -13,7 +13,7 @@ use crate::ner::text::{CharText, Span};
 pub use evidence::{Evidence, Usual};
 use stated::Verdict;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Unit {
     CodePoints,
     Utf16,

@@ -1,8 +1,7 @@
-//! The public Rust API. Other crates rely on everything here, so it may only grow.
+//! The public Rust API.
 
 mod annotation;
 mod error;
-mod options;
 mod warnings;
 
 use std::sync::Arc;
@@ -11,21 +10,23 @@ use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 
 use crate::base::context::Context;
-use crate::formats::documents::Columns;
+use crate::base::error::Error as Failure;
+use crate::base::limits::{LARGEST_SIZE, size_text};
 pub use crate::inference::device::{Device, Precision};
+pub use crate::inference::options::ModelOptions;
 use crate::inference::scheduler::Document;
 use crate::io::storage::memory::Batches;
 use crate::method::sequence::decode::Prefix;
-use crate::stages::extract::{Annotator, InMemory, in_memory};
+pub use crate::stages::extract::ExtractorOptions;
+use crate::stages::extract::{Annotator, in_memory};
 pub use annotation::{Annotation, Entity, Span};
 pub use error::{Error, ErrorKind};
-pub use options::ExtractorOptions;
 use warnings::Warnings;
 
 /// A model, loaded once, that finds the mentions in texts. Threads may share it.
 pub struct Extractor {
-    engine: Annotator,
-    columns: Columns,
+    annotator: Annotator,
+    options: ExtractorOptions,
     context: Context,
     warnings: Arc<Warnings>,
 }
@@ -33,13 +34,23 @@ pub struct Extractor {
 impl Extractor {
     /// Loads the model, and ONNX Runtime if this process has not done so yet. With `no_model`, it needs neither.
     pub fn new(options: &ExtractorOptions) -> Result<Self, Error> {
-        let texts = options.text_column.iter().chain(&options.text_columns).cloned();
-        let columns = Columns::new(texts, options.id_column.clone(), None);
-        let settings = options.settings().map_err(Error)?;
+        if let Some(score) = options.min_score.filter(|score| !(0.0..1.0).contains(score)) {
+            return Err(Error(Failure::invalid(
+                "min_score",
+                format!("it is {score}"),
+                "give a number from 0 to below 1",
+            )));
+        }
         let warnings = Arc::new(Warnings::default());
-        let context = Context { progress: warnings.clone(), ..options.context().map_err(Error)? };
-        let engine = Annotator::load(&settings, &options.rules(), &context).map_err(Error)?;
-        Ok(Self { engine, columns, context, warnings })
+        let mut context = Context::new(warnings.clone()).or_offline(options.offline);
+        let bytes = options.max_document_size.unwrap_or(context.limits.document_bytes);
+        if !(1..=LARGEST_SIZE).contains(&bytes) {
+            let remedy = format!("give a size from 1 byte to {}", size_text(LARGEST_SIZE));
+            return Err(Error(Failure::invalid("max_document_size", format!("it is {bytes}"), remedy)));
+        }
+        context.limits.document_bytes = bytes;
+        let annotator = Annotator::load(options, &context).map_err(Error)?;
+        Ok(Self { annotator, options: options.clone(), context, warnings })
     }
 
     /// The warnings that the command would have printed, from loading and extracting, since this was last called. Only
@@ -50,7 +61,7 @@ impl Extractor {
 
     /// The labels that its mentions may have, sorted.
     pub fn labels(&self) -> &[String] {
-        &self.engine.labels
+        &self.annotator.labels
     }
 
     /// An annotation for each text, in order. Many texts at once are far faster than one by one.
@@ -61,21 +72,27 @@ impl Extractor {
             let document = Document { text: text.to_owned(), sentences: None, bytes: 0, prefix: Prefix::None };
             Ok(vec![((text, refusal), document)])
         });
-        let mut annotations = Vec::with_capacity(texts.len());
+        let mut annotations: Vec<Annotation> = Vec::with_capacity(texts.len());
         let sink = |finished: Option<_>| {
             annotations.extend(finished.map(|((text, refusal), found)| Annotation::new(text, found, refusal)));
             Ok(())
         };
-        self.engine.run_groups(documents, sink, &self.context).map_err(Error)?;
-        Ok(annotations)
+        self.annotator.run_groups(documents, sink, &self.context).map_err(Error)?;
+        let failed = (1..).zip(&annotations).find_map(|(number, it)| Some((number, it.error.as_ref()?)));
+        match failed.filter(|_| self.options.strict) {
+            Some((number, error)) => {
+                Err(Error(Failure::invalid(format!("text {number}"), error, "or turn `strict` off")))
+            }
+            None => Ok(annotations),
+        }
     }
 
     /// The entity sets that `gner-pipe extract` writes for these rows, with their other columns
     /// passed through. A row with no id gets `table#N`, where N counts from 1 in this batch.
     pub fn extract(&self, documents: &RecordBatch) -> Result<RecordBatch, Error> {
         let table = Batches { schema: documents.schema(), batches: [documents.clone()].into() };
-        let how = InMemory { columns: self.columns.clone(), strict: false, rows_before: 0 };
-        let Batches { schema, batches } = in_memory(&self.engine, table, &how, &self.context).map_err(Error)?;
+        let Batches { schema, batches } =
+            in_memory(&self.annotator, table, &self.options, 0, &self.context).map_err(Error)?;
         concat_batches(&schema, batches.iter()).map_err(|error| Error(error.into()))
     }
 }

@@ -1,69 +1,69 @@
 //! Runs the command that was typed, or each command of a pipeline file.
 
-use clap::CommandFactory;
+use clap::{Arg, CommandFactory, ValueHint};
 use clap_complete::Shell;
 use console::style;
 
-use super::corpora::Inspect;
-use super::extraction::{Labels, Robustness};
 use super::flags::{Cli, Command, Run};
 use super::pipeline::parse;
-use super::predictions::{Compare, Evaluate};
-use super::training::Train;
 use crate::base::error::Result;
-use crate::front::commands::{Commands, Layout};
+use crate::base::values::holds;
+use crate::front::commands::Commands;
+use crate::io::storage::Input;
+use crate::io::table::output::Output;
 use crate::stages::pipeline;
-
-fn layout(json: bool) -> Layout {
-    if json { Layout::Json } else { Layout::Tables }
-}
 
 /// The command's own limits, `--offline` and `--unfinished` apply to it alone.
 pub fn execute(cli: Cli, outer: &Commands) -> Result<()> {
     let mut commands = outer.clone();
-    commands.context.limits = cli.limits.over(outer.context.limits);
-    commands.context.offline |= cli.offline;
-    commands.context.unfinished |= cli.unfinished;
+    cli.everywhere.apply(&mut commands.context);
     match cli.command {
-        Command::Convert(flags) => commands.convert(&flags.options()),
-        Command::Inspect(flags @ Inspect { json, .. }) => commands.inspect(&flags.options(), layout(json)),
-        Command::Export(flags) => commands.export(&flags.options()),
-        Command::Augment(flags) => commands.augment(&flags.options()),
-        Command::Tokenize(flags) => commands.tokenize(&flags.options()),
-        Command::Train(flags @ Train { json, .. }) => commands.train(&flags.options(), layout(json)),
-        Command::Pick(flags) => commands.pick(&flags.options()),
-        Command::Extract(flags) => commands.extract(&flags.options()),
-        Command::Labels(flags @ Labels { json, .. }) => commands.labels(&flags.options(), layout(json)),
-        Command::Robustness(flags @ Robustness { json, .. }) => commands.robustness(&flags.options(), layout(json)),
-        Command::Evaluate(flags @ Evaluate { seed, json, .. }) => {
-            commands.evaluate(&flags.options(), seed, layout(json))
-        }
-        Command::Compare(flags @ Compare { seed, json, .. }) => commands.compare(&flags.options(), seed, layout(json)),
-        Command::Report(flags) => commands.report(&flags.options()),
-        Command::Sql(mut flags) => {
-            let query = flags.query.take();
-            let destination = flags.destination();
-            commands.sql(&flags.options(), query.as_deref(), destination)
-        }
-        Command::Redact(flags) => commands.redact(&flags.options()),
+        Command::Convert(options) => commands.convert(&options),
+        Command::Inspect(options) => commands.inspect(&options),
+        Command::Export(options) => commands.export(&options),
+        Command::Augment(options) => commands.augment(&options),
+        Command::Tokenize(options) => commands.tokenize(&options),
+        Command::Train(options) => commands.train(&options),
+        Command::Pick(options) => commands.pick(&options),
+        Command::Extract(options) => commands.extract(&options),
+        Command::Labels(options) => commands.labels(&options),
+        Command::Robustness(options) => commands.robustness(&options),
+        Command::Evaluate(options) => commands.evaluate(&options),
+        Command::Compare(options) => commands.compare(&options),
+        Command::Report(options) => commands.report(&options),
+        Command::Sql(options) => commands.sql(&options),
+        Command::Redact(options) => commands.redact(&options),
         Command::Run(flags) => run_pipeline(&commands, &flags),
         Command::Doctor => commands.doctor(),
         Command::InstallCuda => commands.install_cuda(),
-        Command::CheckGpu(flags) => commands.check_gpu(&flags.options()),
+        Command::CheckGpu(options) => commands.check_gpu(&options),
         Command::Init { folder } => commands.init(&folder),
         Command::Completions { shell } => commands.terminal.print(&completions(shell)),
+    }
+}
+
+fn with_path_hint(argument: Arg) -> Arg {
+    if holds::<Input>(&argument) || holds::<Output>(&argument) {
+        argument.value_hint(ValueHint::AnyPath)
+    } else {
+        argument
     }
 }
 
 fn completions(shell: Shell) -> String {
     // clap_complete would panic if it wrote straight to a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "gner-pipe", &mut script);
+    clap_complete::generate(
+        shell,
+        &mut Cli::command().mut_subcommands(|it| it.mut_args(with_path_hint)),
+        "gner-pipe",
+        &mut script,
+    );
     // Its script for bash spells the hyphen of our name in two ways, and then matches no command.
     String::from_utf8_lossy(&script).replace("gner__subcmd__pipe", "gner__pipe")
 }
 
-pub fn run_pipeline(commands: &Commands, run: &Run) -> Result<()> {
+fn run_pipeline(commands: &Commands, run: &Run) -> Result<()> {
     let Commands { terminal, context } = commands;
     let stages = pipeline::read(&run.pipeline, &run.set, context)?;
     // A mistake in the last stage is found before the first one runs.

@@ -1,13 +1,8 @@
 //! The command line.
 
-mod corpora;
 pub(super) mod execute;
-mod extraction;
 pub(super) mod flags;
 pub(super) mod pipeline;
-mod predictions;
-mod text;
-mod training;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -49,7 +44,7 @@ pub fn exit_status(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return usage.exit_code() as u8;
         }
     };
-    let mut commands = Commands::new(Terminal::new(cli.quiet));
+    let mut commands = Commands::new(Terminal::new(cli.everywhere.quiet));
     commands.context.cancellation = CTRL_C.clone();
     let terminal = &commands.terminal;
     let outcome = terminal.watch(|| execute::execute(cli, &commands));

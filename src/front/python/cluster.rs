@@ -1,21 +1,22 @@
 //! The two ends of a job on a cluster. Their messages are JSON, which the Ray job carries between them.
 
-use std::num::NonZeroU64;
+use std::ffi::OsString;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use clap::{CommandFactory, Parser};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::keywords::Keywords;
-use super::options;
+use super::keywords::parse_arguments;
 use super::stages::refuse_after_fork;
 use super::supervise::supervised;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::io::table::output::Output;
-use crate::stages::extract::Annotator;
+use crate::front::cli::flags::Everywhere;
+use crate::inference::device::Device;
+use crate::stages::extract::Options;
 use crate::stages::extract::cluster::{self, Assignment};
 use crate::stages::extract::job::Summary;
 
@@ -41,27 +42,37 @@ fn locked<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Each step has a context of its own, with the limits in the job's keywords.
-fn step<T: Send>(keywords: &Bound<PyDict>, work: impl FnOnce(&Context) -> Result<T> + Send) -> PyResult<T> {
-    let given = Keywords { command: "extract", given: keywords };
-    supervised(&given, |commands| work(&commands.context)).map(|(result, _)| result)
+/// Each step has a context of its own.
+fn step<T: Send>(py: Python, flags: &Everywhere, work: impl FnOnce(&Context) -> Result<T> + Send) -> PyResult<T> {
+    supervised(py, flags, |commands| work(&commands.context)).map(|(result, _)| result)
+}
+
+#[derive(Parser)]
+struct JobFlags {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    everywhere: Everywhere,
 }
 
 #[pyclass(frozen, module = "gner_pipe._native")]
 pub struct Coordinator {
     coordinator: Mutex<cluster::Coordinator>,
-    keywords: Py<PyDict>,
+    everywhere: Everywhere,
 }
 
 #[pymethods]
 impl Coordinator {
+    /// `arguments` are those of `extract`. The others describe an actor.
     #[new]
-    fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
+    fn new(py: Python, arguments: Vec<OsString>, has_gpu: bool, threads: NonZeroUsize) -> PyResult<Self> {
         refuse_after_fork()?;
-        let given = Keywords { command: "extract", given: keywords };
-        let options = options::extract(&given, Output::Path(given.required_path("output")?))?;
-        let coordinator = step(keywords, |context| cluster::Coordinator::new(options, context))?;
-        Ok(Self { coordinator: coordinator.into(), keywords: keywords.clone().unbind() })
+        let JobFlags { mut options, everywhere } = parse_arguments(JobFlags::command(), arguments)?;
+        if options.extractor.device == Device::Auto {
+            options.extractor.device = if has_gpu { Device::Cuda } else { Device::Cpu };
+        }
+        let coordinator = step(py, &everywhere, |context| cluster::Coordinator::new(options, threads, context))?;
+        Ok(Self { coordinator: coordinator.into(), everywhere })
     }
 
     #[getter]
@@ -71,7 +82,7 @@ impl Coordinator {
 
     /// The briefing for every worker and the assignments, or `None` if the job is finished.
     fn begin_round(&self, py: Python, most_rows: NonZeroU64) -> PyResult<Option<(String, Vec<String>)>> {
-        step(self.keywords.bind(py), |context| {
+        step(py, &self.everywhere, |context| {
             let Some((briefing, assignments)) = locked(&self.coordinator).begin_round(most_rows.get(), context)? else {
                 return Ok(None);
             };
@@ -81,7 +92,7 @@ impl Coordinator {
     }
 
     fn finish_round(&self, py: Python, receipts: Vec<String>) -> PyResult<()> {
-        step(self.keywords.bind(py), |context| {
+        step(py, &self.everywhere, |context| {
             let done = receipts.iter().map(|text| decode(text).map(|Receipt { share, summary }| (share, summary)));
             locked(&self.coordinator).finish_round(&done.collect::<Result<Vec<_>>>()?, context)
         })
@@ -89,31 +100,21 @@ impl Coordinator {
 }
 
 #[pyclass(frozen, module = "gner_pipe._native")]
-pub struct Worker {
-    worker: Mutex<cluster::Worker>,
-    annotator: Annotator,
-    keywords: Py<PyDict>,
-}
+pub struct Worker(Mutex<cluster::Worker>);
 
 #[pymethods]
 impl Worker {
     #[new]
-    fn new(briefing: &str, keywords: &Bound<PyDict>) -> PyResult<Self> {
-        let given = Keywords { command: "extract", given: keywords };
-        let (settings, rules) = (options::extractor(&given)?, options::rules(&given)?);
-        let (worker, annotator) = step(keywords, |context| {
-            let annotator = Annotator::load(&settings, &rules, context)?;
-            let worker = cluster::Worker::new(decode(briefing)?, &annotator, context)?;
-            Ok((worker, annotator))
-        })?;
-        Ok(Self { worker: worker.into(), annotator, keywords: keywords.clone().unbind() })
+    fn new(py: Python, briefing: &str) -> PyResult<Self> {
+        let worker = step(py, &Everywhere::default(), |context| cluster::Worker::new(decode(briefing)?, context))?;
+        Ok(Self(worker.into()))
     }
 
     /// Returns the receipt that `finish_round` needs.
     fn write(&self, py: Python, assignment: &str) -> PyResult<String> {
-        step(self.keywords.bind(py), |context| {
+        step(py, &Everywhere::default(), |context| {
             let assignment: Assignment = decode(assignment)?;
-            let summary = locked(&self.worker).write(&assignment, &self.annotator, context)?;
+            let summary = locked(&self.0).write(&assignment, context)?;
             encode(&Receipt { share: assignment.share, summary })
         })
     }

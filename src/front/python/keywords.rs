@@ -1,159 +1,158 @@
-//! Reads the keyword arguments of a Python call, as `python/gner_pipe/_keywords.py` prepares them.
+//! Reads a Python call's keywords with the command line's parser, so that the two have the same options and errors.
 
-use std::ffi::{OsStr, OsString};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, OnceLock};
 
-use clap::builder::{EnumValueParser, StringValueParser, TypedValueParser};
-use clap::{Command, CommandFactory, ValueEnum};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::{Arg, ArgAction, Command, FromArgMatches};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::errors::InputError;
 use super::tables;
-use crate::front::cli::flags::Cli;
+use crate::base::values::holds;
 use crate::front::cli::pipeline::complaint;
+use crate::io::storage::memory::Batches;
 use crate::io::storage::{Input, InputFile};
+use crate::io::table::output::Output;
 
-/// Only for the wording of errors, which name a value's flag as the command line's do.
-static COMMAND_LINE: LazyLock<Command> = LazyLock::new(|| {
-    let mut command = Cli::command();
-    command.build();
-    command
-});
+/// No path starts with this, so on a command line it can stand for a table in memory.
+const IN_MEMORY: &str = "\0";
 
-/// A path, or a table in memory with its name.
+/// An item of a keyword's list, as `python/gner_pipe/_keywords.py` prepares it.
 #[derive(FromPyObject)]
-pub enum Table<'py> {
-    Path(OsString),
-    Memory(String, Bound<'py, PyAny>),
+enum Item<'py> {
+    Text(OsString),
+    /// A table in memory, with its name.
+    Table(String, Bound<'py, PyAny>),
 }
 
-impl Table<'_> {
-    pub fn into_input(self) -> PyResult<Input> {
-        Ok(match self {
-            Self::Path(path) => path.into(),
-            Self::Memory(name, table) => Input::Memory(InputFile::in_memory(&name, tables::import(&table)?)),
-        })
+/// What Python needs to know of an option.
+#[derive(IntoPyObject)]
+pub struct Keyword {
+    name: String,
+    kind: &'static str,
+    help: String,
+    heading: String,
+    separator: Option<char>,
+}
+
+fn keyword_name(argument: &Arg) -> String {
+    match argument.get_long().unwrap_or(argument.get_id().as_str()) {
+        // Both are reserved words in Python.
+        "from" => "format".to_owned(),
+        "with" => "with_".to_owned(),
+        name => name.replace('-', "_"),
     }
 }
 
-/// An option that was left at its default is absent.
-pub struct Keywords<'py> {
-    pub command: &'py str,
-    pub given: &'py Bound<'py, PyDict>,
-}
-
-pub fn required<T>(name: &str, value: Option<T>) -> PyResult<T> {
-    value.ok_or_else(|| InputError::new_err(format!("{name}: it is None; give it a value")))
-}
-
-impl<'py> Keywords<'py> {
-    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
-        self.given.get_item(name)?.map(|value| value.extract().map_err(Into::into)).transpose()
-    }
-
-    pub fn switch(&self, name: &str) -> PyResult<bool> {
-        match self.one(name)? {
-            None => Ok(false),
-            Some(value) if value == "True" => Ok(true),
-            Some(value) => Err(InputError::new_err(format!("{name}: it is {}; give True or False", value.display()))),
+pub fn described(command: &Command) -> Vec<Keyword> {
+    let keyword = |argument: &Arg| {
+        let kind = match argument.get_action() {
+            ArgAction::SetTrue => "switch",
+            ArgAction::Append if holds::<Input>(argument) => "tables",
+            _ if holds::<Input>(argument) => "table",
+            _ => "value",
+        };
+        let mut help = argument.get_help().map(ToString::to_string).unwrap_or_default();
+        let choices = Vec::from_iter(argument.get_possible_values().iter().map(|it| it.get_name().to_owned()));
+        if !choices.is_empty() {
+            help += &format!(" [one of: {}]", choices.join(", "));
         }
-    }
-
-    fn all(&self, name: &str) -> PyResult<Vec<OsString>> {
-        Ok(self.get(name)?.unwrap_or_default())
-    }
-
-    fn one(&self, name: &str) -> PyResult<Option<OsString>> {
-        let mut values = self.all(name)?;
-        if values.len() > 1 {
-            return Err(InputError::new_err(format!("{name}: it has {} values; give one", values.len())));
+        let defaults = Vec::from_iter(argument.get_default_values().iter().map(|it| it.to_string_lossy()));
+        if !defaults.is_empty() {
+            help += &format!(" [default: {}]", defaults.join(","));
         }
-        Ok(values.pop())
-    }
+        let heading = argument.get_help_heading().unwrap_or_default().to_owned();
+        Keyword { name: keyword_name(argument), kind, help, heading, separator: argument.get_value_delimiter() }
+    };
+    command.get_arguments().filter(|argument| !argument.is_hide_set()).map(keyword).collect()
+}
 
-    fn check<P: TypedValueParser>(&self, name: &str, value: &OsStr, parser: &P) -> PyResult<P::Value> {
-        // `from` is a reserved word in Python.
-        let long = if name == "format" { "from".to_owned() } else { name.replace('_', "-") };
-        let command = COMMAND_LINE.find_subcommand(self.command).unwrap_or(&COMMAND_LINE);
-        let flag = command.get_arguments().find(|flag| flag.get_long() == Some(&long));
-        parser.parse_ref(command, flag, value).map_err(|error| InputError::new_err(complaint(&error)))
-    }
+pub fn parse_arguments<T: FromArgMatches>(command: Command, arguments: Vec<OsString>) -> PyResult<T> {
+    let options = command.no_binary_name(true).try_get_matches_from(arguments).and_then(|it| T::from_arg_matches(&it));
+    options.map_err(|error| InputError::new_err(complaint(&error)))
+}
 
-    pub fn value<P: TypedValueParser>(&self, name: &str, parser: P) -> PyResult<Option<P::Value>> {
-        self.one(name)?.map(|value| self.check(name, &value, &parser)).transpose()
-    }
+/// A call's keywords as a command line.
+#[derive(Default)]
+pub struct Call {
+    flags: Vec<OsString>,
+    positional: Vec<OsString>,
+    /// By the text that stands for each on the command line.
+    tables: HashMap<OsString, InputFile>,
+    /// The term list, if it is in memory. The public options have only paths for it.
+    pub terms: Option<InputFile>,
+    /// Filled with the stage's table, if the call names no output for it.
+    pub result: Arc<OnceLock<Batches>>,
+}
 
-    /// For a flag that may be repeated, whose values may hold commas.
-    pub fn repeated<P: TypedValueParser>(&self, name: &str, parser: P) -> PyResult<Vec<P::Value>> {
-        self.all(name)?.iter().map(|value| self.check(name, value, &parser)).collect()
-    }
-
-    /// From a list, or from a string with commas.
-    pub fn values<P: TypedValueParser>(&self, name: &str, parser: P) -> PyResult<Option<Vec<P::Value>>> {
-        let mut values = Vec::new();
-        for given in self.all(name)? {
-            for item in self.check(name, &given, &StringValueParser::new())?.split(',') {
-                values.push(self.check(name, item.as_ref(), &parser)?);
+impl Call {
+    pub fn new(command: &Command, keywords: &Bound<PyDict>) -> PyResult<Self> {
+        let mut call = Self::default();
+        for argument in command.get_arguments() {
+            let name = keyword_name(argument);
+            match keywords.get_item(&name)? {
+                Some(items) => items.extract::<Vec<Item>>()?.into_iter().try_for_each(|it| call.add(argument, it))?,
+                None if name == "json" => call.flags.push("--json".into()),
+                None if holds::<Output>(argument) => call.add(argument, Item::Text(IN_MEMORY.into()))?,
+                None => {}
             }
         }
-        Ok(Some(values).filter(|values| !values.is_empty()))
+        Ok(call)
     }
 
-    pub fn choice<T: ValueEnum + Send + Sync + 'static>(&self, name: &str) -> PyResult<Option<T>> {
-        self.value(name, EnumValueParser::new())
-    }
-
-    pub fn text(&self, name: &str) -> PyResult<Option<String>> {
-        self.value(name, StringValueParser::new())
-    }
-
-    pub fn texts(&self, name: &str) -> PyResult<Option<Vec<String>>> {
-        self.values(name, StringValueParser::new())
-    }
-
-    fn checked_path(name: &str, path: OsString) -> PyResult<PathBuf> {
-        if path.is_empty() {
-            return Err(InputError::new_err(format!("{name}: the path is empty; name a file or a folder")));
+    fn add(&mut self, argument: &Arg, item: Item) -> PyResult<()> {
+        let value = match item {
+            Item::Text(text) => text,
+            Item::Table(name, table) => {
+                let table = InputFile::in_memory(&name, tables::import(&table)?);
+                if argument.get_id() == "terms" {
+                    self.terms = Some(table);
+                    return Ok(());
+                }
+                let stand_in = format!("{IN_MEMORY}{}", self.tables.len());
+                self.tables.insert(stand_in.clone().into(), table);
+                if holds::<Input>(argument) { stand_in } else { format!("{name}={stand_in}") }.into()
+            }
+        };
+        match argument.get_long() {
+            None => self.positional.push(value),
+            Some(long) if matches!(argument.get_action(), ArgAction::SetTrue) => {
+                self.flags.push(format!("--{long}").into())
+            }
+            Some(long) => self.flags.push([format!("--{long}=").into(), value].into_iter().collect()),
         }
-        Ok(path.into())
+        Ok(())
     }
 
-    pub fn path(&self, name: &str) -> PyResult<Option<PathBuf>> {
-        self.one(name)?.map(|path| Self::checked_path(name, path)).transpose()
+    /// Makes `command` take this call's tables in memory, and each item of a list whole, commas and all.
+    pub fn adapt(&self, command: Command) -> Command {
+        let tables = Arc::new(self.tables.clone());
+        let input = move |path: PathBuf| tables.get(path.as_os_str()).cloned().map_or(Input::Path(path), Input::Memory);
+        command.mut_args(|argument| {
+            let (input, result) = (input.clone(), self.result.clone());
+            let argument = argument.value_delimiter(None);
+            if holds::<Input>(&argument) {
+                argument.value_parser(PathBufValueParser::new().map(input))
+            } else if holds::<(String, Input)>(&argument) {
+                let named = move |(name, table): (String, Input)| (name, input(table.place().to_owned()));
+                argument.value_parser(crate::stages::sql::named_table.map(named))
+            } else if holds::<Output>(&argument) {
+                let output = move |path: PathBuf| match path.as_os_str() == IN_MEMORY {
+                    true => Output::Memory(result.clone()),
+                    false => Output::Path(path),
+                };
+                argument.value_parser(PathBufValueParser::new().map(output))
+            } else {
+                argument
+            }
+        })
     }
 
-    pub fn paths(&self, name: &str) -> PyResult<Vec<PathBuf>> {
-        self.all(name)?.into_iter().map(|path| Self::checked_path(name, path)).collect()
-    }
-
-    pub fn required_path(&self, name: &str) -> PyResult<PathBuf> {
-        required(name, self.path(name)?)
-    }
-
-    fn input(name: &str, table: Table) -> PyResult<Input> {
-        match table {
-            Table::Path(path) => Self::checked_path(name, path).map(Input::Path),
-            in_memory => in_memory.into_input(),
-        }
-    }
-
-    pub fn table(&self, name: &str) -> PyResult<Option<Input>> {
-        self.get(name)?.map(|table| Self::input(name, table)).transpose()
-    }
-
-    pub fn required_table(&self, name: &str) -> PyResult<Input> {
-        required(name, self.table(name)?)
-    }
-
-    pub fn tables(&self, name: &str) -> PyResult<Vec<Input>> {
-        let tables: Vec<Table> = self.get(name)?.unwrap_or_default();
-        tables.into_iter().map(|table| Self::input(name, table)).collect()
-    }
-
-    pub fn required_tables(&self, name: &str) -> PyResult<Vec<Input>> {
-        let empty = || InputError::new_err(format!("{name}: the list is empty; give a path or a table"));
-        Some(self.tables(name)?).filter(|tables| !tables.is_empty()).ok_or_else(empty)
+    pub fn arguments(&self) -> Vec<OsString> {
+        [&self.flags[..], &["--".into()], &self.positional].concat()
     }
 }

@@ -4,7 +4,6 @@ mod cluster;
 mod errors;
 mod extractor;
 mod keywords;
-mod options;
 mod stages;
 mod supervise;
 mod tables;
@@ -14,12 +13,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use super::cli;
-use crate::base::limits::Limits;
 use crate::io::python_environment::{HOST, Host};
-use keywords::Keywords;
 
 // As in the binary.
 #[global_allocator]
@@ -31,12 +27,6 @@ fn main(py: Python, arguments: Vec<OsString>) -> u8 {
     let status = py.detach(|| cli::exit_status(arguments));
     let _ = std::io::stdout().flush();
     status
-}
-
-#[pyfunction]
-fn set_limits(keywords: &Bound<PyDict>) -> PyResult<()> {
-    let given = Keywords { command: "extract", given: keywords };
-    options::limits(&given, Limits::DEFAULT).map(supervise::set_default_limits)
 }
 
 fn package_folder(package: &str) -> Option<PathBuf> {
@@ -57,5 +47,5 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<cluster::Worker>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(stages::run, module)?)?;
-    module.add_function(wrap_pyfunction!(set_limits, module)?)
+    module.add_function(wrap_pyfunction!(stages::keywords, module)?)
 }

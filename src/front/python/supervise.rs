@@ -2,30 +2,20 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
 use super::errors::exception;
-use super::keywords::Keywords;
-use super::options;
 use crate::base::error::Result;
-use crate::base::limits::Limits;
+use crate::front::cli::flags::Everywhere;
 use crate::front::commands::Commands;
 use crate::front::display::terminal::{Message, Terminal};
 
 const TICK: Duration = Duration::from_millis(50);
 /// As much as a main thread has, since query planning recurses deeply.
 const STACK_BYTES: usize = 8 << 20;
-
-/// What `set_limits` last set. A call copies it when it starts.
-static DEFAULT_LIMITS: Mutex<Limits> = Mutex::new(Limits::DEFAULT);
-
-pub fn set_default_limits(limits: Limits) {
-    *DEFAULT_LIMITS.lock().unwrap_or_else(PoisonError::into_inner) = limits;
-}
 
 fn log(level: &str, text: String) -> PyResult<()> {
     Python::attach(|py| {
@@ -56,14 +46,13 @@ fn attend(messages: &Receiver<Message>) -> PyResult<Vec<u8>> {
 /// Returns the work's result and what it printed. The GIL is free until the work has ended.
 /// Ctrl-C stops this call alone, and leaves no partial output.
 pub fn supervised<T: Send>(
-    given: &Keywords,
+    py: Python,
+    everywhere: &Everywhere,
     work: impl FnOnce(&Commands) -> Result<T> + Send,
 ) -> PyResult<(T, Vec<u8>)> {
     let (sender, messages) = mpsc::channel();
     let mut commands = Commands::new(Terminal::for_host(sender.clone()));
-    let default_limits = *DEFAULT_LIMITS.lock().unwrap_or_else(PoisonError::into_inner);
-    commands.context.limits = options::limits(given, default_limits)?;
-    commands.context.offline |= given.switch("offline")?;
+    everywhere.apply(&mut commands.context);
     let cancellation = commands.context.cancellation.clone();
 
     let run = move || {
@@ -72,7 +61,7 @@ pub fn supervised<T: Send>(
         let _ = sender.send(Message::Finished);
         outcome
     };
-    given.given.py().detach(move || {
+    py.detach(move || {
         thread::scope(|scope| {
             let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run)?;
             let printed = attend(&messages);

@@ -13,11 +13,11 @@ mod run;
 mod self_check;
 mod window;
 
-use super::device::{Device, Precision};
 use super::heads::Head;
 use super::heads::parallel::runner::ParallelRunner;
 use super::heads::sequence::SequenceRunner;
 use super::model::Model;
+use super::options::ModelOptions;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::thread_pool;
@@ -29,24 +29,6 @@ use run::Run;
 
 /// For benchmarks, whose texts may repeat more than real ones do.
 const NO_REUSE_VARIABLE: &str = "GNER_PIPE_NO_REUSE";
-
-#[derive(Clone)]
-pub struct Settings {
-    pub model: String,
-    pub device: Device,
-    /// Which of several, with `Device::Cuda`.
-    pub gpu_number: u32,
-    pub precision: Precision,
-    /// Overrides the model's threshold.
-    pub min_score: Option<f64>,
-    /// The items of `--labels`, as `Codec::choose_labels` takes them.
-    pub labels: Option<Vec<String>>,
-    /// Asks for the mentions inside others too.
-    pub nested: bool,
-    /// `None` for all cores.
-    pub threads: Option<usize>,
-    pub batch_pieces: Option<usize>,
-}
 
 pub struct Extractor {
     pub model: Model,
@@ -61,24 +43,24 @@ pub struct Extractor {
 }
 
 impl Extractor {
-    pub fn load(settings: &Settings, context: &Context) -> Result<Self> {
-        let &Settings { device, gpu_number, precision, min_score, threads, batch_pieces, .. } = settings;
-        let pool = thread_pool(threads)?;
+    pub fn load(options: &ModelOptions, context: &Context) -> Result<Self> {
+        let &ModelOptions { device, precision, min_score, threads, batch_tokens, .. } = options;
+        let pool = thread_pool(threads.map(usize::from))?;
         let threads = pool.current_num_threads();
-        let mut model = pool.install(|| Model::load(&settings.model, device, gpu_number, precision, context))?;
+        let mut model = pool.install(|| Model::load(options.model_name(), device, precision, context))?;
         context.progress.note(&format!("running on {}", model.placement));
         model.codec.spec.min_score = min_score.unwrap_or(model.codec.spec.min_score);
-        if settings.nested {
+        if options.nested {
             model.codec.allow_nesting().map_err(|fault| fault.at("--nested"))?;
         }
-        let labels = match &settings.labels {
+        let labels = match &options.labels {
             Some(items) => model.codec.choose_labels(items).map_err(|fault| fault.at("--labels"))?,
             None => model.codec.labels.clone(),
         };
         if let Some(reference) = model.reference.take() {
             self_check::run(&model, &reference)?;
         }
-        let batch_pieces = batch_pieces.unwrap_or(model.batch_pieces);
+        let batch_pieces = batch_tokens.map_or(model.batch_pieces, usize::from);
         let reuses_windows = std::env::var_os(NO_REUSE_VARIABLE).is_none_or(|value| value != "1");
         Ok(Self { model, labels, threads, batch_pieces, reuses_windows, pace: None })
     }

@@ -4,6 +4,7 @@ use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use clap::builder::{MapValueParser, PathBufValueParser, TypedValueParser, ValueParserFactory};
 use serde::{Deserialize, Serialize};
 
 use super::blob::Blob;
@@ -20,6 +21,14 @@ pub enum Input {
     /// A table in the memory of a host program, such as Python.
     #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only Python gives stages such tables"))]
     Memory(InputFile),
+}
+
+impl ValueParserFactory for Input {
+    type Parser = MapValueParser<PathBufValueParser, fn(PathBuf) -> Self>;
+
+    fn value_parser() -> Self::Parser {
+        PathBufValueParser::new().map(Self::Path)
+    }
 }
 
 impl Input {

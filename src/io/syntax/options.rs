@@ -3,13 +3,26 @@
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, clap::Args)]
+#[serde(rename_all = "kebab-case")]
 pub struct TextOptions {
+    /// The encoding of text files, such as windows-1251 [default: detected]
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| Charset::try_from(name.to_owned()))]
     pub encoding: Option<Charset>,
-    /// The field separator of CSV, TSV and CoNLL files.
+    /// The character between fields, or `tab` [default: detected]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
     pub delimiter: Option<u8>,
-    /// Whether quotes in CSV and TSV are ordinary text.
+    /// Read quotes in CSV and TSV as ordinary text [default: detected]
+    #[arg(long)]
     pub no_quoting: bool,
+}
+
+fn delimiter(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give `tab`, or one ASCII character that is no quote or line break".into()),
+    }
 }
 
 /// A character encoding, serialised as its name.

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use clap::builder::{MapValueParser, PathBufValueParser, TypedValueParser, ValueParserFactory};
 
 use super::write::TableWriter;
 use crate::base::context::Context;
@@ -19,6 +20,14 @@ pub enum Output {
     /// Filled when the table is finished.
     #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only Python takes tables in memory"))]
     Memory(Arc<OnceLock<Batches>>),
+}
+
+impl ValueParserFactory for Output {
+    type Parser = MapValueParser<PathBufValueParser, fn(PathBuf) -> Self>;
+
+    fn value_parser() -> Self::Parser {
+        PathBufValueParser::new().map(Self::Path)
+    }
 }
 
 impl Output {

@@ -19,8 +19,7 @@ pub type Document = u64;
 /// Takes a row and its document.
 pub type Visit<'a> = &'a mut dyn FnMut(Document, &EntitySet);
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Replacement {
     /// [PER]
     #[default]

@@ -5,12 +5,13 @@ use std::ops::Range;
 use arrow::array::RecordBatch;
 
 use super::annotator::Annotator;
+use super::extractor_options::ExtractorOptions;
 use super::groups::groups;
 use super::job::Summary;
 use super::sink::{Destination, RowSink, output_schema};
 use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::formats::documents::{Columns, Documents};
+use crate::formats::documents::Documents;
 use crate::io::storage::InputFile;
 use crate::io::storage::memory::Batches;
 use crate::io::table::part::Part;
@@ -38,22 +39,21 @@ pub fn annotate(
     context.cancellation.check().and(outcome).and(saved).map(|()| output.summary)
 }
 
-/// How to read a table that a host program holds.
-pub struct InMemory {
-    pub columns: Columns,
-    pub strict: bool,
-    /// A row with no id gets `table#N`, where N counts on from `rows_before`.
-    pub rows_before: u64,
-}
-
-/// The texts, and the columns that pass through, share their memory with `table`.
-pub fn in_memory(annotator: &Annotator, table: Batches, how: &InMemory, context: &Context) -> Result<Batches> {
+/// The texts, and the columns that pass through, share their memory with `table`. A row with no id gets
+/// `table#N`, where N counts on from `rows_before`.
+pub fn in_memory(
+    annotator: &Annotator,
+    table: Batches,
+    options: &ExtractorOptions,
+    rows_before: u64,
+    context: &Context,
+) -> Result<Batches> {
     let part = Part::open(&InputFile::in_memory("table", table), context)?;
-    let documents = Documents::of_part(part, how.rows_before, &how.columns, context)?;
+    let documents = Documents::of_part(part, rows_before, &options.columns(), context)?;
     let schema = output_schema(&documents, &annotator.labels);
     let mut batches = Vec::<RecordBatch>::new();
     context.progress.begin("extract", "rows", 0, Some(documents.rows));
-    let output = RowSink::new(Destination::Kept(&mut batches), schema.clone(), how.strict);
+    let output = RowSink::new(Destination::Kept(&mut batches), schema.clone(), options.strict);
     let all = 0..documents.rows;
     annotate(annotator, &documents, &[all], output, context)?;
     Ok(Batches { schema, batches: batches.into() })

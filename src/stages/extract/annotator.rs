@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
+use super::extractor_options::ExtractorOptions;
 use super::pattern_labels::{self, PatternLabel};
-use super::rule_options::RuleOptions;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::{map_in_order_on, thread_pool};
-use crate::inference::scheduler::{Annotation, Document, Extractor, Settings};
+use crate::inference::scheduler::{Annotation, Document, Extractor};
 use crate::method::decoding::Found;
 use crate::method::spec::Structure;
 use crate::ner::consistency::{Passage, make_consistent};
@@ -37,7 +35,8 @@ pub struct Annotator {
     threads: Option<usize>,
     /// The labels that mentions may have, sorted.
     pub labels: Vec<String>,
-    pub(super) rule_settings: Vec<(&'static str, Value)>,
+    /// Those of `--patterns`, with `all` spelled out.
+    pub(super) built_in_patterns: Option<String>,
 }
 
 /// What a row takes along through the model, so that it can be finished afterwards.
@@ -63,13 +62,14 @@ fn may_be_cut(text: &str, mentions: &[Mention]) -> bool {
 }
 
 impl Annotator {
-    pub fn load(model: &Settings, options: &RuleOptions, context: &Context) -> Result<Self> {
-        let mut model = model.clone();
+    pub fn load(options: &ExtractorOptions, context: &Context) -> Result<Self> {
+        let mut model = options.model_options.clone();
         let pattern_labels = pattern_labels::take(&mut model, !options.no_model, context)?;
         let is_all_patterns = !pattern_labels.is_empty() && model.labels.take_if(|left| left.is_empty()).is_some();
-        options.check(&model, !pattern_labels.is_empty())?;
-        let mut rules = options.load(context)?;
-        let rule_settings = options.job_settings(rules.as_ref());
+        options.check_rules(&model, !pattern_labels.is_empty())?;
+        let mut rules = options.load_rules(context)?;
+        let built_in = Vec::from_iter(rules.iter().flat_map(|rules| rules.patterns.built_in_labels()));
+        let built_in_patterns = (!built_in.is_empty()).then(|| built_in.join(",").to_lowercase());
         for PatternLabel { label, pattern } in &pattern_labels {
             rules.get_or_insert_default().patterns.use_built_in(pattern, label);
         }
@@ -79,11 +79,11 @@ impl Annotator {
         let labels: BTreeSet<&str> = model_labels.chain(rules.iter().flat_map(Rules::labels)).collect();
         Ok(Self {
             labels: labels.into_iter().map(str::to_owned).collect(),
-            rule_settings,
+            built_in_patterns,
             extractor,
             rules,
             consistent: options.consistent,
-            threads: model.threads,
+            threads: model.threads.map(usize::from),
         })
     }
 
@@ -92,12 +92,15 @@ impl Annotator {
         self.consistent || self.extractor.as_ref().is_some_and(|extractor| extractor.model.codec.spec.has_context())
     }
 
-    /// The model's fingerprint, followed by the rules if there are any.
+    pub(super) fn terms_fingerprint(&self) -> Option<u64> {
+        Some(self.rules.as_ref()?.terms.as_ref()?.fingerprint)
+    }
+
+    /// Of what its options name and do not hold: the model and the terms.
     #[cfg(feature = "python")]
     pub fn fingerprint(&self) -> String {
         let model = self.extractor.iter().map(|extractor| extractor.model.fingerprint.clone());
-        let rules = self.rule_settings.iter().map(|(flag, value)| format!("{flag} {value}"));
-        model.chain(rules).collect::<Vec<_>>().join(" ")
+        model.chain(self.terms_fingerprint().map(|terms| format!("{terms:016x}"))).collect::<Vec<_>>().join(" ")
     }
 
     /// Calls `sink` once for each row, in order, with the tag that came with it, and with `None` while it waits. The

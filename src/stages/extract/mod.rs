@@ -4,12 +4,14 @@ mod annotate;
 mod annotator;
 #[cfg(feature = "python")]
 pub mod cluster;
+mod extractor_options;
+mod fingerprint;
 mod groups;
 pub mod job;
 mod options;
 mod pattern_labels;
 mod rounds;
-mod rule_options;
+mod rules;
 mod sink;
 mod text_format;
 
@@ -24,12 +26,12 @@ use crate::inference::scheduler::Pace;
 use crate::io::storage::store;
 use crate::io::table::text_file;
 use annotate::annotate;
-pub use annotate::{InMemory, in_memory};
+pub use annotate::in_memory;
 pub use annotator::{Annotated, Annotator};
+pub use extractor_options::ExtractorOptions;
 use job::{OpenShare, Share, Summary};
 pub use options::Options;
 use rounds::{Next, PlannedRound};
-pub use rule_options::RuleOptions;
 use sink::{Destination, Print, RowSink, output_schema};
 pub use text_format::TextFormat;
 
@@ -65,7 +67,7 @@ impl Run<'_> {
         let rows = boundaries[index]..boundaries[index + 1];
         context.progress.begin("extract", "rows", 0, Some(rows.end - rows.start));
         let destination = writer.as_mut().map_or(Destination::Printed(print), Destination::Table);
-        let sink = RowSink::new(destination, schema, options.strict);
+        let sink = RowSink::new(destination, schema, options.extractor.strict);
         let summary = annotate(annotator, &documents, &[rows], sink, context)?;
         writer.map(|writer| writer.finish()).transpose()?;
         Ok(summary)
@@ -73,7 +75,7 @@ impl Run<'_> {
 
     fn as_job(&self, folder: &Path) -> Result<Summary> {
         let Self { options, files, annotator, context, .. } = self;
-        let settings = rounds::settings(options, annotator, None, context);
+        let settings = fingerprint::settings(options, annotator, None, context);
         let request = rounds::request(options, folder, files, settings, context)?;
         let is_alone = options.share == Share::WHOLE;
         loop {
@@ -113,7 +115,7 @@ impl Run<'_> {
         self.context.progress.begin("extract", "rows", saved, Some(rows));
         let _saves_first = self.context.cancellation.defer();
         let destination = Destination::Parts(&mut share.writer, self.pace);
-        let sink = RowSink::new(destination, round.schema.clone(), self.options.strict);
+        let sink = RowSink::new(destination, round.schema.clone(), self.options.extractor.strict);
         annotate(&self.annotator, &round.documents, &share.missing, sink, self.context)?;
         share.finish()
     }
@@ -123,7 +125,7 @@ pub fn run(options: &Options, print: &mut Print, context: &Context) -> Result<Su
     context.progress.begin("prepare", "rows", 0, None);
     let folder = options.check_output(context)?;
     let files = options.find_files(context)?;
-    let mut annotator = Annotator::load(&options.extractor, &options.rules, context)?;
+    let mut annotator = Annotator::load(&options.extractor, context)?;
     let pace = folder.map(|_| Pace::starting_now());
     if let Some(extractor) = &mut annotator.extractor {
         extractor.pace = pace;

@@ -4,45 +4,75 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use arrow::datatypes::Schema;
+use serde::Serialize;
 
+use super::extractor_options::ExtractorOptions;
 use super::job::{self, Share, Summary};
-use super::rule_options::RuleOptions;
 use super::text_format::TextFormat;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
-use crate::formats::documents::{self, DocumentFile, Documents, ReadOptions};
-use crate::inference::scheduler::Settings;
+use crate::formats::documents::{self, DocumentFile, Documents, Format, ReadOptions};
 use crate::io::storage::markers::JOB;
 use crate::io::storage::{Input, store};
+use crate::io::syntax::options::TextOptions;
 use crate::io::table::output::Output;
 use crate::io::table::schema;
 use crate::io::table::write::{is_binary_file, is_folder};
 
+#[derive(Default, Serialize, clap::Args)]
+#[serde(rename_all = "kebab-case")]
 pub struct Options {
-    pub inputs: Vec<Input>,
-    pub texts: Vec<String>,
-    pub reading: ReadOptions,
-    /// With `None`, the rows are printed.
+    /// Parquet, Arrow, JSON Lines, CSV, TSV or text: files, folders, quoted patterns, s3:// URLs, or - for a pipe
+    #[arg(required_unless_present = "text")]
+    #[serde(skip)]
+    pub input: Vec<Input>,
+    /// A folder for parts, which resumes; a .parquet, .arrow, .jsonl, .csv or .tsv file; or - for Arrow [default: print JSON Lines]
+    #[arg(long, short)]
+    #[serde(skip)]
     pub output: Option<Output>,
-    /// With a format, `output` is a text file whatever its name.
+    /// Print this format, or write it to the -o file whatever its name; such a run does not resume
+    #[arg(long, value_name = "FORMAT", conflicts_with = "append")]
+    #[serde(skip)]
     pub to: Option<TextFormat>,
-    pub extractor: Settings,
-    pub rules: RuleOptions,
+    /// A document to annotate; may be repeated
+    #[arg(long, allow_hyphen_values = true)]
+    #[serde(skip)]
+    pub text: Vec<String>,
+    /// The format of every input, if not the one that its name or content implies
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub from: Option<Format>,
+    /// Do share I of N, counting from 0; all shares are written to one folder
+    #[arg(long = "shard", value_name = "I/N", default_value = "0/1")]
+    #[serde(skip)]
     pub share: Share,
-    pub strict: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub extractor: ExtractorOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub text_files: TextOptions,
+    /// Replace the job in the output folder, unless it is this very job and unfinished
+    #[arg(long)]
     pub overwrite: bool,
+    /// Add the inputs that are new to the job in the output folder
+    #[arg(long, conflicts_with = "overwrite")]
     pub append: bool,
 }
 
 impl Options {
+    pub(super) fn reading(&self) -> ReadOptions {
+        ReadOptions { format: self.from.clone(), text: self.text_files, columns: self.extractor.columns() }
+    }
+
     pub(super) fn output_path(&self) -> Option<&Path> {
         self.output.as_ref().and_then(Output::path)
     }
 
     /// Returns the output's path if it is a folder, which makes the run a resumable job.
     pub(super) fn check_output(&self, context: &Context) -> Result<Option<&Path>> {
-        let read = || self.inputs.iter().chain(&self.rules.terms);
+        let terms = self.extractor.term_lists();
+        let read = || self.input.iter().chain(&terms);
         self.output.iter().try_for_each(|output| output.refuse_replacing(read(), context))?;
         let is_table =
             |output: &Output| output.path().is_none_or(|path| is_binary_file(path) && !store::is_standard(path));
@@ -65,8 +95,8 @@ impl Options {
 
     pub(super) fn find_files(&self, context: &Context) -> Result<Vec<DocumentFile>> {
         let mut notes = Tally::default();
-        let mut files = Vec::from_iter(DocumentFile::given(&self.texts));
-        files.extend(documents::find(&self.inputs, &self.reading, self.output_path(), &mut notes, context)?);
+        let mut files = Vec::from_iter(DocumentFile::given(&self.text));
+        files.extend(documents::find(&self.input, &self.reading(), self.output_path(), &mut notes, context)?);
         let mut seen = HashSet::new();
         files.retain(|input| {
             let is_stored = !input.file.stamp.is_empty();
@@ -89,13 +119,14 @@ impl Options {
         context: &Context,
     ) -> Result<Documents> {
         let mut notes = Tally::default();
-        let documents = Documents::open(files, &self.reading, earlier.map(schema::passed_fields), &mut notes, context)?;
+        let documents =
+            Documents::open(files, &self.reading(), earlier.map(schema::passed_fields), &mut notes, context)?;
         notes.report(&*context.progress);
         Ok(documents)
     }
 
     pub(super) fn check_strict(&self, summary: &Summary) -> Result<()> {
-        if self.strict && summary.errors > 0 {
+        if self.extractor.strict && summary.errors > 0 {
             let problem = format!("an earlier run kept {} row(s) with an error", summary.errors);
             return Err(Error::invalid("--strict", problem, "find them with `sql`: WHERE error IS NOT NULL"));
         }

@@ -3,7 +3,7 @@
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::inference::model_files::ModelFiles;
-use crate::inference::scheduler::Settings;
+use crate::inference::options::ModelOptions;
 use crate::ner::rules::pattern_named;
 
 /// A label, which its mentions carry, and the pattern that finds them.
@@ -17,12 +17,13 @@ fn name_of(item: &str) -> &str {
 }
 
 /// Takes such items out of the model's labels, but for those that the model has as its own.
-pub(super) fn take(model: &mut Settings, has_model: bool, context: &Context) -> Result<Vec<PatternLabel>> {
+pub(super) fn take(model: &mut ModelOptions, has_model: bool, context: &Context) -> Result<Vec<PatternLabel>> {
+    let name = model.model_name().to_owned();
     let Some(items) = model.labels.as_mut().filter(|items| items.iter().any(|item| pattern_named(item).is_some()))
     else {
         return Ok(Vec::new());
     };
-    let spec = has_model.then(|| ModelFiles::locate(&model.model)?.trained_spec(context)).transpose()?;
+    let spec = has_model.then(|| ModelFiles::locate(&name)?.trained_spec(context)).transpose()?;
     let is_own = |item: &str| spec.iter().flat_map(|spec| spec.default_labels()).any(|own| own == item.trim());
     let mut taken: Vec<PatternLabel> = Vec::new();
     for item in std::mem::take(items) {

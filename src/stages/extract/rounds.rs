@@ -1,20 +1,17 @@
 //! Plans the next round of a job from `extract`'s options, for a single process or a cluster.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use arrow::datatypes::SchemaRef;
 use rayon::prelude::*;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::annotator::Annotator;
 use super::job::{self, Action, InputRecord, Plan, Request, Summary};
 use super::options::Options;
 use super::sink::output_schema;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::formats::documents::{DocumentFile, Documents, ReadOptions};
-use crate::inference::device::Precision;
+use crate::formats::documents::{DocumentFile, Documents};
 use crate::io::storage::InputFile;
 use crate::io::storage::store::real_path;
 use crate::io::table::write::check_fits_parquet;
@@ -23,42 +20,6 @@ use crate::io::table::write::check_fits_parquet;
 fn plain_path(file: &InputFile) -> String {
     let path = real_path(&file.path).as_ref().unwrap_or(&file.path).display().to_string();
     path.strip_suffix(&file.name[file.plain_name().len()..]).unwrap_or(&path).to_owned()
-}
-
-/// The options that affect a job's output. They must be the same when it is resumed. `precision` is given if the model
-/// will run elsewhere.
-pub fn settings(
-    options: &Options,
-    annotator: &Annotator,
-    precision: Option<Precision>,
-    context: &Context,
-) -> Map<String, Value> {
-    let ReadOptions { format, text, columns } = &options.reading;
-    let model = annotator.extractor.as_ref().map(|extractor| &extractor.model);
-    let text_columns = if columns.texts.len() > 1 { json!(columns.texts) } else { json!(columns.texts.first()) };
-    let settings = [
-        ("--model", json!(model.map(|model| format!("with fingerprint {}", model.fingerprint)))),
-        ("--precision", json!(model.map(|model| precision.unwrap_or(model.placement.precision).name()))),
-        ("--min-score", json!(model.map(|model| model.codec.spec.min_score))),
-        ("--from", json!(format.as_ref().map(|format| format!("{format:?}").to_lowercase()))),
-        ("--encoding", json!(text.encoding)),
-        ("--delimiter", json!(text.delimiter.map(char::from))),
-        ("--text-column", text_columns),
-        ("--id-column", json!(columns.id)),
-        ("--keep-columns", json!(columns.keep)),
-        ("--max-document-size", json!(context.limits.document_bytes)),
-        ("--max-line-size", json!(context.limits.line_bytes)),
-        ("--max-nesting", json!(context.limits.nesting)),
-    ];
-    // Absent unless they are given, so that jobs from before these options keep their ids.
-    let labels = options.extractor.labels.as_ref().map(|items| {
-        let in_any_order: BTreeSet<&str> = items.iter().map(|item| item.trim()).collect();
-        ("--labels", json!(in_any_order))
-    });
-    let nested = options.extractor.nested.then(|| ("--nested", json!(true)));
-    let no_quoting = text.no_quoting.then(|| ("--no-quoting", json!(true)));
-    let given = labels.into_iter().chain(nested).chain(no_quoting).chain(annotator.rule_settings.iter().cloned());
-    settings.into_iter().chain(given).map(|(flag, value)| (flag.to_owned(), value)).collect()
 }
 
 /// Reads every local input once, to hash its content.

@@ -8,8 +8,7 @@ use arrow::array::RecordBatch;
 use crate::base::error::{AtPath, Result};
 use crate::io::table::print::{json_lines, write_csv_header, write_csv_rows};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum TextFormat {
     Jsonl,
     Csv,

@@ -19,9 +19,7 @@ use serde_json::{Value, json};
 
 pub use self::base::Base;
 use self::data::ShardFolder;
-pub use self::options::{
-    DEFAULT_CHECKPOINT_SECONDS, Design, DevTable, Hyperparameters, LabelMode, Options, TrainingDevice,
-};
+pub use self::options::{Design, DevTable, Hyperparameters, LabelMode, Options, TrainingDevice};
 use self::plan::Plan;
 pub use self::plan::resolve;
 pub use self::publish::{Trained, check_output};

@@ -7,9 +7,9 @@ use std::str::FromStr;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::base::values;
+use crate::method::spec::window_length;
 use crate::method::spec::{Decoder, Storage};
-
-pub const DEFAULT_CHECKPOINT_SECONDS: f64 = 120.0;
 
 /// The trainer's options that change the result, and so must stay the same for a run to resume.
 #[derive(Serialize)]
@@ -47,33 +47,49 @@ impl Hyperparameters {
     };
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum LabelMode {
+    /// The model finds the labels that it was trained on
     Fixed,
-    /// The source names the wanted labels.
+    /// The model is told its labels in plain words; needs the parallel decoder
     RunTime,
 }
 
-/// The kind of model to make. `None` follows the base.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Design {
+    /// How the model finds mentions [default: the base's own, and sequence for a plain T5]
+    #[arg(long)]
     pub decoder: Option<Decoder>,
+    /// When the model's labels are chosen [default: as the base's, and fixed for a plain T5]
+    #[arg(long, value_name = "MODE")]
     pub label_mode: Option<LabelMode>,
-    /// A label, with ways to say it between commas.
+    /// With run-time labels, the ways to say a label, of which `extract` uses the first; may be repeated
+    #[arg(long = "wording", value_name = "LABEL=WORDS,…", value_parser = values::assignment)]
     pub wordings: Vec<(String, String)>,
+    /// With run-time labels, a TOML file of each label's wordings and the broader label that includes it
+    #[arg(long, value_name = "FILE")]
     pub taxonomy: Option<PathBuf>,
-    /// Has a model that learns nested mentions give them only when it is asked to.
+    /// With run-time labels and nested shards, have `extract` give flat mentions unless it is told --nested
+    #[arg(long)]
     pub flat_by_default: bool,
-    /// The share of windows that are asked for only a few of their labels.
+    /// With run-time labels, the share of windows that are asked for only a few of their labels [default: 0]
+    #[arg(long, value_parser = values::probability, value_name = "P")]
     pub few_labels: Option<f64>,
-    /// The labels that `extract` asks for unless it is told others. Empty means all.
+    /// With run-time labels, those that `extract` asks for unless told others [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub default_labels: Vec<String>,
-    /// How many of the last folders only rehearse the base's labels, and so add none to the defaults.
-    pub rehearsed_folders: usize,
-    /// Keeps each sentence in a window of its own.
+    /// Have the parallel decoder read each sentence alone, without its neighbours
+    #[arg(long)]
     pub no_context: bool,
+    /// Have `extract` leave out this model's mentions with a lower score [default: the best on dev; for shards 0, or 0.4 for the parallel decoder]
+    #[arg(long, value_parser = values::probability, value_name = "P")]
     pub min_score: Option<f64>,
+    /// Have `extract` give this model windows of this length [default: the shards']
+    #[arg(long, value_name = "N", value_parser = window_length())]
     pub max_source_pieces: Option<usize>,
+    /// How many of the last folders only rehearse the base's labels, and so add none to the defaults.
+    #[arg(skip)]
+    pub rehearsed_folders: usize,
 }
 
 /// As PyTorch names it, or `auto`.

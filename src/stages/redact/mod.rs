@@ -18,13 +18,25 @@ use columns::Columns;
 use documents::{Row, Rows};
 use targets::Targets;
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// Entity sets that `extract` wrote, or a corpus
+    #[arg(value_name = "TABLE")]
     pub input: Input,
+    /// A .parquet, .arrow, .csv or .jsonl file, a folder for Parquet parts, or - for Arrow
+    #[arg(long, short, value_name = "OUT")]
     pub output: Output,
-    /// `None` is all of the table's, and the personal data that the built-in patterns find.
+    /// Replace these labels alone [default: all of the table's, and EMAIL, URL, PHONE, IP, IBAN and CARD]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub labels: Option<Vec<String>>,
+    /// Search the texts for nothing but the table's mentions, their repeats and their variants
+    #[arg(long)]
     pub only_found: bool,
+    /// What takes a mention's place
+    #[arg(long = "with", value_name = "WITH", default_value = "label")]
     pub replacement: Replacement,
+    /// Pass these other columns through, unredacted [default: none]
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub keep_columns: Vec<String>,
 }
 

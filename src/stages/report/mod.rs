@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
+use crate::base::values;
 use crate::formats::corpus;
 use crate::io::storage::Input;
 use crate::io::storage::overwrite::refuse_replacing_input;
@@ -16,17 +17,27 @@ use crate::io::table::entity_sets;
 use crate::io::table::join::join;
 use page::Report;
 
-pub const DEFAULT_EXAMPLES: usize = 2000;
+const DEFAULT_EXAMPLES: usize = 2000;
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// Entity sets, gold or predicted, or a corpus
+    #[arg(value_name = "TABLE")]
     pub input: Input,
+    /// Score the table against this one, and show both side by side
+    #[arg(long, value_name = "TABLE")]
     pub gold: Option<Input>,
-    /// Mentions with other labels are left out.
+    /// Show and score these labels alone
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub labels: Option<Vec<String>>,
-    /// `-` is standard output.
+    /// The page
+    #[arg(long, short, value_name = "FILE.html")]
     pub output: PathBuf,
-    /// The most rows that the page shows.
+    /// The most rows to draw; the figures cover all
+    #[arg(long, default_value_t = DEFAULT_EXAMPLES, value_name = "N", value_parser = values::within::<usize>(0, 100_000))]
     pub examples: usize,
+    /// Decides the sample of rows, and the bootstrap's resamples
+    #[arg(long, default_value_t = 0)]
     pub seed: u64,
 }
 

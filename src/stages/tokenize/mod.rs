@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::parallel::map_in_order;
 use crate::base::progress::Tally;
 use crate::formats::corpus;
+use crate::inference::model_files::DEFAULT_BASE;
 use crate::inference::model_files::ModelFiles;
 use crate::io::storage::Input;
 use crate::io::storage::overwrite::refuse_replacing_input;
@@ -21,19 +22,44 @@ use crate::io::table::{entity_sets, samples, schema, shards};
 use crate::method::codec::Codec;
 use crate::method::sample::{Kind, Sample, originals};
 use crate::method::sequence::target::{TOO_LONG, TargetStyle, encode_all};
-use crate::method::spec::{Spec, Storage, Structure};
+use crate::method::spec::{DEFAULT_SOURCE_PIECES, Spec, Storage, Structure, window_length};
 use unknown::pieces_to_add;
 
 /// Of the mentions. No model can find one that is longer than its window, but a corpus may well have a few.
 const MOST_TOO_LONG_SHARE: f64 = 0.02;
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum IntraForm {
+    /// The mention's words alone, as the paper prints them
+    Bare,
+    /// The words and label between the mention's markers
+    Marked,
+}
+
+#[derive(Clone, clap::Args)]
 pub struct Options {
+    /// Samples, entity sets or a corpus
     pub input: Input,
+    /// The folder for the shards
+    #[arg(long, short, value_name = "DIR")]
     pub output: PathBuf,
+    /// A folder, a Hugging Face name or `starter`; one of our models also gives its markers and word rule
+    #[arg(long, default_value = DEFAULT_BASE)]
     pub tokenizer: String,
-    pub style: TargetStyle,
+    /// How an intra sample's target is written
+    #[arg(long, default_value = "bare")]
+    pub intra_form: IntraForm,
+    /// Put <extra_id_50> in front of inter samples
+    #[arg(long)]
+    pub mark_inter: bool,
+    /// Show the model repeated words as we_1, we_2, as the paper does
+    #[arg(long)]
     pub number_repeats: bool,
+    /// Write no targets for the sequence decoder, which lifts the limit of 95 labels
+    #[arg(long)]
+    pub positions_only: bool,
+    /// Longer sentences are read in overlapping windows
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_SOURCE_PIECES, value_parser = window_length())]
     pub max_source_pieces: usize,
 }
 
@@ -121,13 +147,13 @@ fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Cod
         vocabulary = files.vocabulary_with(&spec.added_pieces, context)?.0;
         spec.vocabulary = vocabulary.fingerprint();
     }
-    if options.style.positions_only {
+    if options.positions_only {
         spec.labels.clear();
     } else {
         spec.add_labels(labels.clone()).map_err(|fault| fault.at(table.path.display()))?;
     }
     let mut codec = Codec::new(spec, vocabulary).map_err(|fault| fault.at(&options.tokenizer))?;
-    if options.style.positions_only {
+    if options.positions_only {
         codec.labels = labels.into_iter().collect();
     }
     if codec.labels.is_empty() {
@@ -159,7 +185,12 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let (mut mentions, mut too_long) = (0, 0);
     let mut has_punctuation_mention = false;
     context.progress.begin("tokenize", "rows", 0, Some(table.rows));
-    let map = |(batch, first)| tokenize(&batch, first, &table, &codec, options.style);
+    let style = TargetStyle {
+        marked_intra: options.intra_form == IntraForm::Marked,
+        marked_inter: options.mark_inter,
+        positions_only: options.positions_only,
+    };
+    let map = |(batch, first)| tokenize(&batch, first, &table, &codec, style);
     map_in_order(table.numbered_batches(columns(&table)), map, |tokenized| {
         notes.add(tokenized.notes);
         summary.spec.structure = summary.spec.structure.max(tokenized.structure);

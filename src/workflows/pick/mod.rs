@@ -11,32 +11,68 @@ use super::annotate::annotate;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
 use crate::base::progress::Tally;
+use crate::base::values;
 use crate::formats::corpus::{self, UniqueIds};
-use crate::formats::documents::ReadOptions;
+use crate::formats::documents;
 use crate::formats::export::{Format, TextWriter, Writer};
 use crate::inference::model_files::ModelFiles;
-use crate::inference::scheduler::Settings;
+use crate::inference::options::ModelOptions;
 use crate::io::storage::blob::temporary_place;
 use crate::io::storage::overwrite::may_hold_corrections;
 use crate::io::storage::{Input, atomic, store};
+use crate::io::syntax::options::TextOptions;
 use crate::io::table::output::Output;
 use crate::io::table::{entity_sets, kept, schema};
 use crate::ner::mention::EntitySet;
 use crate::ner::text::CharText;
+use crate::stages::extract;
 
-pub const DEFAULT_COUNT: u32 = 100;
 /// Mentions below the model's threshold show what it is unsure of.
 const LOWEST_SCORE: f64 = 0.05;
 
+#[derive(clap::Args)]
 pub struct Options {
-    pub inputs: Vec<Input>,
-    pub reading: ReadOptions,
+    /// Documents, as for `extract`
+    #[arg(required = true)]
+    pub input: Vec<Input>,
+    /// A .csv file to correct in a spreadsheet, or a table for `export`
+    #[arg(long, short)]
     pub output: Output,
-    pub extractor: Settings,
+    /// How many sentences to pick
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 100, value_parser = values::count::<usize>())]
     pub count: usize,
-    /// Corpora whose sentences are labelled already.
+    /// Labelled data, whose sentences are not picked again; may be repeated
+    #[arg(long, value_name = "CORPUS")]
     pub exclude: Vec<Input>,
+    /// Decides the picks that are random
+    #[arg(long, default_value_t = 0)]
     pub seed: u64,
+    /// The format of every input, if not the one that its name or content implies
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub from: Option<documents::Format>,
+    #[command(flatten)]
+    pub model: ModelOptions,
+    /// [default: the one called text, content, body or the like]
+    #[arg(long, value_name = "COLUMN")]
+    pub text_column: Option<String>,
+    /// [default: the one called id, or else the file's name and the row's number]
+    #[arg(long, value_name = "COLUMN")]
+    pub id_column: Option<String>,
+    #[command(flatten)]
+    pub text_files: TextOptions,
+}
+
+impl Options {
+    fn reading(&self) -> extract::Options {
+        let extractor = extract::ExtractorOptions {
+            text_columns: Vec::from_iter(self.text_column.clone()),
+            id_column: self.id_column.clone(),
+            keep_columns: Some(Vec::new()),
+            ..Default::default()
+        };
+        let (input, from) = (self.input.clone(), self.from.clone());
+        extract::Options { input, from, extractor, text_files: self.text_files, ..Default::default() }
+    }
 }
 
 pub struct Summary {
@@ -78,19 +114,19 @@ fn write(rows: &[EntitySet], output: &Output, context: &Context) -> Result<()> {
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<Summary> {
-    options.output.refuse_replacing(options.inputs.iter().chain(&options.exclude), context)?;
+    options.output.refuse_replacing(options.input.iter().chain(&options.exclude), context)?;
     if let Some(path) = options.output.path().filter(|path| store::extension(path) == "csv")
         && store::exists(path, context)?
     {
         return Err(may_hold_corrections(path, "give -o another name"));
     }
     let known = excluded(&options.exclude, context)?;
-    let own_threshold = ModelFiles::locate(&options.extractor.model)?.trained_spec(context)?.min_score;
-    let threshold = options.extractor.min_score.unwrap_or(own_threshold);
+    let own_threshold = ModelFiles::locate(options.model.model_name())?.trained_spec(context)?.min_score;
+    let threshold = options.model.min_score.unwrap_or(own_threshold);
     let scratch = tempfile::tempdir().at(&temporary_place())?;
     let found = scratch.path().join("found.parquet");
-    let extractor = Settings { min_score: Some(LOWEST_SCORE.min(threshold)), ..options.extractor.clone() };
-    let sentences = annotate(options.inputs.clone(), options.reading.clone(), extractor, &found, context)?.sentences;
+    let extractor = ModelOptions { min_score: Some(LOWEST_SCORE.min(threshold)), ..options.model.clone() };
+    let sentences = annotate(options.reading(), extractor, &found, context)?.sentences;
 
     let mut pool = Pool::new(options.count, options.seed);
     for rows in entity_sets::read(&entity_sets::open(&found.into(), context)?) {

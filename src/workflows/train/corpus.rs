@@ -13,7 +13,6 @@ use crate::base::error::{Error, Result};
 use crate::inference::model_files::{CARD, LABEL_SCORES, STARTER, STARTERS_BASE};
 use crate::io::table::output::Output;
 use crate::method::sample::Kind;
-use crate::method::sequence::target::TargetStyle;
 use crate::method::spec::{DEFAULT_SOURCE_PIECES, Decoder, Structure};
 use crate::stages::fit::{Base, LabelMode};
 use crate::stages::{augment, fit, tokenize};
@@ -26,7 +25,7 @@ fn make_shards(
     context: &Context,
 ) -> Result<tokenize::Summary> {
     let samples = tokenizing.output.with_file_name("samples.parquet");
-    let output = Output::Path(samples.clone());
+    let output = Some(Output::Path(samples.clone()));
     let augmenting =
         augment::Options { input: tokenizing.input.clone(), output, kinds: kinds.into(), seed, sql: vec![] };
     augment::run(&augmenting, context)?;
@@ -34,7 +33,7 @@ fn make_shards(
 }
 
 pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Result<Summary> {
-    let inputs = Vec::from_iter(options.inputs.iter().chain(&options.dev).cloned());
+    let inputs = Vec::from_iter(options.input.iter().chain(&options.dev).cloned());
     fit::check_output(&options.output, &inputs, context)?;
     let data = Data::new(options, scratch, context)?;
     let usual_base = if options.design.decoder == Some(Decoder::Sequence) { STARTERS_BASE } else { STARTER };
@@ -55,7 +54,9 @@ pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Resu
         input: (&part.path).into(),
         output: part.path.with_file_name("shards"),
         tokenizer: base.name.clone(),
-        style: TargetStyle { positions_only: label_mode == LabelMode::RunTime, ..TargetStyle::default() },
+        intra_form: tokenize::IntraForm::Bare,
+        mark_inter: false,
+        positions_only: label_mode == LabelMode::RunTime,
         number_repeats: false,
         max_source_pieces: options.design.max_source_pieces.unwrap_or(base_window),
     }));
@@ -87,12 +88,12 @@ pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Resu
     let (threshold, analysis) = data.dev.as_ref().map(score).transpose()?.unzip();
     trained.spec.min_score = threshold.unwrap_or(trained.spec.min_score);
     let card = Card {
-        corpora: options.inputs.iter().map(|input| input.place().to_owned()).collect(),
+        corpora: options.input.iter().map(|input| input.place().to_owned()).collect(),
         dev_corpus: options.dev.as_ref().map(|input| input.place().to_owned()),
         training: data.training.size,
         dev: Some(dev_size).zip(analysis),
         flattery: data.flattery,
-        kinds: kinds.into(),
+        kinds: kinds.iter().copied().filter(|&kind| kind != Kind::Original).collect(),
         added_pieces: BTreeSet::from_iter(tokenized.iter().flat_map(|part| &part.spec.added_pieces)).len(),
         spec: trained.spec.clone(),
         epoch: trained.summary.epoch,

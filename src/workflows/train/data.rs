@@ -67,12 +67,12 @@ fn by_labels(inputs: &[Input], scratch: &Scratch, context: &Context) -> Result<V
 
 impl Data {
     pub fn new(options: &Options, scratch: &Scratch, context: &Context) -> Result<Self> {
-        let corpora = by_labels(&options.inputs, scratch, context)?;
+        let corpora = by_labels(&options.input, scratch, context)?;
         let share = if options.dev.is_some() { Some(0.0) } else { options.preparation.dev_share };
         let (sides, mut flattery) = split::split(&corpora, share, options.seed as u64, context)?;
         let (mut training_parts, held_out): (Vec<_>, Vec<_>) = sides.into_iter().unzip();
         training_parts.retain(|part| part.size.mentions() > 0);
-        let folder = scratch.folder_for(names(options.inputs.iter()))?;
+        let folder = scratch.folder_for(names(options.input.iter()))?;
         let training = dataset::join(training_parts.iter().map(|it| &it.path), &folder.join("all.parquet"), context)?;
 
         let held_out = held_out.into_iter().zip(&corpora).filter(|(part, _)| part.size.sentences > 0);

@@ -60,13 +60,13 @@ fn from_shards(options: &Options, scratch: &Scratch, context: &Context) -> Resul
         return Err(Error::invalid("--patience", "there is no score to watch", "add --dev"));
     }
     let dev = options.dev.iter().map(|dev| dev_table(dev, scratch, context)).collect::<Result<_>>()?;
-    let shards = options.inputs.iter().map(|input| input.place().to_owned()).collect();
+    let shards = options.input.iter().map(|input| input.place().to_owned()).collect();
     let trained = fit::run(&options.for_stage(shards, dev, Defaults::for_shards()), context)?;
     Ok(Summary { training: trained.publish(&[], context)?, card: None })
 }
 
 fn from_inputs(options: &Options, scratch: &Scratch, context: &Context) -> Result<Summary> {
-    let (shards, corpora): (Vec<&Input>, Vec<&Input>) = options.inputs.iter().partition(|it| is_shards(it, context));
+    let (shards, corpora): (Vec<&Input>, Vec<&Input>) = options.input.iter().partition(|it| is_shards(it, context));
     match (shards.first(), corpora.first()) {
         (_, None) => from_shards(options, scratch, context),
         (None, _) => corpus::train_on(options, scratch, context),

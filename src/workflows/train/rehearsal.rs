@@ -7,7 +7,6 @@ use super::dataset::{self, Dataset};
 use super::options::Options;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
-use crate::formats::documents::ReadOptions;
 use crate::io::table::{entity_sets, shards};
 use crate::method::prompt::plain_words;
 use crate::method::spec::{Spec, Structure};
@@ -15,7 +14,7 @@ use crate::method::vocabulary::Vocabulary;
 use crate::ner::mention::EntitySet;
 use crate::ner::text::Span;
 use crate::stages::tokenize;
-use crate::workflows::annotate::annotate;
+use crate::workflows::annotate::annotate_table;
 
 /// A sentence on each line, and a blank line between documents.
 const TEXT: &str = include_str!("../../../models/starter/rehearsal.txt");
@@ -80,8 +79,7 @@ impl Rehearsal<'_> {
         let unlabelled = dataset::write(rows, &name.with_extension("text.parquet"), context)?;
         let labelled = name.with_extension("parquet");
         let extractor = self.options.extractor(&self.tokenizing.tokenizer, labels);
-        if annotate(vec![unlabelled.path.into()], ReadOptions::default(), extractor, &labelled, context)?.mentions == 0
-        {
+        if annotate_table(&unlabelled.path, extractor, &labelled, context)?.mentions == 0 {
             return Ok(None);
         }
         let tokenizing =

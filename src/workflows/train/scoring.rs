@@ -8,11 +8,10 @@ use super::options::Options;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::eval::analysis::Analysis;
-use crate::formats::documents::ReadOptions;
-use crate::inference::scheduler::Settings;
+use crate::inference::options::ModelOptions;
 use crate::stages::evaluate;
 use crate::stages::fit::DevTable;
-use crate::workflows::annotate::annotate;
+use crate::workflows::annotate::annotate_table;
 
 // All in hundredths.
 const LOWEST_THRESHOLD: usize = 20;
@@ -42,18 +41,20 @@ pub fn score(
         let mut parts = Vec::new();
         for DevTable { path, labels } in &data.dev_parts {
             let extractor = options.extractor(&model.to_string_lossy(), labels.iter().cloned().collect());
-            let extractor = Settings { min_score: Some(threshold), ..extractor };
+            let extractor = ModelOptions { min_score: Some(threshold), ..extractor };
             let found = path.with_file_name("found.parquet");
-            annotate(vec![path.into()], ReadOptions::default(), extractor, &found, context)?;
+            annotate_table(path, extractor, &found, context)?;
             parts.push(found);
         }
         let found = dataset::join(parts.iter(), &data.folder.join("found.parquet"), context)?;
         let evaluating = evaluate::Options {
-            predictions: found.path.into(),
+            input: found.path.into(),
             gold: (&dev.path).into(),
             train: Some((&data.training.path).into()),
             labels: None,
-            output: None,
+            errors: None,
+            seed: 0,
+            json: false,
         };
         evaluate::run(&evaluating, context)
     };

@@ -1,5 +1,6 @@
 //! Cuts a job's missing rows into assignments, and finishes its folder once they are done.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 
@@ -8,11 +9,13 @@ use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::formats::documents::DocumentFile;
 use crate::inference::device::{Device, Precision};
-use crate::inference::scheduler::Settings;
+use crate::inference::model_files::ModelFiles;
+use crate::inference::options::ModelOptions;
 use crate::io::storage::memory::Batches;
 use crate::io::storage::{Origin, store};
 use crate::stages::extract::annotator::Annotator;
-use crate::stages::extract::job::{Action, OpenShare, Request, Summary};
+use crate::stages::extract::fingerprint;
+use crate::stages::extract::job::{Action, OpenShare, Request, Share, Summary};
 use crate::stages::extract::options::Options;
 use crate::stages::extract::rounds::{self, Next, PlannedRound};
 
@@ -29,13 +32,13 @@ pub struct Coordinator {
 }
 
 /// Picks the precision without probing the device, which the workers have but this machine may not.
-fn precision_of(&Settings { device, precision, .. }: &Settings) -> Result<Precision> {
-    let available = Precision::available(device.api(0));
+fn precision_of(&ModelOptions { device, precision, .. }: &ModelOptions) -> Result<Precision> {
+    let available = Precision::available(device.api());
     if precision == Precision::Auto {
         return Ok(available[0]);
     }
     if !available.contains(&precision) {
-        let problem = format!("{} has none", device.api(0).map_or("cpu".into(), |api| api.name()));
+        let problem = format!("{} has none", device.api().map_or("cpu".into(), |api| api.name()));
         let remedy = format!("choose {}", available.map(Precision::name).join(" or "));
         return Err(Error::invalid(format!("--precision {}", precision.name()), problem, remedy));
     }
@@ -69,7 +72,18 @@ fn assign(files: &[DocumentFile], starts: &[u64], share: usize, rows: Range<u64>
 
 impl Coordinator {
     /// Checks the options, inputs and model before any worker starts. It writes nothing.
-    pub fn new(options: Options, context: &Context) -> Result<Self> {
+    pub fn new(mut options: Options, threads: NonZeroUsize, context: &Context) -> Result<Self> {
+        if options.share != Share::WHOLE || options.extractor.threads.is_some() || !options.text.is_empty() {
+            let remedy = "give files, and size the job with --actors and --cpus-per-actor";
+            return Err(Error::invalid("--shard, --threads or --text", "a cluster has no use for it", remedy));
+        }
+        options.extractor.threads = Some(threads);
+        options.extractor.terms = options.extractor.terms.iter().map(|it| for_workers(it)).collect::<Result<_>>()?;
+        if let Some(model) = &mut options.extractor.model
+            && let ModelFiles::Folder(folder) = ModelFiles::locate(model)?
+        {
+            *model = for_workers(&folder)?.display().to_string();
+        }
         let precision = precision_of(&options.extractor)?;
         let not_a_folder = || Error::invalid("-o", "the output is a folder", "give a name that is no file's");
         let folder = options.check_output(context)?.ok_or_else(not_a_folder)?;
@@ -78,9 +92,10 @@ impl Coordinator {
         for input in &files {
             for_workers(&input.file.path)?;
         }
-        let on_cpu = Settings { device: Device::Cpu, precision: Precision::Auto, ..options.extractor.clone() };
-        let annotator = Annotator::load(&on_cpu, &options.rules, context)?;
-        let settings = rounds::settings(&options, &annotator, Some(precision), context);
+        let mut on_cpu = options.extractor.clone();
+        (on_cpu.device, on_cpu.precision) = (Device::Cpu, Precision::Auto);
+        let annotator = Annotator::load(&on_cpu, context)?;
+        let settings = fingerprint::settings(&options, &annotator, Some(precision), context);
         let request = Request { shares: None, ..rounds::request(&options, folder, &files, settings, context)? };
         let fingerprint = annotator.fingerprint();
         let labels = annotator.labels;
@@ -134,10 +149,11 @@ impl Coordinator {
         let briefing = Briefing {
             target: round.plan.target(&for_workers(&self.request.folder)?),
             schema: Batches { schema: round.schema.clone(), batches: [].into() }.to_arrow_stream()?,
+            extractor: self.options.extractor.clone(),
             fingerprint: self.fingerprint.clone(),
-            reading: self.options.reading.clone(),
+            reading: self.options.reading(),
             limits: context.limits,
-            strict: self.options.strict,
+            offline: context.offline,
         };
         Ok(Some((briefing, assignments)))
     }

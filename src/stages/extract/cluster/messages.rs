@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::limits::Limits;
 use crate::formats::documents::{DocumentFile, ReadOptions};
+use crate::stages::extract::ExtractorOptions;
 use crate::stages::extract::job::Target;
 
 /// The settings that all assignments of a round share.
@@ -14,10 +15,12 @@ pub struct Briefing {
     pub target: Target,
     /// The output's schema, as an Arrow stream with no rows.
     pub schema: Vec<u8>,
+    pub extractor: ExtractorOptions,
+    /// Of the model and the terms.
     pub fingerprint: String,
     pub reading: ReadOptions,
     pub limits: Limits,
-    pub strict: bool,
+    pub offline: bool,
 }
 
 /// A range of rows for one worker.

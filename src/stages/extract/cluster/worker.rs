@@ -18,13 +18,14 @@ use crate::stages::extract::sink::{Destination, RowSink};
 
 pub struct Worker {
     briefing: Briefing,
+    annotator: Annotator,
     schema: SchemaRef,
     /// The last assignment's files. Opening JSON or CSV reads it whole, and the next rows are often in the same file.
     opened: Option<(Vec<PathBuf>, Documents)>,
 }
 
 impl Worker {
-    pub fn new(briefing: Briefing, annotator: &Annotator, context: &Context) -> Result<Self> {
+    pub fn new(briefing: Briefing, context: &Context) -> Result<Self> {
         let target = &briefing.target;
         match target.check_not_replaced(context) {
             Err(error) if !error.is_outage() => {
@@ -33,6 +34,8 @@ impl Worker {
             }
             checked => checked?,
         }
+        let context = &Context { limits: briefing.limits, ..context.clone() }.or_offline(briefing.offline);
+        let annotator = Annotator::load(&briefing.extractor, context)?;
         if annotator.fingerprint() != briefing.fingerprint {
             return Err(Error::invalid(
                 "--model or --terms",
@@ -41,12 +44,12 @@ impl Worker {
             ));
         }
         let schema = StreamReader::try_new(&briefing.schema[..], None)?.schema();
-        Ok(Self { briefing, schema, opened: None })
+        Ok(Self { briefing, annotator, schema, opened: None })
     }
 
     /// Doing an assignment twice is harmless: its part is stored once.
-    pub fn write(&mut self, assignment: &Assignment, annotator: &Annotator, context: &Context) -> Result<Summary> {
-        let Briefing { target, reading, limits, strict, .. } = &self.briefing;
+    pub fn write(&mut self, assignment: &Assignment, context: &Context) -> Result<Summary> {
+        let Briefing { target, reading, limits, extractor, .. } = &self.briefing;
         let context = &Context { limits: *limits, ..context.clone() };
         // Before they are opened, since a file that has changed may no longer open. Plain text is not opened yet.
         let mut tables = assignment.files.iter().filter(|input| input.format != Format::Text && !input.is_unreadable());
@@ -64,8 +67,8 @@ impl Worker {
         let target = Target { first_row: target.first_row + assignment.rows_before, ..target.clone() };
         let mut writer = PartWriter::new(target, self.schema.clone(), context);
         writer.accepts_repeats = true;
-        let sink = RowSink::new(Destination::WholePart(&mut writer), self.schema.clone(), *strict);
-        annotate(annotator, &documents, std::slice::from_ref(&assignment.rows), sink, context)?;
+        let sink = RowSink::new(Destination::WholePart(&mut writer), self.schema.clone(), extractor.strict);
+        annotate(&self.annotator, &documents, std::slice::from_ref(&assignment.rows), sink, context)?;
         writer.save()?;
         self.opened = Some((paths, documents));
         Ok(writer.saved)

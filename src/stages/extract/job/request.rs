@@ -1,12 +1,14 @@
 //! The inputs, settings and flags with which a command starts or continues a job.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
 use super::round::InputRecord;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
+const MOST_SHARES: u32 = 100_000;
 
 /// One process's share of the rows, as `--shard I/N` gives it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +19,22 @@ pub struct Share {
 
 impl Share {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
+}
+
+impl Default for Share {
+    fn default() -> Self {
+        Self::WHOLE
+    }
+}
+
+impl FromStr for Share {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let share = numbers.filter(|&(index, count)| index < count && count <= MOST_SHARES);
+        share.map(|(index, count)| Self { index, count }).ok_or("write I/N, where I is from 0 to N - 1")
+    }
 }
 
 pub struct Request {
