@@ -5,6 +5,7 @@ python train_with_transformers.py shards my-model --text "Ada Lovelace lived in 
 """
 
 import argparse
+import json
 import shutil
 from pathlib import Path
 
@@ -27,13 +28,27 @@ def collate(rows: list[dict[str, list[int]]]) -> dict[str, torch.Tensor]:
     }
 
 
+def save_tokenizer(base: str, added_pieces: list[str], output: Path) -> int:
+    """Adds the pieces that `tokenize` gave to unknown characters. Returns the number of all."""
+    AutoTokenizer.from_pretrained(base).save_pretrained(output)
+    path = output / "tokenizer.json"
+    tokenizer = json.loads(path.read_text(encoding="utf-8"))
+    vocabulary = tokenizer["model"]["vocab"]
+    lowest = min(score for _, score in vocabulary)
+    vocabulary += [[piece, lowest] for piece in added_pieces]
+    path.write_text(json.dumps(tokenizer), encoding="utf-8")
+    return len(vocabulary)
+
+
 def train(shards: Path, output: Path, base: str, settings: TrainingArguments) -> None:
     parts = sorted(str(part) for part in shards.glob("part-*.parquet"))
     dataset = load_dataset("parquet", data_files=parts, split="train")
     model = T5ForConditionalGeneration.from_pretrained(base)
+    spec = json.loads((shards / "_gner.json").read_text(encoding="utf-8"))
+    pieces = save_tokenizer(base, spec.get("added_pieces", []), output)
+    model.resize_token_embeddings(max(pieces, model.config.vocab_size))
     Trainer(model, settings, data_collator=collate, train_dataset=dataset).train()
     model.save_pretrained(output)
-    AutoTokenizer.from_pretrained(base).save_pretrained(output)
     # This file makes the checkpoint a gner-pipe model.
     shutil.copyfile(shards / "_gner.json", output / "gner.json")
 
