@@ -50,6 +50,13 @@ pub struct Stage {
     settings: Vec<(String, Option<String>)>,
 }
 
+#[derive(Default)]
+pub struct State {
+    pub is_up_to_date: bool,
+    /// The output is as the stage left it, so replacing it loses nobody's corrections.
+    pub is_untouched: bool,
+}
+
 type Parameters = BTreeMap<String, String>;
 
 fn scalar(value: &Value) -> Option<String> {
@@ -230,22 +237,24 @@ impl Stage {
         format!("{:032x}", xxh3_128(described.as_bytes()))
     }
 
-    /// The path of the stamp file, which records how the output was made, and the content that it has if the output
-    /// is up to date.
-    fn stamp(&self, fingerprint: &str, context: &Context) -> Option<(PathBuf, String)> {
+    /// The file that records how the output was made: the stage's fingerprint, and then the output's signature.
+    fn stamp_path(&self) -> Option<PathBuf> {
         let output = self.output().filter(|output| output.exists())?;
-        let path = output.with_file_name(format!("_{}.stage", output.file_name()?.to_string_lossy()));
-        Some((path, format!("{fingerprint} {}\n", signature(output, context))))
+        Some(output.with_file_name(format!("_{}.stage", output.file_name()?.to_string_lossy())))
     }
 
-    pub fn is_up_to_date(&self, fingerprint: &str, context: &Context) -> bool {
-        self.stamp(fingerprint, context)
-            .is_some_and(|(path, expected)| std::fs::read_to_string(path).is_ok_and(|found| found == expected))
+    pub fn state(&self, fingerprint: &str, context: &Context) -> State {
+        let stamp = self.stamp_path().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        let Some(((made_by, made), output)) = stamp.split_once(' ').zip(self.output()) else { return State::default() };
+        let is_untouched = made.strip_suffix('\n') == Some(&signature(output, context));
+        // People correct what these two write, for later stages to read.
+        let is_for_correcting = ["export", "pick"].contains(&self.command.as_str());
+        State { is_up_to_date: made_by == fingerprint && (is_untouched || is_for_correcting), is_untouched }
     }
 
     pub fn mark_done(&self, fingerprint: &str, context: &Context) -> Result<()> {
-        self.stamp(fingerprint, context)
-            .map_or(Ok(()), |(path, content)| atomic::write(&path, content.as_bytes(), context))
+        let Some((path, output)) = self.stamp_path().zip(self.output()) else { return Ok(()) };
+        atomic::write(&path, format!("{fingerprint} {}\n", signature(output, context)).as_bytes(), context)
     }
 }
 

@@ -6,7 +6,7 @@ use console::style;
 
 use super::flags::{Cli, Command, Run};
 use super::pipeline::parse;
-use crate::base::error::Result;
+use crate::base::error::{AtPath, Result};
 use crate::base::values::holds;
 use crate::front::commands::Commands;
 use crate::io::storage::Input;
@@ -68,19 +68,24 @@ fn run_pipeline(commands: &Commands, run: &Run) -> Result<()> {
     let stages = pipeline::read(&run.pipeline, &run.set, context)?;
     // A mistake in the last stage is found before the first one runs.
     let parsed: Vec<Cli> = stages.iter().map(parse).collect::<Result<_>>()?;
-    for (number, (stage, cli)) in (1..).zip(stages.iter().zip(parsed)) {
+    for (number, (stage, mut cli)) in (1..).zip(stages.iter().zip(parsed)) {
         let heading = style(format!("[{number}/{}] {} ", stages.len(), stage.command)).bold().for_stderr();
         terminal.headed(heading, stage.title.as_deref().unwrap_or_default());
         let fingerprint = stage.fingerprint(context);
         // The printed figures are the main result of `robustness`, so it runs even if its table exists.
         let may_skip = !run.force && !matches!(cli.command, Command::Robustness(_));
-        match stage.output().filter(|_| may_skip && stage.is_up_to_date(&fingerprint, context)) {
-            Some(output) => terminal.done(&format!("{} is up to date", output.display())),
-            None => {
-                execute(cli, commands)?;
-                stage.mark_done(&fingerprint, context)?;
-            }
+        let state = stage.state(&fingerprint, context);
+        if let Some(output) = stage.output().filter(|_| may_skip && state.is_up_to_date) {
+            terminal.done(&format!("{} is up to date", output.display()));
+            continue;
         }
+        match (&mut cli.command, stage.output().filter(|_| state.is_untouched)) {
+            (Command::Export(options), Some(_)) => options.overwrite = true,
+            (Command::Pick(_), Some(sheet)) if sheet.is_file() => std::fs::remove_file(sheet).at(sheet)?,
+            _ => {}
+        }
+        execute(cli, commands)?;
+        stage.mark_done(&fingerprint, context)?;
     }
     Ok(())
 }
