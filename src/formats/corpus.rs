@@ -8,7 +8,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
 
 use super::documents::is_binary_table;
-use super::import::{self, Reader, Settings};
+use super::import::{self, ImportOptions, Reader};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
@@ -61,7 +61,7 @@ pub struct Summary {
 /// Gives `write` the rows that `keep` accepts, with unique ids and their mentions as sets.
 pub fn read(
     inputs: &[Input],
-    settings: &Settings,
+    settings: &ImportOptions,
     mut keep: impl FnMut(&mut EntitySet) -> bool,
     mut write: impl FnMut(&RecordBatch) -> Result<()>,
     notes: &mut Tally,
@@ -116,7 +116,7 @@ fn converted(input: &Input, context: &Context) -> Result<Table> {
     let mut spill = Spill::new(&schema::entity_sets([]))?;
     let mut notes = Tally::default();
     let inputs = std::slice::from_ref(input);
-    read(inputs, &Settings::default(), |_| true, |batch| spill.write(batch), &mut notes, context)
+    read(inputs, &ImportOptions::default(), |_| true, |batch| spill.write(batch), &mut notes, context)
         .map_err(with_flags_explained)?;
     notes.report(&*context.progress);
     spill.into_table(input.place(), context)

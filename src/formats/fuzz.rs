@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::documents::{self, Documents, ReadOptions};
-use super::import::{Reader, Settings};
+use super::import::{ImportOptions, Reader};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::progress::Tally;
@@ -52,7 +52,8 @@ pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     if target == "terms" {
         return drop(documents::read_terms(&[path.into()], Case::Exact, &Context::silent()));
     }
-    let settings = Settings { format: (target != "detect").then(|| target.to_owned()), ..Settings::default() };
+    let settings =
+        ImportOptions { format: (target != "detect").then(|| target.to_owned()), ..ImportOptions::default() };
     let mut sink = |row, _: &mut Tally| {
         check_row(&row);
         Ok(())

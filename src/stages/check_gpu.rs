@@ -9,7 +9,7 @@ use crate::inference::device::DeviceParser;
 use crate::inference::device::{Device, Precision};
 use crate::inference::model_files::STARTER;
 use crate::inference::options::ModelOptions;
-use crate::inference::scheduler::{Document, Extractor};
+use crate::inference::scheduler::{Document, Scheduler};
 use crate::method::sequence::decode::Prefix;
 use crate::ner::text::Span;
 
@@ -46,7 +46,7 @@ pub struct Measurement {
 /// A document's labels and spans.
 type Mentions = Vec<(String, Vec<Span>)>;
 
-fn mentions(extractor: &Extractor, documents: usize, context: &Context) -> Result<Vec<Mentions>> {
+fn mentions(scheduler: &Scheduler, documents: usize, context: &Context) -> Result<Vec<Mentions>> {
     let sentences = Vec::from_iter(SENTENCES.lines());
     let mut random = fastrand::Rng::with_seed(0);
     let document = |_| {
@@ -55,7 +55,7 @@ fn mentions(extractor: &Extractor, documents: usize, context: &Context) -> Resul
     };
     let mut found = Vec::new();
     context.progress.begin("check", "documents", 0, Some(documents as u64));
-    extractor.run(
+    scheduler.run(
         (0..documents).map(document),
         |finished| {
             if let Some(((), annotation)) = finished {
@@ -75,15 +75,15 @@ fn differing_share(ours: &[Mentions], theirs: &[Mentions]) -> f64 {
 }
 
 fn timed(
-    extractor: &Extractor,
+    scheduler: &Scheduler,
     documents: usize,
     reference: &[Mentions],
     context: &Context,
 ) -> Result<(Measurement, Vec<Mentions>)> {
     let started = Instant::now();
-    let found = mentions(extractor, documents, context)?;
+    let found = mentions(scheduler, documents, context)?;
     let measurement = Measurement {
-        placement: extractor.model.placement.to_string(),
+        placement: scheduler.model.placement.to_string(),
         sentences_per_second: (documents * SENTENCES_PER_DOCUMENT) as f64 / started.elapsed().as_secs_f64(),
         from_cpu: differing_share(&found, reference),
         by_batch: None,
@@ -94,13 +94,13 @@ fn timed(
 
 /// The CPU's int8 comes first.
 pub fn run(options: &Options, context: &Context) -> Result<Vec<Measurement>> {
-    let load = |device, precision| -> Result<Extractor> {
-        let mut extractor = Extractor::load(
+    let load = |device, precision| -> Result<Scheduler> {
+        let mut scheduler = Scheduler::load(
             &ModelOptions { device, precision, model: Some(options.model.clone()), ..ModelOptions::default() },
             context,
         )?;
-        extractor.reuses_windows = false;
-        Ok(extractor)
+        scheduler.reuses_windows = false;
+        Ok(scheduler)
     };
     if load(options.device, Precision::Fp32)?.model.placement.gpu.is_none() {
         return Err(Error::invalid("check-gpu", "no GPU is in use", "`gner-pipe doctor` says what each device needs"));
@@ -109,10 +109,10 @@ pub fn run(options: &Options, context: &Context) -> Result<Vec<Measurement>> {
     let reference = mentions(&load(Device::Cpu, Precision::Fp32)?, compared, context)?;
     let mut measurements = vec![timed(&load(Device::Cpu, Precision::Int8)?, compared, &reference, context)?.0];
     for (precision, allowed) in ALLOWED_SHARES {
-        let mut extractor = load(options.device, precision)?;
-        let (measurement, found) = timed(&extractor, options.documents, &reference, context)?;
-        extractor.batch_pieces = SMALL_BATCH_PIECES;
-        let by_batch = differing_share(&mentions(&extractor, compared, context)?, &found);
+        let mut scheduler = load(options.device, precision)?;
+        let (measurement, found) = timed(&scheduler, options.documents, &reference, context)?;
+        scheduler.batch_pieces = SMALL_BATCH_PIECES;
+        let by_batch = differing_share(&mentions(&scheduler, compared, context)?, &found);
         let has_passed = measurement.from_cpu.max(by_batch) <= allowed;
         measurements.push(Measurement { by_batch: Some(by_batch), has_passed, ..measurement });
     }

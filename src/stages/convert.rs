@@ -7,7 +7,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
 use crate::formats::corpus::{self, Summary};
-use crate::formats::import::Settings;
+use crate::formats::import::ImportOptions;
 use crate::io::storage::Input;
 use crate::io::syntax;
 use crate::io::table::output::Output;
@@ -31,7 +31,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub ids: Option<PathBuf>,
     #[command(flatten)]
-    pub settings: Settings,
+    pub settings: ImportOptions,
 }
 
 /// Applies `--ids` and `--keep-labels`, and tracks which of their values matched nothing.

@@ -12,7 +12,7 @@ use crate::base::progress::Tally;
 use crate::eval::attack::{Attack, Damage, Strength, Trial, harmless_prefix};
 use crate::formats::corpus;
 use crate::inference::options::ModelOptions;
-use crate::inference::scheduler::{Annotation, Document, Extractor};
+use crate::inference::scheduler::{Annotation, Document, Scheduler};
 use crate::io::storage::Input;
 use crate::io::storage::overwrite::refuse_replacing_input;
 use crate::io::table::columns::{entity_lists, strings};
@@ -177,8 +177,8 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let table = corpus::open(&options.input, context)?;
     let mut writer =
         options.output.as_ref().map(|output| TrialWriter::create(output, &options.input, context)).transpose()?;
-    let extractor = Extractor::load(&options.model, context)?;
-    let is_immune = extractor.model.codec.spec.decoder() == Decoder::Parallel;
+    let scheduler = Scheduler::load(&options.model, context)?;
+    let is_immune = scheduler.model.codec.spec.decoder() == Decoder::Parallel;
     let mut ids = SeenIds::default();
     let mut notes = Tally::default();
     let mut failures = Tally::default();
@@ -189,9 +189,9 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         let row = row.and_then(|row| ids.require_new(&row.id, &table.path).map(|()| row));
         each_or_error(row.map(|mut row| {
             if options.model.labels.is_some() {
-                row.entities.retain(|mention| extractor.labels.contains(&mention.label));
+                row.entities.retain(|mention| scheduler.labels.contains(&mention.label));
             }
-            passes(&row, &extractor.labels, options.strength, is_immune, &mut notes)
+            passes(&row, &scheduler.labels, options.strength, is_immune, &mut notes)
         }))
     });
     let mut damage = <[Damage; 2]>::default();
@@ -212,7 +212,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
         damage[attack as usize].add(row_id, &trial);
         writer.as_mut().map_or(Ok(()), |writer| writer.add(attack, pass, trial))
     };
-    extractor.run(documents, sink, context)?;
+    scheduler.run(documents, sink, context)?;
     writer.map(TrialWriter::finish).transpose()?;
     notes.add(failures);
     notes.report(&*context.progress);

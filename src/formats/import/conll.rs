@@ -14,7 +14,7 @@ use super::cells::{separators, split_cells};
 use super::tag_columns::{Look, are_alternatives, are_links};
 use super::tags::{Scheme, Tag, TagReader, check_outside, is_outside};
 use super::tokens::{Tokens, are_characters};
-use super::{CorpusFile, Format, Reader, Settings, word_column};
+use super::{CorpusFile, Format, ImportOptions, Reader, word_column};
 use crate::base::error::{Error, Fault, Result, quoted};
 use crate::ner::mention::EntitySet;
 use crate::ner::text::words::is_cjk;
@@ -30,8 +30,8 @@ pub const DOCUMENT_START: &str = "-DOCSTART-";
 const SEPARATORS: [char; 5] = ['\t', ' ', ',', ';', '|'];
 
 /// Column numbers would make a corpus of any text, so they do not count in recognising one.
-fn recognising(settings: &Settings) -> Settings {
-    Settings { tag_columns: Vec::new(), word_column: None, ..settings.clone() }
+fn recognising(settings: &ImportOptions) -> ImportOptions {
+    ImportOptions { tag_columns: Vec::new(), word_column: None, ..settings.clone() }
 }
 
 struct Layout {
@@ -87,7 +87,7 @@ fn without_position(token: &str) -> Option<&str> {
 }
 
 impl Layout {
-    fn of<'a>(lines: impl Iterator<Item = &'a str> + Clone, settings: &Settings) -> Option<Self> {
+    fn of<'a>(lines: impl Iterator<Item = &'a str> + Clone, settings: &ImportOptions) -> Option<Self> {
         let has_blank_lines = lines
             .clone()
             .skip_while(|it| it.trim().is_empty())
@@ -108,7 +108,7 @@ impl Layout {
     /// Infers the layout from the lines with the most common number of columns, so that a malformed line is later
     /// reported by its own number. Between spaces, lines that end in `O` decide first: a label with a space in it
     /// makes the others wider.
-    fn separated_by(separator: char, lines: &[&str], has_blank_lines: bool, settings: &Settings) -> Option<Self> {
+    fn separated_by(separator: char, lines: &[&str], has_blank_lines: bool, settings: &ImportOptions) -> Option<Self> {
         let mut by_width: BTreeMap<usize, Vec<Vec<Cow<str>>>> = BTreeMap::new();
         for fields in lines.iter().map(|line| split(line, separator)).filter(|fields| !fields.is_empty()) {
             by_width.entry(fields.len()).or_default().push(fields);
@@ -264,7 +264,7 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
 /// `lines` are numbered as in the file.
 pub fn read_lines(
     mut lines: impl Iterator<Item = Result<(usize, String)>>,
-    settings: &Settings,
+    settings: &ImportOptions,
     corpus: &CorpusFile,
     reader: &mut Reader,
 ) -> Result<()> {

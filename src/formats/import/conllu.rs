@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use super::conll::{LAYOUT_LINES, read_lines};
 use super::tag_columns::{Look, name_rank};
 use super::tags::{Scheme, is_outside};
-use super::{CorpusFile, Format, Reader, Settings};
+use super::{CorpusFile, Format, ImportOptions, Reader};
 use crate::base::error::{Error, Result, quoted};
 
 pub(super) const FORMAT: Format = Format { name: "conllu", recognises: |it| !tag_attributes(it).is_empty(), read };
@@ -81,6 +81,6 @@ fn read(corpus: &CorpusFile, reader: &mut Reader) -> Result<()> {
     };
     let lines = corpus.text()?.lines()?.filter_map(|line| line.map(as_conll).transpose());
     let tag_columns = (3..3 + wanted.len()).map(|column| column.to_string()).collect();
-    let settings = Settings { word_column: Some("2".into()), tag_columns, ..corpus.settings.clone() };
+    let settings = ImportOptions { word_column: Some("2".into()), tag_columns, ..corpus.settings.clone() };
     read_lines(lines, &settings, corpus, reader)
 }

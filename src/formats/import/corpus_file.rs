@@ -3,7 +3,7 @@
 use super::list_cells::ListCells;
 use super::pairs::looks_like_pairs;
 use super::records::{self, Record};
-use super::{Settings, argilla, format_names, mention_csv};
+use super::{ImportOptions, argilla, format_names, mention_csv};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
@@ -31,11 +31,11 @@ pub struct CorpusFile {
     /// The first records of JSON, Parquet, Arrow, or CSV with lists in its cells.
     pub sample: Vec<Record>,
     /// They bear on what the file is recognised as.
-    pub settings: Settings,
+    pub settings: ImportOptions,
 }
 
 impl CorpusFile {
-    pub fn open(file: &InputFile, settings: &Settings, notes: &mut Tally, context: &Context) -> Result<Self> {
+    pub fn open(file: &InputFile, settings: &ImportOptions, notes: &mut Tally, context: &Context) -> Result<Self> {
         let (content, head) = if is_part(file) || is_binary_table(file, context)? {
             (Content::Table(Part::open(file, context)?), None)
         } else {

@@ -81,19 +81,19 @@ pub fn format_names() -> impl Iterator<Item = &'static str> {
 
 /// Whether a file is a corpus in some format.
 pub fn recognises(file: &InputFile, context: &Context) -> bool {
-    let corpus = CorpusFile::open(file, &Settings::default(), &mut Tally::default(), context);
+    let corpus = CorpusFile::open(file, &ImportOptions::default(), &mut Tally::default(), context);
     corpus.is_ok_and(|corpus| FORMATS.iter().any(|format| (format.recognises)(&corpus)))
 }
 
 /// Whether a file has what people did in an annotation tool.
 pub fn has_reviews(file: &InputFile, context: &Context) -> bool {
-    let corpus = CorpusFile::open(file, &Settings::default(), &mut Tally::default(), context);
+    let corpus = CorpusFile::open(file, &ImportOptions::default(), &mut Tally::default(), context);
     let keys = ["annotations", "completions", "responses", "annotation_id", "_input_hash", "Comments"];
     corpus.is_ok_and(|it| it.sample.iter().any(|record| keys.iter().any(|&key| record.object.contains_key(key))))
 }
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Settings {
+pub struct ImportOptions {
     /// The format, if not the one detected
     #[arg(long = "from", ignore_case = true, value_parser = PossibleValuesParser::new(format_names()).map(|it| it.to_lowercase()))]
     pub format: Option<String>,
@@ -140,7 +140,7 @@ enum Outcome {
 type Sink<'a> = &'a mut dyn FnMut(EntitySet, &mut Tally) -> Result<()>;
 
 pub struct Reader<'a> {
-    settings: &'a Settings,
+    settings: &'a ImportOptions,
     context: &'a Context,
     /// What was repaired or left out.
     notes: &'a mut Tally,
@@ -153,7 +153,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(settings: &'a Settings, context: &'a Context, notes: &'a mut Tally, sink: Sink<'a>) -> Self {
+    pub fn new(settings: &'a ImportOptions, context: &'a Context, notes: &'a mut Tally, sink: Sink<'a>) -> Self {
         Self { settings, context, notes, news: Tally::default(), sink, rows: 0, unreviewed_rows: 0 }
     }
 

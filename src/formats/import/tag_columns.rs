@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use super::tags::{NO_VALUE, Scheme, Tag, is_outside, runs, with_usual_outside};
-use super::{Reader, Settings};
+use super::{ImportOptions, Reader};
 use crate::base::error::{Error, Result, quoted};
 
 /// The labels of CoNLL-2003's third column, whose syntactic chunk tags look like entity tags.
@@ -71,7 +71,7 @@ pub struct Look {
 }
 
 impl Look {
-    pub fn of(values: &[impl AsRef<str>], settings: &Settings) -> Self {
+    pub fn of(values: &[impl AsRef<str>], settings: &ImportOptions) -> Self {
         let values = values.iter().map(|value| with_usual_outside(value.as_ref(), settings.outside_tag.as_deref()));
         let scheme = Scheme::of(values.clone());
         let tags: Vec<Tag> = values.clone().filter_map(|value| scheme.levels(value)?.pop()).collect();

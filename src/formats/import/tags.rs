@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Settings;
+use super::ImportOptions;
 use crate::base::error::{Fault, quoted};
 
 /// The label for corpora that have a single entity type, tagged with a bare `B` and `I`.
@@ -43,7 +43,7 @@ pub fn with_usual_outside<'a>(tag: &'a str, outside_tag: Option<&str>) -> &'a st
 }
 
 /// Refuses tags such as PERSON and OTHER, none of which is `O`, since the commonest would become mentions.
-pub fn check_outside(tags: &[impl AsRef<str>], settings: &Settings) -> Result<(), Fault> {
+pub fn check_outside(tags: &[impl AsRef<str>], settings: &ImportOptions) -> Result<(), Fault> {
     let tags: Vec<&str> = tags.iter().map(|tag| tag.as_ref().trim()).collect();
     let is_plain = |tag: &str| Scheme::Prefixed.levels(tag).is_none() && Scheme::Suffixed.levels(tag).is_none();
     if settings.outside_tag.is_some() || tags.iter().any(|&tag| is_outside(tag) || tag == NO_VALUE) {
@@ -119,7 +119,7 @@ pub struct TagReader {
 }
 
 impl TagReader {
-    pub fn new(scheme: Scheme, names: &[String], settings: &Settings) -> Result<Self, Fault> {
+    pub fn new(scheme: Scheme, names: &[String], settings: &ImportOptions) -> Result<Self, Fault> {
         let outside_tag = settings.outside_tag.clone();
         let usual_names = names.iter().map(|name| with_usual_outside(name, outside_tag.as_deref()));
         let named = Self { scheme: Scheme::of(usual_names), names: Vec::new(), outside_tag: outside_tag.clone() };
@@ -181,7 +181,7 @@ mod tests {
             "X-B X-I X-B O Y-B",
             "1 2 1 0 3.0",
         ] {
-            let reader = TagReader::new(Scheme::of(written.split(' ')), &names, &Settings::default()).unwrap();
+            let reader = TagReader::new(Scheme::of(written.split(' ')), &names, &ImportOptions::default()).unwrap();
             let tags: Vec<Tag> = written.split(' ').flat_map(|tag| reader.read(tag).unwrap()).collect();
             assert_eq!(runs(tags.iter()), [("X", 0..2), ("X", 2..3), ("Y", 4..5)], "{written}");
         }

@@ -13,7 +13,7 @@ use super::conll::{DOCUMENT_START, LAYOUT_LINES, Sentence, repeats};
 use super::tag_columns::{Look, choose, name_rank, plain_name};
 use super::tags::{Tag, TagReader, check_outside, is_outside};
 use super::tokens::are_characters;
-use super::{CorpusFile, Format, Reader, Settings};
+use super::{CorpusFile, Format, ImportOptions, Reader};
 use crate::base::error::{Error, Fault, Result, quoted};
 
 pub(super) const FORMAT: Format = Format {
@@ -49,7 +49,7 @@ struct Header {
 }
 
 impl Header {
-    fn of(line: &str, settings: &Settings) -> Option<Self> {
+    fn of(line: &str, settings: &ImportOptions) -> Option<Self> {
         separators(settings.text.delimiter, [',', ';', '\t', '|', ' ']).into_iter().find_map(|separator| {
             let names: Vec<String> = split_cells(line, separator).into_iter().map(Cow::into_owned).collect();
             let header = Self { separator, names, token: 0 };

@@ -28,14 +28,14 @@ impl ExtractorFlags {
     }
 }
 
-#[pyclass(frozen, module = "gner_pipe._native")]
-pub struct Extractor {
+#[pyclass(frozen, name = "Extractor", module = "gner_pipe._native")]
+pub struct PythonExtractor {
     annotator: Annotator,
     flags: ExtractorFlags,
 }
 
 #[pymethods]
-impl Extractor {
+impl PythonExtractor {
     #[new]
     fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
         let flags = ExtractorFlags::of(keywords)?;
@@ -63,9 +63,9 @@ impl Extractor {
     #[getter]
     fn placement(&self) -> String {
         self.annotator
-            .extractor
+            .scheduler
             .as_ref()
-            .map_or("rules alone".into(), |extractor| extractor.model.placement.to_string())
+            .map_or("rules alone".into(), |scheduler| scheduler.model.placement.to_string())
     }
 
     /// `keywords` replace the extractor's own for this call.

@@ -42,7 +42,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     let interpreter: Option<PathBuf> = module.py().import("sys")?.getattr("executable")?.extract()?;
     HOST.get_or_init(|| Host { interpreter: interpreter.unwrap_or_default(), package_folder });
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<extractor::Extractor>()?;
+    module.add_class::<extractor::PythonExtractor>()?;
     module.add_class::<cluster::Coordinator>()?;
     module.add_class::<cluster::Worker>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;

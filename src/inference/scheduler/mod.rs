@@ -30,7 +30,7 @@ use run::Run;
 /// For benchmarks, whose texts may repeat more than real ones do.
 const NO_REUSE_VARIABLE: &str = "GNER_PIPE_NO_REUSE";
 
-pub struct Extractor {
+pub struct Scheduler {
     pub model: Model,
     /// The labels that mentions may have, sorted.
     pub labels: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Extractor {
     pub pace: Option<Pace>,
 }
 
-impl Extractor {
+impl Scheduler {
     pub fn load(options: &ModelOptions, context: &Context) -> Result<Self> {
         let &ModelOptions { device, precision, min_score, threads, batch_tokens, .. } = options;
         let pool = thread_pool(threads.map(usize::from))?;

@@ -7,7 +7,7 @@ use super::pattern_labels::{self, PatternLabel};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::{map_in_order_on, thread_pool};
-use crate::inference::scheduler::{Annotation, Document, Extractor};
+use crate::inference::scheduler::{Annotation, Document, Scheduler};
 use crate::method::decoding::Found;
 use crate::method::spec::Structure;
 use crate::ner::consistency::{Passage, make_consistent};
@@ -29,7 +29,7 @@ pub struct Annotated {
 }
 
 pub struct Annotator {
-    pub extractor: Option<Extractor>,
+    pub scheduler: Option<Scheduler>,
     rules: Option<Rules>,
     consistent: bool,
     threads: Option<usize>,
@@ -74,13 +74,13 @@ impl Annotator {
             rules.get_or_insert_default().patterns.use_built_in(pattern, label);
         }
         let needs_model = !options.no_model && !is_all_patterns;
-        let extractor = needs_model.then(|| Extractor::load(&model, context)).transpose()?;
-        let model_labels = extractor.iter().flat_map(|extractor| &extractor.labels).map(String::as_str);
+        let scheduler = needs_model.then(|| Scheduler::load(&model, context)).transpose()?;
+        let model_labels = scheduler.iter().flat_map(|scheduler| &scheduler.labels).map(String::as_str);
         let labels: BTreeSet<&str> = model_labels.chain(rules.iter().flat_map(Rules::labels)).collect();
         Ok(Self {
             labels: labels.into_iter().map(str::to_owned).collect(),
             built_in_patterns,
-            extractor,
+            scheduler,
             rules,
             consistent: options.consistent,
             threads: model.threads.map(usize::from),
@@ -89,7 +89,7 @@ impl Annotator {
 
     /// Whether a row's mentions can depend on the other rows of its document.
     pub fn has_context(&self) -> bool {
-        self.consistent || self.extractor.as_ref().is_some_and(|extractor| extractor.model.codec.spec.has_context())
+        self.consistent || self.scheduler.as_ref().is_some_and(|scheduler| scheduler.model.codec.spec.has_context())
     }
 
     pub(super) fn terms_fingerprint(&self) -> Option<u64> {
@@ -99,7 +99,7 @@ impl Annotator {
     /// Of what its options name and do not hold: the model and the terms.
     #[cfg(feature = "python")]
     pub fn fingerprint(&self) -> String {
-        let model = self.extractor.iter().map(|extractor| extractor.model.fingerprint.clone());
+        let model = self.scheduler.iter().map(|scheduler| scheduler.model.fingerprint.clone());
         model.chain(self.terms_fingerprint().map(|terms| format!("{terms:016x}"))).collect::<Vec<_>>().join(" ")
     }
 
@@ -111,7 +111,7 @@ impl Annotator {
         mut sink: impl FnMut(Option<(T, Annotated)>) -> Result<()>,
         context: &Context,
     ) -> Result<()> {
-        let Some(extractor) = &self.extractor else { return self.run_rules_alone(groups, sink) };
+        let Some(scheduler) = &self.scheduler else { return self.run_rules_alone(groups, sink) };
         let needs_text = self.consistent || self.rules.is_some();
         let with_pending = |group: Vec<(T, Document)>| {
             let count = group.len();
@@ -122,7 +122,7 @@ impl Annotator {
             };
             group.into_iter().enumerate().map(pending).collect()
         };
-        let may_nest = extractor.model.codec.spec.structure > Structure::Flat;
+        let may_nest = scheduler.model.codec.spec.structure > Structure::Flat;
         let mut group: Vec<(Pending<T>, Annotation)> = Vec::new();
         let finish = |finished: Option<(Pending<T>, Annotation)>| {
             let Some((row, annotation)) = finished else { return sink(None) };
@@ -147,7 +147,7 @@ impl Annotator {
             }
             Ok(())
         };
-        extractor.run_groups(groups.map(|group| group.map(with_pending)), finish, context)
+        scheduler.run_groups(groups.map(|group| group.map(with_pending)), finish, context)
     }
 
     fn run_rules_alone<T: Send>(

@@ -24,7 +24,7 @@ pub fn settings(
     settings.retain(|flag, value| !FREE_TO_CHANGE.contains(&flag.as_str()) && *value != false && *value != json!([]));
 
     // These count by what they come to, however they were written.
-    let model = annotator.extractor.as_ref().map(|extractor| &extractor.model);
+    let model = annotator.scheduler.as_ref().map(|scheduler| &scheduler.model);
     let columns = options.extractor.columns();
     let labels = options.extractor.labels.as_ref().map(|items| BTreeSet::from_iter(items.iter().map(|it| it.trim())));
     let resolved = [

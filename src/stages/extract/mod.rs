@@ -127,8 +127,8 @@ pub fn run(options: &Options, print: &mut Print, context: &Context) -> Result<Su
     let files = options.find_files(context)?;
     let mut annotator = Annotator::load(&options.extractor, context)?;
     let pace = folder.map(|_| Pace::starting_now());
-    if let Some(extractor) = &mut annotator.extractor {
-        extractor.pace = pace;
+    if let Some(scheduler) = &mut annotator.scheduler {
+        scheduler.pace = pace;
     }
     let run = Run { options, files, annotator, pace, context };
     let chosen_text = options.to.zip(options.output_path().filter(|path| !store::is_standard(path)));

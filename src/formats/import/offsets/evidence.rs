@@ -6,7 +6,7 @@ use std::fmt::Display;
 use super::{Convention, Converter, RawMention, RawRow, Unit};
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
-use crate::formats::import::Settings;
+use crate::formats::import::ImportOptions;
 use crate::ner::text::words::is_cjk;
 use crate::ner::text::{CharText, Span};
 
@@ -94,7 +94,7 @@ fn judge(converter: &Converter, mention: &RawMention) -> (Option<Vec<Option<Span
 }
 
 impl Evidence {
-    pub fn new(usual: Usual, settings: &Settings) -> Self {
+    pub fn new(usual: Usual, settings: &ImportOptions) -> Self {
         let units = settings.unit.map_or(usual.units.to_vec(), |unit| vec![unit]);
         let is_characters = !units.contains(&Unit::Tokens);
         let first_end = settings.inclusive_end.or(usual.inclusive_end).or(is_characters.then_some(false));
