@@ -54,7 +54,7 @@ def test_spacy_finds_the_same_spans_in_each_flat_export(history):
     expected = [spans_of(row) for row in rows]
     docs = [Doc(spacy.blank("en").vocab).from_json(each) for each in records(history[1], "spacy")]
     assert [[(s.start_char, s.end_char, s.label_) for s in doc.ents] for doc in docs] == expected
-    prodigy = records(history[1], "prodigy")
+    prodigy = records(history[1], "jsonl")
     assert [[(s["start"], s["end"], s["label"]) for s in r["spans"]] for r in prodigy] == expected
     conll = conll_ner_to_docs(run("export", history[1], "--to=conll").stdout, no_print=True)
     wanted = [(entity["text"], entity["label"]) for row in rows for entity in row["entities"]]

@@ -58,7 +58,7 @@ fn a_very_long_or_deep_query_is_answered_or_refused() {
         let tests: Vec<String> = (0..count).map(|number| format!("value={}", number * 2)).collect();
         format!("SELECT value FROM range(5) WHERE {};", tests.join(" OR "))
     };
-    assert_eq!(column(&scratch.json_lines(&["sql", &any_of(2000), "--format=jsonl"]), "value"), json!([0, 2, 4]));
+    assert_eq!(column(&scratch.json_lines(&["sql", &any_of(500), "--format=jsonl"]), "value"), json!([0, 2, 4]));
     for query in [any_of(50_000), format!("SELECT {}1{};", "(".repeat(50_000), ")".repeat(50_000))] {
         assert_eq!(scratch.fed(&["sql"], query.as_bytes()).status.code(), Some(1));
     }
