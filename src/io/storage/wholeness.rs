@@ -56,10 +56,18 @@ pub fn check_folder(folder: &Path, context: &Context) -> Result<()> {
     Err(Error::invalid("incomplete table", problem, remedy))
 }
 
-/// Checks the `marked` folders, and those that the parts among `files` were found in. A file that was named is read
-/// for its own sake.
+/// The shell expands `found/*.parquet` to one name while a job has one part. This lists no folder, since thousands of
+/// parts may be named.
+fn unfinished_folder_of(file: &InputFile) -> Option<&Path> {
+    let folder = file.path.parent().filter(|_| file.is_named() && file.name.starts_with("part-"))?;
+    let has = |name| folder.join(name).exists();
+    (!has(SUCCESS) && BEGUN.into_iter().any(has)).then_some(folder)
+}
+
+/// Checks the `marked` folders, and those that the parts among `files` belong to.
 pub(super) fn check(files: &[InputFile], marked: Vec<PathBuf>, context: &Context) -> Result<()> {
     let mut folders = BTreeSet::from_iter(marked.iter().map(PathBuf::as_path));
+    folders.extend(files.iter().filter(|_| !context.unfinished).filter_map(unfinished_folder_of));
     let mut tops = BTreeSet::new();
     for part in files.iter().filter(|file| !file.is_named() && PART_EXTENSIONS.contains(&&*file.extension())) {
         let enclosing = part.path.ancestors().skip(1).take(part.name.split('/').count());

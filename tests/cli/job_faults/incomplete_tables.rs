@@ -22,7 +22,7 @@ fn parts(scratch: &Scratch, folder: &str) -> Vec<String> {
 #[test]
 fn an_unfinished_job_is_refused_by_every_reader_and_by_any_path_unless_it_is_asked_for() {
     let scratch = with_half_a_job();
-    for input in ["all/out", "all", "all/out/*.parquet", "all/*"] {
+    for input in ["all/out", "all", "all/out/*.parquet", "all/*", &parts(&scratch, "all/out")[0]] {
         let table = format!("t={input}");
         let readers: [&[&str]; 8] = [
             &["sql", "FROM t", "-t", &table],
@@ -53,11 +53,12 @@ fn a_job_with_no_part_yet_is_noticed_beside_a_finished_one() {
 fn parts_that_the_shell_lists_stand_for_their_job() {
     let scratch = Scratch::new();
     scratch.write("a.csv", "text\na\nb\nc\n");
-    for share in ["--shard=0/3", "--shard=1/3"] {
+    for share in ["--shard=0/3", "--shard=1/3", "--shard=2/3"] {
         scratch.ok(&by_rules(&["a.csv", "-o", "out", share]));
     }
     let parts = parts(&scratch, "out");
-    scratch.refuses(&by_rules(&[&parts[0], &parts[1]]), &["out is unfinished"]);
+    fs::remove_file(scratch.path(&parts[2])).unwrap();
+    scratch.refuses(&by_rules(&[&parts[0], &parts[1]]), &["out has lost 1 of its parts"]);
 }
 
 #[test]
