@@ -21,7 +21,7 @@ pub struct Options {
     /// Corpus files, folders, quoted patterns or s3:// URLs, or - for a pipe
     #[arg(required = true)]
     pub input: Vec<Input>,
-    /// A .parquet or .arrow file, a folder for parts, or - for Arrow
+    /// A .parquet, .arrow, .jsonl or .csv file, a folder for parts, or - for Arrow
     #[arg(long, short)]
     pub output: Output,
     /// Keep only mentions with these labels

@@ -55,7 +55,7 @@ pub struct ListCells {
     dialect: Dialect,
     /// Each column's name, and whether it holds lists.
     columns: Vec<(String, bool)>,
-    /// Set if `extract` wrote the file, with a guard before each text that starts like a formula.
+    /// Set if we wrote the file, with a guard before each text that starts like a formula.
     guarded: Option<OffsetColumns>,
 }
 
@@ -76,8 +76,10 @@ impl ListCells {
         let has_lists = columns.len() > 1 && columns.iter().any(|&(_, holds_lists)| holds_lists);
         let dialect = Dialect::detect(file, Delimiter::Given(dialect.delimiter), is_header).unwrap_or(dialect);
         let names = Vec::from_iter(&header.fields);
-        let guarded =
-            ["entities", "confidence"].iter().all(|it| names.contains(it)).then(|| OffsetColumns::among(&names));
+        let has_our_spans = rows.iter().flat_map(|row| &row.fields).any(|cell| cell.contains(r#"[{"start_char":"#));
+        let has = |wanted: &[&str]| wanted.iter().all(|name| names.contains(name));
+        let is_ours = has_our_spans || has(&["confidence"]) || has(&["doc_id", "words", "sentences"]);
+        let guarded = (is_ours && has(&["entities"])).then(|| OffsetColumns::among(&names));
         has_lists.then_some(Self { dialect, columns, guarded })
     }
 

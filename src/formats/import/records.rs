@@ -105,7 +105,7 @@ impl Record {
     }
 
     pub fn doc_id(&self) -> Option<String> {
-        find(&self.object, &DOCUMENT_KEYS, name).filter(|id| id.len() < 256)
+        find(&self.object, &DOCUMENT_KEYS, name).filter(|id| (1..256).contains(&id.len()))
     }
 
     pub fn text(&self) -> Option<&str> {

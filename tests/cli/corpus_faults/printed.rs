@@ -51,3 +51,22 @@ fn a_row_with_an_error_does_not_pass_for_one_without_mentions() {
         assert_eq!(super::shown(&scratch, "out.parquet")[1], super::shown(&scratch, "found.parquet")[3], "{table}");
     }
 }
+
+#[test]
+fn what_convert_and_sql_write_as_text_converts_to_the_same_rows() {
+    let scratch = Scratch::new();
+    let rows = [
+        r#"{"id": "007", "text": "=Ola met Kari", "spans": [{"start": 1, "end": 4, "label": "PER"}]}"#,
+        r#"{"id": "-b", "text": "'@no one", "spans": []}"#,
+    ];
+    scratch.write("gold.jsonl", rows.join("\n"));
+    scratch.ok(&["convert", "gold.jsonl", "-o", "gold.parquet"]);
+    for name in ["all.csv", "all.tsv", "all.jsonl"] {
+        scratch.ok(&["convert", "gold.jsonl", "-o", name]);
+    }
+    scratch.save("gold.parquet", "SELECT id, text, entities FROM t", "some.csv");
+    for name in ["all.csv", "all.tsv", "all.jsonl", "some.csv"] {
+        scratch.ok(&["convert", name, "-o", "again.parquet"]);
+        assert_eq!(scratch.rows("again.parquet"), scratch.rows("gold.parquet"), "{name}");
+    }
+}
