@@ -53,6 +53,7 @@ class Handler(BaseHTTPRequestHandler):
     def answer_list(self, _key, query, _body):
         listed = "".join(
             f"<Contents><Key>{key}</Key><Size>{len(content)}</Size>"
+            f'<ETag>"{zlib.crc32(content)}"</ETag>'
             "<LastModified>2025-01-01T00:00:00Z</LastModified></Contents>"
             for key, content in sorted(self.server.objects.items())
             if key.startswith(query.get("prefix", ""))
