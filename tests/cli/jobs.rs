@@ -23,7 +23,8 @@ fn parts(scratch: &Scratch) -> Vec<String> {
 
 /// In the order of the parts' names.
 fn rows(scratch: &Scratch) -> Vec<Value> {
-    parts(scratch).iter().flat_map(|part| scratch.rows(&format!("out/{part}"))).collect()
+    let read = |table: String| scratch.json_lines(&["sql", "FROM t", "-t", &table, "--format=jsonl", "--unfinished"]);
+    parts(scratch).iter().flat_map(|part| read(format!("t=out/{part}"))).collect()
 }
 
 fn is_finished(scratch: &Scratch) -> bool {
