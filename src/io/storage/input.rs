@@ -19,7 +19,6 @@ pub enum Input {
     /// A file, a folder, a pattern, an `s3://` URL or a pipe.
     Path(PathBuf),
     /// A table in the memory of a host program, such as Python.
-    #[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only Python gives stages such tables"))]
     Memory(InputFile),
 }
 
