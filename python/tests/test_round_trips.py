@@ -55,7 +55,9 @@ def test_duckdb_reads_back_its_values_and_types_but_for_the_column_that_is_refus
     names = [name for name in duckdb.read_parquet(str(source)).columns if name not in ["id", "iv"]]
     keep = "--keep-columns=" + ",".join(name for name in names if name != "text")
     run("extract", source, "-o", tmp_path / "extracted.parquet", keep, *RULES_ALONE)
-    run("sql", "FROM t", "-t", f"t={source}", "-o", tmp_path / "queried.parquet")
+    table = ["-t", f"t={source}", "-o", tmp_path / "queried.parquet"]
+    assert "`iv`" in run("sql", "FROM t", *table, status=1).stderr
+    run("sql", "SELECT * EXCLUDE (iv) FROM t", *table)
 
     def described(path):
         cells = ", ".join(f'typeof("{name}"), "{name}"::text' for name in names)
