@@ -8,6 +8,7 @@ from pathlib import Path
 import against_taggers
 import against_transformers
 import data_stages
+import documents
 import extraction
 import flat_memory
 import from_python
@@ -38,6 +39,7 @@ def sections(corpora: Path, runs: Path) -> dict[str, Callable[[Path], None]]:
         "profile": lambda work: time_profile.report(models, test, work),
         "repeats": lambda work: repeats.report(collections, work),
         "rules": lambda work: rules.Bench(corpora, work).speed(),
+        "documents": lambda work: documents.report(corpora / "documents", work),
         "python": lambda work: from_python.report(corpora / "raw/wikinews_2019.csv", work),
         "gpu": lambda work: gpu_calls.report(models, test, news, work),
         "training": lambda work: training.report(runs / "cadec", work),

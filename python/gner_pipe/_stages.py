@@ -156,9 +156,12 @@ def sql(
 
 
 @_stage
-def redact(table: Table, output: Location | None = None, **options: Any) -> TableUnlessWritten:
-    """Replaces mentions, their repeats and their variants."""
-    return _on_table("redact", table, options | {"output": output})[1]
+def redact(table: Inputs, output: Location | None = None, **options: Any) -> TableUnlessWritten:
+    """Replaces the personal data in documents, or the mentions of entity sets.
+
+    `table` is any input of `extract`, or entity sets. From documents to a folder, it resumes.
+    """
+    return _on_inputs("redact", table, options | {"output": output})[1]
 
 
 @_stage

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from common import RELEASE_BUILD
-from conftest import run
+from conftest import PROJECT, run
 from s3_server import BUCKET, Server
 
 WEED = os.environ.get("GNER_PIPE_TEST_WEED")
@@ -130,6 +130,23 @@ def test_a_folder_in_s3_that_is_not_its_tables_rows_is_refused(server):
     assert run(*count, f"t={root}/all").stdout.endswith("\n2,1\n")
     server.write("partial/all/_delta_log/0.json", b"{}")
     assert "Delta Lake" in run(*count, f"t={root}/all", status=1).stderr
+
+
+@needs_s3
+def test_mixed_documents_in_s3_give_the_rows_that_they_give_on_a_disk(server, tmp_path):
+    formats = PROJECT / "tests/data/formats"
+    inbox = (PROJECT / "sample_data/inbox").iterdir()
+    for path in [*inbox, formats / "mbox/one.mbox", formats / "warc/one.warc"]:
+        server.write(f"mixed/in/{path.name}.gz", gzip.compress(path.read_bytes()))
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    root = f"s3://{BUCKET}/mixed"
+    local = tmp_path.with_suffix(".parquet")
+    for command in ["extract", "redact"]:
+        run(command, f"{root}/in", "-o", f"{root}/{command}", "--labels=phone,iban")
+        expected = run(command, tmp_path, "-o", local, "--labels=phone,iban")
+        rows = pq.read_table(f"{BUCKET}/mixed/{command}", filesystem=server.files).to_pylist()
+        assert "in 8 rows" in expected.stderr
+        assert rows == pq.read_table(local).to_pylist()
 
 
 @needs_s3

@@ -59,6 +59,23 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+def test_mixed_documents_are_read_and_redacted_as_by_one_process(job, tmp_path):
+    shutil.copytree(PROJECT / "sample_data/inbox", "in")
+    shutil.copy(PROJECT / "tests/data/formats/mbox/one.mbox", "in")
+    chats = {"doc_id": ["a"] * 3, "text": ["Berg left.", "Hello.", "I met Kari Dahl and Ola Berg."]}
+    pq.write_table(pa.table(chats), "in/chats.parquet")
+    assert job("in", "-o", "found", rows_per_part=1) == 0
+    assert rows("found") == alone("in")
+
+    redacting = ["in", "-o", "safe", "--redact", "--with", "pseudonym"]
+    assert job(*redacting, rows_per_part=1, parts=4) == 130
+    assert job(*redacting, rows_per_part=2) == 0
+    assert rows("safe") == gner_pipe.redact("in", with_="pseudonym", device="cpu").to_pylist()
+    assert "I met [PER_2] and [PER_1]." in [row["text"] for row in rows("safe")]
+    assert "from" not in rows("safe")[0]
+    assert "order.eml" not in (tmp_path / "safe/_job.json").read_text()
+
+
 @pytest.mark.parametrize("most_rows", [1, 7, 330, 1025, 10**6])
 def test_the_parts_hold_every_row_once_and_in_order(job, tmp_path, most_rows):
     count = 40 if most_rows < 10 else 2500

@@ -9,6 +9,8 @@ const MIB: u64 = 1 << 20;
 pub const LARGEST_SIZE: u64 = 1 << 30;
 /// The limit on the compression ratio applies only past this many decompressed bytes.
 const FREE_EXPANSION_BYTES: u64 = 256 * MIB;
+/// A PDF, a Word file or a message is mostly pictures and markup, so it may be this many times as large as a text.
+const STORED_PER_TEXT_BYTE: u64 = 8;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
@@ -45,6 +47,29 @@ impl Limits {
         Err(Fault::new(problem, "split it, or raise --max-document-size"))
     }
 
+    /// The largest file or record that is converted to text.
+    pub fn stored_bytes(&self) -> u64 {
+        self.document_bytes * STORED_PER_TEXT_BYTE
+    }
+
+    pub fn check_stored(&self, bytes: u64) -> Result<(), Fault> {
+        if bytes <= self.stored_bytes() {
+            return Ok(());
+        }
+        let problem = format!("the document is larger than {} with its markup", size_text(self.stored_bytes()));
+        Err(Fault::new(
+            problem,
+            format!("split it, or raise --max-document-size, of which that is {STORED_PER_TEXT_BYTE} times"),
+        ))
+    }
+
+    /// For a stream of a PDF, or a tag or text of the XML in a zip file.
+    #[cfg(feature = "documents")]
+    pub fn long_piece(&self) -> Fault {
+        let problem = format!("one piece of the file expands to more than {}", size_text(self.line_bytes));
+        Fault::new(problem, "if that is right, raise --max-line-size")
+    }
+
     pub fn long_line(&self) -> Fault {
         let problem = format!("the line or record is longer than {}", size_text(self.line_bytes));
         Fault::new(problem, "check that its quotes and brackets close, or raise --max-line-size")
@@ -57,8 +82,13 @@ impl Limits {
         Err(Fault::new(format!("values nest more than {} deep", self.nesting), "flatten them, or raise --max-nesting"))
     }
 
+    /// The most that a file of this size may expand to.
+    pub fn expanded_bytes(&self, compressed: u64) -> u64 {
+        FREE_EXPANSION_BYTES.max(compressed.saturating_mul(self.expansion))
+    }
+
     pub fn check_expansion(&self, compressed: u64, expanded: u64) -> Result<(), Fault> {
-        if expanded <= FREE_EXPANSION_BYTES.max(compressed.saturating_mul(self.expansion)) {
+        if expanded <= self.expanded_bytes(compressed) {
             return Ok(());
         }
         let problem = format!("the file expands to more than {} times its size", self.expansion);

@@ -1,5 +1,8 @@
 //! Work on a stream of batches, spread over all cores and kept in order.
 
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::thread;
 
 use crossbeam_channel::bounded;
@@ -48,9 +51,39 @@ pub fn map_in_order_on<T: Send, U: Send>(
     })
 }
 
+/// `items.map(map)`, with the next few items for each thread of `pool` mapped while the caller uses the last.
+pub fn mapped_ahead<T: Send + 'static, U: Send + 'static>(
+    pool: Arc<ThreadPool>,
+    items: impl Iterator<Item = T>,
+    map: impl Fn(T) -> U + Send + Sync + 'static,
+) -> impl Iterator<Item = U> {
+    let (mut items, map) = (items.fuse(), Arc::new(map));
+    let mut promised = VecDeque::new();
+    std::iter::from_fn(move || {
+        // With one thread, handing the items over would only cost time.
+        if pool.current_num_threads() == 1 {
+            return items.next().map(&*map);
+        }
+        for item in items.by_ref().take(4 * pool.current_num_threads() - promised.len()) {
+            let ((reply, result), map) = (bounded(1), map.clone());
+            pool.spawn_fifo(move || drop(reply.send(panic::catch_unwind(AssertUnwindSafe(|| map(item))))));
+            promised.push_back(result);
+        }
+        let outcome = promised.pop_front()?.recv().expect("a task always replies");
+        Some(outcome.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn items_are_mapped_at_the_same_time_and_keep_their_order() {
+        let both = std::sync::Barrier::new(2);
+        let map = move |number: u32| (both.wait(), number).1;
+        assert!(mapped_ahead(thread_pool(Some(2)).unwrap().into(), 0..100, map).eq(0..100));
+    }
 
     #[test]
     fn results_keep_their_order_and_the_first_error_stops_an_endless_stream() {

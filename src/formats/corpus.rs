@@ -1,5 +1,6 @@
 //! Corpora as tables of entity sets.
 
+mod content;
 mod printed;
 
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ use crate::io::table::seen_ids::SeenIds;
 use crate::io::table::spill::Spill;
 use crate::io::table::{entity_sets, schema};
 use crate::ner::mention::{EntitySet, make_set};
+pub use content::{Content, content_of};
 
 const SUFFIXES_KEPT: usize = 100_000;
 const BATCH_ROWS: usize = 2048;

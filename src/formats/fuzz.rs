@@ -1,9 +1,12 @@
 //! What the fuzzer runs: any bytes may be refused, but never panic or give a mention that is not
 //! in its text. A short seeded run of the same is a unit test.
 
+use std::io::{Cursor, Write};
 use std::path::Path;
 
-use super::documents::{self, Documents, ReadOptions};
+use clap::ValueEnum;
+
+use super::documents::{self, Documents, Format, ReadOptions};
 use super::import::{ImportOptions, Reader};
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -25,8 +28,31 @@ fn check_row(row: &EntitySet) {
     }
 }
 
-fn read_documents(path: &Path) -> Result<()> {
-    let options = ReadOptions::default();
+/// The values of `extract --from` whose text is taken out of markup.
+const RICH_FORMATS: [&str; 7] = ["html", "email", "mbox", "docx", "pdf", "xlsx", "warc"];
+
+/// A zip file's checksums would stop nearly every change, so XML is taken for the part that has the text.
+fn packaged(target: &str, bytes: &[u8]) -> zip::result::ZipResult<Vec<u8>> {
+    let parts: &[(&str, &[u8])] = match target {
+        "docx" if bytes.starts_with(b"<") => &[("word/document.xml", bytes)],
+        "xlsx" if bytes.starts_with(b"<") => &[
+            ("mimetype", b"application/vnd.oasis.opendocument.spreadsheet"),
+            ("META-INF/manifest.xml", b"<manifest/>"),
+            ("content.xml", bytes),
+        ],
+        _ => return Ok(bytes.to_vec()),
+    };
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in parts {
+        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        archive.start_file(name, stored)?;
+        archive.write_all(content)?;
+    }
+    Ok(archive.finish()?.into_inner())
+}
+
+fn read_documents(path: &Path, format: Option<Format>) -> Result<()> {
+    let options = ReadOptions { format, threads: Some(1), ..ReadOptions::default() };
     let context = Context::silent();
     let mut notes = Tally::default();
     let found = documents::find(&[path.into()], &options, None, &mut notes, &context)?;
@@ -37,17 +63,22 @@ fn read_documents(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// `target` is a format of `convert`, `detect` for any, or `documents` or `terms` for `extract`'s readers.
+/// `target` is a format of `convert`, `detect` for any, or for `extract`'s readers `documents`, `terms` or one of
+/// `RICH_FORMATS`.
 /// For brat, the bytes before the first NUL are the annotations, and the rest the text.
 #[doc(hidden)]
 pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     let path = scratch.join(if target == "brat" { "input.ann" } else { "input" });
+    if RICH_FORMATS.contains(&target) {
+        std::fs::write(&path, packaged(target, bytes).expect("memory is writable")).expect("the folder is writable");
+        return drop(read_documents(&path, Format::from_str(target, false).ok()));
+    }
     let mut parts = bytes.splitn(if target == "brat" { 2 } else { 1 }, |&byte| byte == 0);
     for path in [path.clone(), path.with_extension("txt")] {
         std::fs::write(path, parts.next().unwrap_or_default()).expect("the scratch folder is writable");
     }
     if target == "documents" {
-        return drop(read_documents(&path));
+        return drop(read_documents(&path, None));
     }
     if target == "terms" {
         return drop(documents::read_terms(&[path.into()], Case::Exact, &Context::silent()));
@@ -79,7 +110,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         let scratch = tempfile::tempdir().unwrap();
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
-        for target in crate::formats::import::format_names().chain(["documents", "terms"]) {
+        for target in crate::formats::import::format_names().chain(["documents", "terms"]).chain(RICH_FORMATS) {
             let files = crate::io::storage::list(&seeds.join(target).into(), &Context::silent()).unwrap();
             let read = |file: &crate::io::storage::InputFile| std::fs::read(&file.path).unwrap();
             let seeds: Vec<_> = files.iter().map(read).collect();

@@ -18,9 +18,9 @@ use crate::io::table::print::printable;
 use crate::method::sample::Kind;
 use crate::stages::{
     augment, check_gpu, compare, convert, doctor, evaluate, export, extract, init, inspect, install_cuda, labels,
-    redact, report, robustness, sql, tokenize,
+    report, robustness, sql, tokenize,
 };
-use crate::workflows::{pick, train};
+use crate::workflows::{pick, redact, train};
 
 #[derive(Clone)]
 pub struct Commands {
@@ -196,9 +196,9 @@ impl Commands {
 
     pub fn redact(&self, options: &redact::Options) -> Result<()> {
         self.timed(|| {
-            let redact::Summary { rows, replaced, .. } = redact::run(options, &self.context)?;
-            let output = options.output.place().display();
-            Ok(format!("{} in {} → {output}", counted(replaced, "replacement"), counted(rows, "row")))
+            let summary = redact::run(options, &self.context)?;
+            let output = options.output()?.place().display();
+            Ok(format!("{} in {} → {output}", counted(summary.replaced, "replacement"), counted(summary.rows, "row")))
         })
     }
 

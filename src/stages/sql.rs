@@ -80,7 +80,7 @@ impl Session {
         let Options { tables, text_files, memory_limit, keep_columns, .. } = options;
         let mut engine = Engine::parallel(*memory_limit, context.cancellation.clone())?;
         let mut notes = Tally::default();
-        let opened = tables.iter().map(|(_, input)| open_as_table(input, *text_files, &mut notes, context));
+        let opened = tables.iter().map(|(_, input)| open_as_table(input, text_files, &mut notes, context));
         let opened = opened.collect::<Result<Vec<_>>>()?;
         kept::check_names(keep_columns, &Vec::from_iter(opened.iter().filter(|table| is_entity_sets(table))))?;
         for ((name, _), table) in tables.iter().zip(&opened) {

@@ -2,4 +2,5 @@
 
 mod annotate;
 pub mod pick;
+pub mod redact;
 pub mod train;

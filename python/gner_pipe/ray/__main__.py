@@ -1,4 +1,4 @@
-"""Finds the mentions in documents on a Ray cluster. The same command resumes."""
+"""Finds the mentions in documents on a Ray cluster, or redacts them. The same command resumes."""
 
 import argparse
 import logging
@@ -40,6 +40,7 @@ def parse() -> Job:
     )
     add = parser.add_argument
     add("--output", "-o", required=True, help="a folder for parts, that all nodes see")
+    add("--redact", action="store_true", help="write what `gner-pipe redact` would, with its flags")
     add("--address", help="Ray's address [default: the running cluster, else this machine]")
     add("--actors", type=count, metavar="N", help="[default: as many as fit the cluster now]")
     add("--cpus-per-actor", type=count, default=1, metavar="N", help="its threads [default: 1]")

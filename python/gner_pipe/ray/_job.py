@@ -26,13 +26,14 @@ log = logging.getLogger("gner_pipe")
 @dataclass(frozen=True)
 class Job:
     arguments: list[str]
-    """The inputs and flags of `gner-pipe extract`."""
+    """The inputs and flags of `gner-pipe extract`, or with `redact` of that command."""
     output: str
     rows_per_part: int
     actors: int | None
     cpus_per_actor: int
     gpus_per_actor: float
     address: str | None
+    redact: bool = False
 
 
 class PartActor:
@@ -124,7 +125,8 @@ def write_parts(job: Job, briefing: str, assignments: list[str]) -> list[str]:
 def run(job: Job) -> Counter[str]:
     """Returns the rows, mentions and errors of the parts that this run wrote."""
     arguments = [f"--output={job.output}", *job.arguments]
-    coordinator = _native.Coordinator(arguments, job.gpus_per_actor > 0, job.cpus_per_actor)
+    has_gpu = job.gpus_per_actor > 0
+    coordinator = _native.Coordinator(arguments, has_gpu, job.cpus_per_actor, job.redact)
     if coordinator.would_replace:
         # A cluster that cannot be reached must not cost the earlier job.
         connect(job)

@@ -51,7 +51,7 @@ fn are_ours(rows: &[Object]) -> bool {
 
 fn of_json(input: &Input, context: &Context) -> Result<Option<Table>> {
     let mut notes = Tally::default();
-    let table = open_as_table(input, TextOptions::default(), &mut notes, context)?;
+    let table = open_as_table(input, &TextOptions::default(), &mut notes, context)?;
     let schema = typed_schema(table.schema.fields().iter().map(|field| Field::clone(field)));
     let mut fields = table.schema.fields().iter().zip(schema.fields());
     if !table.has("error") && !fields.all(|(found, ours)| can_conform(found.data_type(), ours.data_type())) {
@@ -145,6 +145,10 @@ fn recognised(file: &InputFile, context: &Context) -> Option<Printed> {
     let sheet = Sheet::open(file).ok()??;
     let sample: Vec<Object> = sheet.objects().ok()?.take(SAMPLE_ROWS).collect::<Result<_>>().ok()?;
     are_ours(&sample).then(|| Printed::Csv(sheet.into()))
+}
+
+pub fn recognises(file: &InputFile, context: &Context) -> bool {
+    recognised(file, context).is_some()
 }
 
 /// `None` unless all of `files`, which are the input's, are such tables in one format.

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::format::Format;
 use super::roles::Columns;
+use super::sniff;
 use crate::base::context::Context;
-use crate::base::error::{Error, Result};
+use crate::base::error::{AtPath, Error, Result};
 use crate::base::progress::Tally;
 use crate::io::storage::store::{self, real_path};
 use crate::io::storage::{self, Input, InputFile, Origin, compression, wholeness};
@@ -19,34 +21,14 @@ use crate::io::table::read::is_part;
 
 const TEXT_EXTENSIONS: [&str; 3] = ["txt", "text", "md"];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// Parquet, or Arrow, which `arrow` names too.
-    #[value(name = "parquet", alias = "arrow")]
-    Table,
-    #[value(name = "jsonl")]
-    Json,
-    Csv,
-    Tsv,
-    /// A document per file.
-    Text,
-    /// A document per line.
-    Lines,
-    /// The values of `--text`.
-    #[value(skip)]
-    Given(Vec<String>),
-    /// A file in a folder or pattern that is in no format above, and why. It gives one row, with that error.
-    #[value(skip)]
-    Unreadable(String),
-}
-
 /// Options that override what would be detected about the inputs.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ReadOptions {
     pub format: Option<Format>,
     pub text: TextOptions,
     pub columns: Columns,
+    /// How many files or records are converted at once. With `None`, one for each core.
+    pub threads: Option<usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,13 +65,32 @@ pub fn by_extension(file: &InputFile) -> Option<Format> {
         "jsonl" | "ndjson" | "jsonlines" | "json" => Some(Format::Json),
         "csv" => Some(Format::Csv),
         "tsv" => Some(Format::Tsv),
+        "html" | "htm" | "xhtml" => Some(Format::Html),
+        "eml" => Some(Format::Email),
+        "mbox" | "mbx" => Some(Format::Mbox),
+        "docx" | "docm" => Some(Format::Docx),
+        "pdf" => Some(Format::Pdf),
+        "xlsx" | "xlsm" | "xls" | "ods" => Some(Format::Xlsx),
+        "warc" | "wet" => Some(Format::Warc),
         other if TEXT_EXTENSIONS.contains(&other) => Some(Format::Text),
         _ => is_part(file).then_some(Format::Table),
     }
 }
 
 pub fn is_binary_table(file: &InputFile, context: &Context) -> Result<bool> {
-    Ok(Container::of(&compression::head(&file.open(context)?, &file.path, 8, context.limits)?).is_some())
+    Ok(Container::of(&compression::stored_head(&file.open(context)?, &file.path, 8, context.limits)?).is_some())
+}
+
+fn by_signature(file: &InputFile, context: &Context) -> Result<Option<Format>> {
+    let blob = file.open(context)?;
+    let head = compression::stored_head(&blob, &file.path, sniff::HEAD_BYTES, context.limits)?;
+    let tail = blob.bytes_at(blob.size.saturating_sub(sniff::HEAD_BYTES), sniff::HEAD_BYTES).at(&file.path)?;
+    Ok(sniff::format_of(&head, &tail))
+}
+
+pub fn is_workbook(file: &InputFile, context: &Context) -> Result<bool> {
+    let format = by_extension(file).map_or_else(|| by_signature(file, context), |format| Ok(Some(format)))?;
+    Ok(format == Some(Format::Xlsx))
 }
 
 fn by_content(file: &InputFile, options: &ReadOptions, notes: &mut Tally, context: &Context) -> Result<Format> {
@@ -97,7 +98,10 @@ fn by_content(file: &InputFile, options: &ReadOptions, notes: &mut Tally, contex
     if is_binary_table(file, context)? {
         return Ok(Format::Table);
     }
-    let head = TextFile::open(file, text.encoding, &mut Tally::default(), context)?.head()?;
+    if let Some(format) = by_signature(file, context)? {
+        return Ok(format);
+    }
+    let head = TextFile::open_unchecked(file, text.encoding, &mut Tally::default(), context)?.head()?;
     // The test is strict, because prose has commas too and may start with a line such as "Abstract".
     let is_header = |names: &[&str]| {
         let is_terse = names.iter().all(|name| name.len() < 40);
@@ -154,9 +158,13 @@ pub fn find(
             found.push(DocumentFile { file, format });
         }
         if found[before..].iter().all(DocumentFile::is_unreadable) {
-            let remedy = "give .parquet, .arrow, .jsonl, .csv, .tsv, .txt or .md files, or name the format with --from";
+            let remedy =
+                "give files such as .parquet, .jsonl, .csv, .txt, .pdf or .docx, or name the format with --from";
             return Err(Error::invalid(input.place().display(), "the folder has no documents", remedy));
         }
+    }
+    if options.text.sheet.is_some() && found.iter().all(|input| input.format != Format::Xlsx) {
+        return Err(Error::invalid("--sheet", "no input is a workbook", "leave the flag out"));
     }
     check_named_parts(&found, context)?;
     Ok(found)

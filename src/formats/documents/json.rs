@@ -1,6 +1,7 @@
 //! Reads JSON records as Arrow columns. A first pass over all records infers column types that lose no value. Arrow's
 //! own inference fails on mixed types and rounds large integers.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -144,11 +145,13 @@ pub fn open(text: TextFile, columns: Option<&Columns>) -> Result<OpenInput> {
     let schema = Arc::new(Schema::new(arrow_fields(&fields)));
 
     let batch_schema = schema.clone();
-    let read = move |skipped: u64| {
+    let read = move |wanted: Range<u64>| {
         let schema = batch_schema.clone();
         let file = text.clone();
         let size = |record: &Record| record.bytes.as_ref().map_or(0, Vec::len);
-        Ok(batched(json::records(&text)?.skip(skipped as usize), size, move |records| build(&records, &schema, &file)))
+        Ok(batched(json::records(&text)?.skip(wanted.start as usize), size, move |records| {
+            build(&records, &schema, &file)
+        }))
     };
     Ok(OpenInput::new(file, schema, rows, read).with_partition())
 }

@@ -2,16 +2,26 @@
 
 mod as_table;
 mod delimited;
+mod document;
 mod find;
+mod format;
+mod grouping;
 mod json;
 mod open_input;
 mod plain;
 mod readers;
+#[cfg_attr(not(feature = "documents"), path = "without_rich.rs")]
+mod rich;
 mod roles;
 mod shares;
+mod sheets;
+mod sniff;
 mod stack;
+mod survey;
 mod terms;
+mod whole;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -19,6 +29,7 @@ use arrow::datatypes::{Field, Fields};
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
+use crate::base::parallel::map_in_order_on;
 use crate::base::progress::Tally;
 use crate::io::table::columns::string_at;
 use crate::io::table::part::Part;
@@ -26,12 +37,14 @@ use crate::io::table::schema::describe;
 use crate::io::table::stream::{Stream, chained};
 use crate::io::table::widen::{only_fills_in, wider_fields};
 pub use as_table::open_as_table;
-pub use find::{DocumentFile, Format, ReadOptions, find, is_binary_table};
+pub use find::{DocumentFile, ReadOptions, by_extension, find, is_binary_table, is_workbook};
+pub use format::Format;
 use open_input::OpenInput;
-use readers::open_group;
+use readers::Readers;
 use roles::Roles;
 pub use roles::{Columns, DocumentBatch};
 use shares::Shares;
+pub use sheets::open_sheet;
 pub use stack::TEXT_COLUMN;
 pub use terms::read_terms;
 
@@ -94,14 +107,25 @@ impl Documents {
         notes: &mut Tally,
         context: &Context,
     ) -> Result<Self> {
+        let readers = Readers::new(options, context)?;
         let mut inputs = Vec::new();
         let mut rows_by_file = Vec::new();
-        for group in files.chunk_by(|a, b| a.format == Format::Text && b.format == Format::Text) {
-            let input = open_group(group, options, notes, context)?;
-            let texts = if input.is_unreadable { 1 } else { options.columns.texts.len().max(1) };
-            let rows = input.rows * texts as u64;
-            rows_by_file.extend(std::iter::repeat_n(rows / group.len() as u64, group.len()));
+        let open = |group: &[DocumentFile]| {
+            let mut notes = Tally::default();
+            Ok((readers.open(group, &mut notes)?, group.len(), notes))
+        };
+        let groups = files.chunk_by(|a, b| a.format.is_row_per_file() && b.format.is_row_per_file());
+        map_in_order_on(&readers.converter.pool, groups.map(Ok), open, |(input, files, more_notes)| {
+            let texts = if input.has_own_columns { 1 } else { options.columns.texts.len().max(1) };
+            rows_by_file.extend(std::iter::repeat_n(input.rows * texts as u64 / files as u64, files));
             inputs.push(input);
+            notes.add(more_notes);
+            Ok(())
+        })?;
+        // A worker of a cluster may have been given none of the job's tables.
+        let has_table = inputs.iter().any(|it| !it.has_own_columns) || files.iter().any(|it| it.format == Format::Xlsx);
+        if fixed.is_none() && !has_table {
+            files.first().map(|first| options.columns.check_without_tables(&first.file)).transpose()?;
         }
         Ok(Self { rows_by_file, ..Self::of_inputs(inputs, 0, &options.columns, fixed, context)? })
     }
@@ -122,7 +146,8 @@ impl Documents {
         for input in opened {
             // An empty file has no columns to find.
             if input.rows > 0 || !input.schema.fields().is_empty() {
-                let columns = if input.is_unreadable { &Columns::default() } else { columns };
+                let own = Columns { keep: columns.keep.clone(), ..Columns::default() };
+                let columns = if input.has_own_columns { &own } else { columns };
                 let roles = Roles::assign(&input.schema, columns, rows_before);
                 let mut roles = roles.map_err(|fault| fault.at(input.file.path.display()))?;
                 let name_of = |index: usize| input.schema.fields().get(index).map_or("", |field| field.name());
@@ -141,6 +166,16 @@ impl Documents {
         let passed = united(&inputs, fixed)?.into();
         let rows = inputs.iter().map(|it| it.rows()).sum();
         Ok(Self { passed, rows, rows_by_file: vec![rows], inputs, context: context.clone() })
+    }
+
+    /// The inputs' columns that are neither used nor passed through.
+    pub fn left_out(&self) -> BTreeSet<&str> {
+        let mut left_out = BTreeSet::new();
+        for Assigned { input, roles } in self.inputs.iter().map(Arc::as_ref) {
+            let fields = input.schema.fields().iter().enumerate();
+            left_out.extend(fields.filter(|(index, _)| !roles.uses(*index)).map(|(_, field)| field.name().as_str()));
+        }
+        left_out
     }
 
     /// The rows in `ranges`, which count across all inputs, split where an input ends.
@@ -175,7 +210,9 @@ impl Documents {
         for assigned in self.inputs.iter().filter(|_| count > 1) {
             let input = &assigned.input;
             if let Some(sizes) = &input.sizes {
-                sizes.iter().for_each(|&size| shares.add(size));
+                let per_row = assigned.roles.texts.len();
+                let each = sizes.sizes().flat_map(|size| std::iter::repeat_n(size / per_row as u64, per_row));
+                each.for_each(|size| shares.add(size));
                 continue;
             }
             for batch in self.read(Stretch { assigned: assigned.clone(), first: 0, rows: 0..assigned.rows() }) {
@@ -191,10 +228,9 @@ impl Documents {
 fn read_rows(stretch: Stretch, passed: Arc<[Field]>, context: &Context) -> Result<Stream<DocumentBatch>> {
     let Stretch { assigned, first, mut rows } = stretch;
     let per_row = assigned.roles.texts.len() as u64;
-    let mut batches = (assigned.input.read)(rows.start / per_row)?;
+    let mut batches = (assigned.input.read)(rows.start / per_row..rows.end.div_ceil(per_row))?;
     let limits = context.limits;
-    // Each plain-text file is checked when it is read.
-    let is_one_file = assigned.input.sizes.is_none();
+    let is_one_file = !assigned.input.checks_its_files;
     if is_one_file {
         assigned.input.file.check_as_listed(context)?;
     }

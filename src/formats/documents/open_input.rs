@@ -1,8 +1,11 @@
 //! An input file of any format, as batches of rows.
 
+use std::ops::Range;
+
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
+use super::shares::Shares;
 use crate::base::error::{Result, RowError};
 use crate::base::progress::Tally;
 use crate::io::storage::InputFile;
@@ -32,16 +35,18 @@ pub struct OpenInput {
     pub file: InputFile,
     pub schema: SchemaRef,
     pub rows: u64,
-    /// Each row's size, where that is known without reading it.
-    pub sizes: Option<Vec<u64>>,
-    /// Whether its one row stands for a file that cannot be read, and so has none of the columns that the user names.
-    pub is_unreadable: bool,
+    /// The rows' sizes, if they are known without reading them again.
+    pub sizes: Option<Shares>,
+    /// Whether its rows are files, each of which is checked for changes when it is read.
+    pub checks_its_files: bool,
+    /// Whether we chose its columns, so that those which the user names for tables do not apply to it.
+    pub has_own_columns: bool,
     /// The file as a table, if it is one.
     pub part: Option<Part>,
     /// The columns of `schema` that come from the names of folders.
     pub partition: Partition,
-    /// Reads the rows, after skipping the given number.
-    pub read: Box<dyn Fn(u64) -> Result<Stream<RawBatch>> + Send + Sync>,
+    /// Reads these rows, and perhaps later ones.
+    pub read: Box<dyn Fn(Range<u64>) -> Result<Stream<RawBatch>> + Send + Sync>,
 }
 
 impl OpenInput {
@@ -49,20 +54,30 @@ impl OpenInput {
         file: InputFile,
         schema: SchemaRef,
         rows: u64,
-        read: impl Fn(u64) -> Result<Stream<RawBatch>> + Send + Sync + 'static,
+        read: impl Fn(Range<u64>) -> Result<Stream<RawBatch>> + Send + Sync + 'static,
     ) -> Self {
         let partition = Partition::default();
-        Self { file, schema, rows, sizes: None, is_unreadable: false, part: None, partition, read: Box::new(read) }
+        Self {
+            file,
+            schema,
+            rows,
+            sizes: None,
+            checks_its_files: false,
+            has_own_columns: false,
+            part: None,
+            partition,
+            read: Box::new(read),
+        }
     }
 
     /// For a text file. A `Part` has these columns already.
     pub fn with_partition(self) -> Self {
         let partition = Partition::of(&self.file, &self.schema);
         let (read, added) = (self.read, partition.clone());
-        let read = move |skipped| -> Result<Stream<RawBatch>> {
+        let read = move |rows| -> Result<Stream<RawBatch>> {
             let added = added.clone();
             let extend = move |raw: RawBatch| Ok(RawBatch { columns: added.extend(raw.columns)?, ..raw });
-            Ok(Box::new(read(skipped)?.map(move |raw| extend(raw?))))
+            Ok(Box::new(read(rows)?.map(move |raw| extend(raw?))))
         };
         Self { schema: partition.extend_schema(&self.schema), partition, read: Box::new(read), ..self }
     }
@@ -93,8 +108,8 @@ pub fn batched<T: 'static>(
 
 pub fn of_part(part: Part) -> OpenInput {
     let described = part.clone();
-    let read = move |skipped| -> Result<Stream<RawBatch>> {
-        Ok(Box::new(part.read(skipped, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
+    let read = move |rows: Range<u64>| -> Result<Stream<RawBatch>> {
+        Ok(Box::new(part.read(rows.start, &|_, _| true)?.map(|batch| batch.map(RawBatch::whole))))
     };
     let input = OpenInput::new(described.file.clone(), described.schema.clone(), described.rows, read);
     OpenInput { partition: described.partition.clone(), part: Some(described), ..input }

@@ -4,6 +4,7 @@ use arrow::array::{ArrayRef, AsArray, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema};
 use serde::{Deserialize, Serialize};
 
+use super::document::too_large;
 use super::open_input::RawBatch;
 use super::stack::TEXT_COLUMN;
 use crate::base::error::{Error, Fault, Result, RowError};
@@ -17,7 +18,6 @@ use crate::io::table::widen::widened;
 use crate::ner::mention::{check_sentences, check_span};
 use crate::ner::text::{CharText, Span};
 
-pub(super) const TOO_LARGE: &str = "document too large";
 /// In order of preference.
 const TEXT_NAMES: [&str; 11] = [
     "text", "content", "contents", "body", "document", "sentence", "article", "abstract", "message", "review", "tweet",
@@ -53,6 +53,23 @@ impl Columns {
             Some(wanted) => position(names, wanted),
             None => TEXT_NAMES.iter().find_map(|wanted| position(names, wanted)),
         }
+    }
+
+    pub(super) fn find_texts(&self, names: &[&str]) -> Vec<usize> {
+        self.find_text(names)
+            .into_iter()
+            .chain(self.texts.iter().skip(1).filter_map(|it| position(names, it)))
+            .collect()
+    }
+
+    /// With no table among the inputs, a column that is named for one is a mistake.
+    pub(super) fn check_without_tables(&self, file: &InputFile) -> Result<()> {
+        let named = self.texts.iter().map(|name| (name, "text")).chain(self.id.iter().map(|name| (name, "id")));
+        let Some((name, role)) = named.clone().find(|(name, role)| !name.eq_ignore_ascii_case(role)) else {
+            return Ok(());
+        };
+        let problem = format!("there is no column `{name}` to take the {role} from, since no input is a table");
+        Err(Error::invalid(file.path.display(), problem, format!("leave out --{role}-column")))
     }
 
     pub(super) fn check_kept<'a>(&self, schemas: impl Iterator<Item = &'a Schema> + Clone) -> Result<()> {
@@ -197,6 +214,12 @@ impl Roles {
         Ok(roles)
     }
 
+    pub fn uses(&self, index: usize) -> bool {
+        [self.id, self.doc_id, self.words, self.sentences].contains(&Some(index))
+            || self.texts.contains(&index)
+            || self.passed.iter().any(|(passed, _)| *passed == index)
+    }
+
     /// `first` is the position of the batch's first row in its file. With several text columns, `raw` is stacked and
     /// `first` counts its rows.
     pub fn apply(
@@ -246,7 +269,7 @@ impl Roles {
         let check = |row: usize| {
             let null = || RowError::new("null text", Fault::new("the text is null", "give the row a text"));
             let text = string_at(&texts, row).ok_or_else(null)?;
-            limits.check_document(text.len() as u64).map_err(|fault| RowError::new(TOO_LARGE, fault))?;
+            limits.check_document(text.len() as u64).map_err(too_large)?;
             spans_of(row, text).map_err(|fault| RowError::new("unusable spans", fault))
         };
         let checked = errors.iter_mut().enumerate().map(|(row, error)| {

@@ -2,19 +2,45 @@
 
 /// Row sizes are summed in blocks. At this many blocks, neighbours are merged in pairs, which bounds the memory.
 const MOST_BLOCKS: usize = 1 << 18;
+/// There may be thousands of inputs, each with its own blocks.
+const MOST_BLOCKS_OF_INPUT: usize = 1 << 12;
 /// The fixed cost of a row, as the equivalent bytes of text.
 const ROW_BYTES: u64 = 16;
 
-#[derive(Default)]
 pub struct Shares {
     weights: Vec<u64>,
+    most_blocks: usize,
     doublings: u32,
-    rows: u64,
+    pub rows: u64,
+}
+
+impl Default for Shares {
+    fn default() -> Self {
+        Self { weights: Vec::new(), most_blocks: MOST_BLOCKS, doublings: 0, rows: 0 }
+    }
 }
 
 impl Shares {
+    pub fn of_one_input() -> Self {
+        Self { most_blocks: MOST_BLOCKS_OF_INPUT, ..Self::default() }
+    }
+
+    pub fn of_sizes(sizes: impl IntoIterator<Item = u64>) -> Self {
+        let mut shares = Self::default();
+        sizes.into_iter().for_each(|size| shares.add(size));
+        shares
+    }
+
+    /// For each row, the mean size in its block.
+    pub fn sizes(&self) -> impl Iterator<Item = u64> {
+        (0..).zip(&self.weights).flat_map(|(block, weight): (u64, _)| {
+            let rows = (self.rows - (block << self.doublings)).min(1 << self.doublings);
+            std::iter::repeat_n(weight / rows - ROW_BYTES, rows as usize)
+        })
+    }
+
     pub fn add(&mut self, text_bytes: u64) {
-        if (self.rows >> self.doublings) as usize == MOST_BLOCKS {
+        if (self.rows >> self.doublings) as usize == self.most_blocks {
             self.weights = self.weights.chunks(2).map(|pair| pair.iter().sum()).collect();
             self.doublings += 1;
         }
@@ -45,9 +71,7 @@ mod tests {
     use super::*;
 
     fn starts(sizes: impl IntoIterator<Item = u64>, count: u32) -> Vec<u64> {
-        let mut shares = Shares::default();
-        sizes.into_iter().for_each(|size| shares.add(size));
-        shares.starts(count).collect()
+        Shares::of_sizes(sizes).starts(count).collect()
     }
 
     #[test]

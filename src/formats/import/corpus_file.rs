@@ -7,8 +7,9 @@ use super::{ImportOptions, argilla, format_names, mention_csv};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::progress::Tally;
-use crate::formats::documents::is_binary_table;
+use crate::formats::documents::{is_binary_table, is_workbook, open_sheet};
 use crate::io::storage::InputFile;
+use crate::io::storage::blob::Shelf;
 use crate::io::syntax::json::looks_like_json;
 use crate::io::syntax::text::TextFile;
 use crate::io::table::part::Part;
@@ -39,7 +40,10 @@ impl CorpusFile {
         let (content, head) = if is_part(file) || is_binary_table(file, context)? {
             (Content::Table(Part::open(file, context)?), None)
         } else {
-            let text = TextFile::open(file, settings.text.encoding, notes, context)?;
+            let text = match is_workbook(file, context)? {
+                true => open_sheet(file, settings.text.sheet.as_deref(), &Shelf::default(), notes, context)?,
+                false => TextFile::open(file, settings.text.encoding, notes, context)?,
+            };
             let head = Some(text.head()?).filter(|head| !looks_like_json(head) && !looks_like_pairs(head));
             (Content::Text(text), head)
         };

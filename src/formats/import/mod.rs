@@ -85,6 +85,10 @@ pub fn recognises(file: &InputFile, context: &Context) -> bool {
     corpus.is_ok_and(|corpus| FORMATS.iter().any(|format| (format.recognises)(&corpus)))
 }
 
+pub fn is_brat(files: &[InputFile]) -> bool {
+    brat::recognises(files)
+}
+
 /// Whether a file has what people did in an annotation tool.
 pub fn has_reviews(file: &InputFile, context: &Context) -> bool {
     let corpus = CorpusFile::open(file, &ImportOptions::default(), &mut Tally::default(), context);

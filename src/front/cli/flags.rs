@@ -9,10 +9,9 @@ use clap_complete::Shell;
 use crate::base::context::Context;
 use crate::base::values;
 use crate::stages::{
-    augment, check_gpu, compare, convert, evaluate, export, extract, inspect, labels, redact, report, robustness, sql,
-    tokenize,
+    augment, check_gpu, compare, convert, evaluate, export, extract, inspect, labels, report, robustness, sql, tokenize,
 };
-use crate::workflows::{pick, train};
+use crate::workflows::{pick, redact, train};
 
 /// Finds flat, nested and discontinuous named entities, and builds the data that trains its models.
 #[derive(Parser)]
@@ -90,7 +89,7 @@ pub enum Command {
     Report(report::Options),
     /// Query tables, at a prompt if no query is given; an entity-set table t brings the views t_sentences, t_mentions, t_contexts and t_entities
     Sql(sql::Options),
-    /// Replace mentions, their repeats and their variants with a label, a pseudonym or a mask
+    /// Replace the personal data in documents, or the mentions of entity sets, with a label, a pseudonym or a mask
     Redact(redact::Options),
     /// Write entity sets for an annotation tool, another trainer or a spreadsheet
     Export(export::Options),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use clap::{CommandFactory, Parser};
+use clap::{Args, CommandFactory, Parser};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,9 @@ use crate::base::error::{Error, Result};
 use crate::front::cli::flags::Everywhere;
 use crate::inference::device::Device;
 use crate::stages::extract::Options;
-use crate::stages::extract::cluster::{self, Assignment};
+use crate::stages::extract::cluster::{self, Assignment, Briefing};
 use crate::stages::extract::job::Summary;
+use crate::workflows::redact::{self, DocumentRedactor};
 
 /// What a worker did with one assignment.
 #[derive(Serialize, Deserialize)]
@@ -48,11 +49,28 @@ fn step<T: Send>(py: Python, flags: &Everywhere, work: impl FnOnce(&Context) -> 
 }
 
 #[derive(Parser)]
-struct JobFlags {
+struct JobFlags<T: Args> {
     #[command(flatten)]
-    options: Options,
+    options: T,
     #[command(flatten)]
     everywhere: Everywhere,
+}
+
+/// The options of `extract`, or with `redacts` those that `redact` runs it with.
+fn job_flags(py: Python, arguments: Vec<OsString>, redacts: bool) -> PyResult<JobFlags<Options>> {
+    if !redacts {
+        return parse_arguments(JobFlags::<Options>::command(), arguments);
+    }
+    let JobFlags { options, everywhere } = parse_arguments(JobFlags::<redact::Options>::command(), arguments)?;
+    let options = step(py, &everywhere, |context| redact::as_job(&options, context))?;
+    Ok(JobFlags { options, everywhere })
+}
+
+fn worker(briefing: Briefing, context: &Context) -> Result<cluster::Worker> {
+    let (extractor, settings) = (briefing.extractor.clone(), briefing.rewriting.as_ref());
+    let redactor = settings.map(|settings| DocumentRedactor::of_settings(settings, extractor)).transpose();
+    let redactor = redactor.map_err(|error| Error::engine("the cluster", error))?;
+    cluster::Worker::new(briefing, redactor.map(|it| Box::new(it) as _), context)
 }
 
 #[pyclass(frozen, module = "gner_pipe._native")]
@@ -63,11 +81,18 @@ pub struct Coordinator {
 
 #[pymethods]
 impl Coordinator {
-    /// `arguments` are those of `extract`. The others describe an actor.
+    /// `arguments` are those of `extract`, or with `redacts` of `redact`. The others describe an actor.
     #[new]
-    fn new(py: Python, arguments: Vec<OsString>, has_gpu: bool, threads: NonZeroUsize) -> PyResult<Self> {
+    #[pyo3(signature = (arguments, has_gpu, threads, redacts = false))]
+    fn new(
+        py: Python,
+        arguments: Vec<OsString>,
+        has_gpu: bool,
+        threads: NonZeroUsize,
+        redacts: bool,
+    ) -> PyResult<Self> {
         refuse_after_fork()?;
-        let JobFlags { mut options, everywhere } = parse_arguments(JobFlags::command(), arguments)?;
+        let JobFlags { mut options, everywhere } = job_flags(py, arguments, redacts)?;
         if options.extractor.device == Device::Auto {
             options.extractor.device = if has_gpu { Device::Cuda } else { Device::Cpu };
         }
@@ -106,7 +131,7 @@ pub struct Worker(Mutex<cluster::Worker>);
 impl Worker {
     #[new]
     fn new(py: Python, briefing: &str) -> PyResult<Self> {
-        let worker = step(py, &Everywhere::default(), |context| cluster::Worker::new(decode(briefing)?, context))?;
+        let worker = step(py, &Everywhere::default(), |context| worker(decode(briefing)?, context))?;
         Ok(Self(worker.into()))
     }
 

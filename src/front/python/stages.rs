@@ -14,6 +14,7 @@ use super::supervise::supervised;
 use super::tables;
 use crate::front::cli::execute::execute;
 use crate::front::cli::flags::{self, Cli, Everywhere};
+use crate::workflows::redact;
 
 /// The stages share a pool of threads, which a fork does not copy.
 pub fn refuse_after_fork() -> PyResult<()> {
@@ -45,7 +46,9 @@ pub fn run<'py>(command: &str, keywords: &Bound<'py, PyDict>) -> PyResult<(Strin
     let mut call = Call::new(&flags_of(command)?, keywords)?;
     let parser = Cli::command().mut_subcommand(command, |command| call.adapt(command));
     let mut cli: Cli = parse_arguments(parser, [vec![command.into()], call.arguments()].concat())?;
-    if let flags::Command::Extract(options) = &mut cli.command {
+    if let flags::Command::Extract(options) | flags::Command::Redact(redact::Options { reading: options, .. }) =
+        &mut cli.command
+    {
         options.extractor.term_table = call.terms.take();
     }
     let ((), printed) = supervised(keywords.py(), &Everywhere::default(), |commands| execute(cli, commands))?;

@@ -1,7 +1,7 @@
 //! Random access to bytes on disk, in S3 or in memory, for any number of concurrent readers.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -72,6 +72,34 @@ impl Blob {
         let mut bytes = vec![0; length.min(self.size.saturating_sub(start)) as usize];
         self.starting_at(start).read_exact(&mut bytes)?;
         Ok(bytes)
+    }
+}
+
+/// One temporary file for any number of blobs, which would otherwise take a file handle each.
+#[derive(Default)]
+pub struct Shelf(Mutex<Option<Arc<Mutex<File>>>>);
+
+struct Shelved {
+    file: Arc<Mutex<File>>,
+    start: u64,
+}
+
+impl ReadAt for Shelved {
+    fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<usize> {
+        self.file.read_at(self.start + offset, into)
+    }
+}
+
+impl Shelf {
+    pub fn put(&self, bytes: &[u8]) -> Result<Blob> {
+        let file = match &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(file) => file.clone(),
+            none => none.insert(Arc::new(Mutex::new(temporary_file()?))).clone(),
+        };
+        let append =
+            |file: &mut File| file.seek(SeekFrom::End(0)).and_then(|start| file.write_all(bytes).map(|()| start));
+        let start = append(&mut file.lock().unwrap_or_else(PoisonError::into_inner)).at(&temporary_place())?;
+        Ok(Blob::new(Arc::new(Shelved { file, start }), bytes.len() as u64))
     }
 }
 

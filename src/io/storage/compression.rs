@@ -50,13 +50,16 @@ impl Read for Expanding {
     }
 }
 
+fn refuse_others(blob: &Blob, path: &Path) -> Result<()> {
+    let head = blob.bytes_at(0, 8).at(path)?;
+    let Some((_, format)) = OTHERS.iter().find(|(magic, _)| head.starts_with(magic)) else { return Ok(()) };
+    let remedy = "unpack it, or save it as CSV; gzip and zstd are read as they are";
+    Err(Error::invalid(path.display(), format!("this is {format} file"), remedy))
+}
+
 fn decoder(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Bytes>> {
     let head = blob.bytes_at(0, 8).at(path)?;
     let compressed = blob.starting_at(0);
-    if let Some((_, format)) = OTHERS.iter().find(|(magic, _)| head.starts_with(magic)) {
-        let remedy = "unpack it, or save it as CSV; gzip and zstd are read as they are";
-        return Err(Error::invalid(path.display(), format!("this is {format} file"), remedy));
-    }
     let (decoder, format): (Bytes, _) = match head[..] {
         [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::new(compressed))), "gzip"),
         // The second pattern is a skippable frame, with which parallel zstd (pzstd) starts a file.
@@ -68,20 +71,33 @@ fn decoder(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Bytes>> {
     Ok(Some(Box::new(Expanding { decoder, format, compressed: blob.size, expanded: 0, limits })))
 }
 
+/// As `stream`, for a file that may be a zip file itself, as a Word file is.
+pub fn stored_stream(blob: &Blob, path: &Path, limits: Limits) -> Result<Bytes> {
+    Ok(decoder(blob, path, limits)?.unwrap_or_else(|| Box::new(blob.starting_at(0))))
+}
+
 /// Reads the file from its start, decompressing it if necessary.
 pub fn stream(blob: &Blob, path: &Path, limits: Limits) -> Result<Bytes> {
-    Ok(decoder(blob, path, limits)?.unwrap_or_else(|| Box::new(blob.starting_at(0))))
+    refuse_others(blob, path)?;
+    stored_stream(blob, path, limits)
+}
+
+/// As `head`, for a file that may be a zip file itself.
+pub fn stored_head(blob: &Blob, path: &Path, length: u64, limits: Limits) -> Result<Vec<u8>> {
+    let mut head = Vec::with_capacity(length.min(blob.size + 1) as usize);
+    stored_stream(blob, path, limits)?.take(length).read_to_end(&mut head).at(path)?;
+    Ok(head)
 }
 
 /// The first `length` bytes, after decompression.
 pub fn head(blob: &Blob, path: &Path, length: u64, limits: Limits) -> Result<Vec<u8>> {
-    let mut head = Vec::new();
-    stream(blob, path, limits)?.take(length).read_to_end(&mut head).at(path)?;
-    Ok(head)
+    refuse_others(blob, path)?;
+    stored_head(blob, path, length, limits)
 }
 
 /// Decompresses into a temporary file, for readers that seek. `None` if the file is not compressed.
 pub fn expanded(blob: &Blob, path: &Path, limits: Limits) -> Result<Option<Blob>> {
+    refuse_others(blob, path)?;
     decoder(blob, path, limits)?
         .map(|content| Blob::of_file(store::spool(content, path)?).at(&temporary_place()))
         .transpose()

@@ -38,7 +38,7 @@ pub fn content_hash<'a>(files: impl IntoIterator<Item = &'a InputFile>, context:
     let mut hash = Xxh3::new();
     let mut buffer = vec![0; 1 << 16];
     for file in files {
-        let content = compression::stream(&file.open(context)?, &file.path, context.limits)?;
+        let content = compression::stored_stream(&file.open(context)?, &file.path, context.limits)?;
         let mut content = context.cancellation.watch(content);
         while let count @ 1.. = content.read(&mut buffer).at(&file.path)? {
             hash.update(&buffer[..count]);

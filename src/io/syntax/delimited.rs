@@ -1,11 +1,12 @@
 //! CSV and TSV: detects a file's delimiter, quoting and header, and reads its rows.
 
 use std::cmp::Reverse;
-use std::io::{self, BufRead, Read};
+use std::io::{self, Read};
 
 use csv::{ByteRecord, ReaderBuilder, StringRecord};
 
 use super::metered::{BUFFER_BYTES, Metered};
+use super::quoting::QuoteWatcher;
 use super::text::TextFile;
 use crate::base::error::{AtPath, Error, Result};
 
@@ -89,7 +90,7 @@ impl Dialect {
 
     pub fn detect(file: &TextFile, delimiter: Delimiter, is_header: impl Fn(&[&str]) -> bool) -> Result<Self> {
         let dialect = Self::of_head(&file.head()?, delimiter, is_header);
-        Ok(Self { quoting: is_quoted(file, dialect.delimiter)?, ..dialect })
+        Ok(Self { quoting: QuoteWatcher::new(file.reader()?, dialect.delimiter).finish(file)?, ..dialect })
     }
 
     fn line_at(self, position: &csv::Position) -> usize {
@@ -99,8 +100,17 @@ impl Dialect {
 
     /// The header, then the rows. Empty lines are left out.
     pub fn rows(self, file: &TextFile) -> Result<impl Iterator<Item = Result<Row>> + Send + use<>> {
+        Ok(self.rows_from(file.reader()?, file))
+    }
+
+    /// As `rows`, where `reader` gives the file's text.
+    pub fn rows_from<R: Read + Send>(
+        self,
+        reader: R,
+        file: &TextFile,
+    ) -> impl Iterator<Item = Result<Row>> + Send + use<R> {
         let file = file.clone();
-        let reader = file.reader()?.chain(io::Cursor::new(format!("\n{END_MARK}")));
+        let reader = reader.chain(io::Cursor::new(format!("\n{END_MARK}")));
         let mut parser = self.parser(Metered::new(reader, file.limits()));
         let mut next = move || {
             let line = self.line_at(parser.position());
@@ -117,68 +127,6 @@ impl Dialect {
             let damage = record.iter().find_map(|field| Some(field[std::str::from_utf8(field).err()?.valid_up_to()]));
             Ok(Some(Row { line, fields: StringRecord::from_byte_record_lossy(record), damage }))
         };
-        Ok(std::iter::from_fn(move || next().transpose()).skip(self.skipped))
-    }
-}
-
-/// Whether the file quotes its fields, or has quotes as ordinary text, as most TSV does. If ordinary quotes were
-/// parsed as quoting, `"Go" he said` would lose them, and an unmatched one would silently merge rows.
-fn is_quoted(file: &TextFile, delimiter: u8) -> Result<bool> {
-    #[derive(Clone, Copy, PartialEq)]
-    enum At {
-        Start,
-        Plain,
-        Quoted,
-        AfterQuote,
-        Closed,
-    }
-    let mut reader = file.reader()?;
-    let mut at = At::Start;
-    let mut line = 1;
-    let mut opened = 1;
-    let mut is_special = false;
-    let mut quotes_were_needed = false;
-    let mut stray = None;
-    while let buffer @ [_, ..] = reader.fill_buf().at(file.path())? {
-        for &byte in buffer {
-            let ends_field = byte == delimiter || byte == b'\n' || byte == b'\r';
-            at = match (at, byte) {
-                (At::Start, b'"') => {
-                    opened = line;
-                    is_special = false;
-                    At::Quoted
-                }
-                (At::Quoted, b'"') => At::AfterQuote,
-                (At::Quoted, _) | (At::AfterQuote, b'"') => {
-                    is_special |= ends_field || byte == b'"';
-                    At::Quoted
-                }
-                _ if ends_field => {
-                    quotes_were_needed |= is_special && matches!(at, At::AfterQuote | At::Closed);
-                    At::Start
-                }
-                (At::AfterQuote | At::Closed, b' ') => At::Closed,
-                (At::AfterQuote | At::Closed, _) => {
-                    stray.get_or_insert(opened);
-                    At::Plain
-                }
-                (At::Start | At::Plain, _) => At::Plain,
-            };
-            line += usize::from(byte == b'\n');
-        }
-        let length = buffer.len();
-        reader.consume(length);
-    }
-    match stray {
-        Some(line) if quotes_were_needed && delimiter != b'\t' => {
-            let problem = "a field opens with a quote here, which closes before the field's end";
-            Err(Error::invalid(
-                file.place(line),
-                problem,
-                "put quotes around the whole field, and double those inside it",
-            ))
-        }
-        Some(_) => Ok(false),
-        None => Ok(at != At::Quoted || delimiter != b'\t'),
+        std::iter::from_fn(move || next().transpose()).skip(self.skipped)
     }
 }

@@ -12,7 +12,7 @@ const BLOCK_BYTES: usize = 1 << 16;
 /// As much as the detector looks at.
 const SAMPLE_BYTES: usize = 256 << 10;
 
-fn is_plain_ascii(bytes: &[u8]) -> bool {
+pub fn is_plain_ascii(bytes: &[u8]) -> bool {
     bytes.is_ascii() && memchr::memchr(0, bytes).is_none()
 }
 

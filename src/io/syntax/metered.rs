@@ -21,11 +21,15 @@ impl<R> Metered<R> {
     pub fn start_record(&mut self) {
         self.since_record = 0;
     }
+
+    pub fn is_exceeded(&self) -> bool {
+        self.since_record > self.limits.line_bytes + BUFFER_BYTES as u64
+    }
 }
 
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.since_record > self.limits.line_bytes + BUFFER_BYTES as u64 {
+        if self.is_exceeded() {
             return Err(self.limits.long_line().into());
         }
         self.reader.read(into).inspect(|&count| self.since_record += count as u64)

@@ -7,5 +7,6 @@ pub mod json;
 pub mod lines;
 pub mod metered;
 pub mod options;
+pub mod quoting;
 pub mod text;
 pub mod xml;

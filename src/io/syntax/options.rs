@@ -3,7 +3,7 @@
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, clap::Args)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
 #[serde(rename_all = "kebab-case")]
 pub struct TextOptions {
     /// The encoding of text files, such as windows-1251 [default: detected]
@@ -15,6 +15,9 @@ pub struct TextOptions {
     /// Read quotes in CSV and TSV as ordinary text [default: detected]
     #[arg(long)]
     pub no_quoting: bool,
+    /// The sheet of a workbook [default: the first that has data]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
 }
 
 fn delimiter(text: &str) -> Result<u8, String> {

@@ -40,6 +40,8 @@ pub struct TextFile {
     /// The bytes, if they have been read already.
     content: Option<Blob>,
     encoding: &'static Encoding,
+    /// Whether only its start has been looked at.
+    is_unchecked: bool,
 }
 
 impl TextFile {
@@ -49,8 +51,28 @@ impl TextFile {
         Self::new(file, None, context).with_encoding(encoding, notes)
     }
 
+    /// As `open`, but it reads only the start, and takes ASCII there for UTF-8. For a caller that reads the whole
+    /// file anyway, and calls `open` if it finds a row that `may_be_misread`.
+    pub fn open_unchecked(
+        file: &InputFile,
+        encoding: Option<Charset>,
+        notes: &mut Tally,
+        context: &Context,
+    ) -> Result<Self> {
+        Self { is_unchecked: true, ..Self::new(file, None, context) }.with_encoding(encoding, notes)
+    }
+
+    pub fn may_be_misread(&self, text: &str) -> bool {
+        self.is_unchecked && (memchr::memchr(0, text.as_bytes()).is_some() || text.contains("\u{fffd}"))
+    }
+
+    /// `content` stands for the file's bytes.
+    pub fn of_utf8(file: &InputFile, content: Blob, context: &Context) -> Self {
+        Self::new(file, Some(content), context)
+    }
+
     fn new(file: &InputFile, content: Option<Blob>, context: &Context) -> Self {
-        Self { file: file.clone(), context: context.clone(), content, encoding: UTF_8 }
+        Self { file: file.clone(), context: context.clone(), content, encoding: UTF_8, is_unchecked: false }
     }
 
     pub fn path(&self) -> &Path {
@@ -89,15 +111,17 @@ impl TextFile {
         let known = Encoding::for_bom(&head).map(|(marked, _)| marked).or(given.map(|Charset(encoding)| encoding));
         let encoding = match known {
             Some(encoding) => encoding,
+            None if self.is_unchecked && encoding::is_plain_ascii(&head) => return Ok(self),
             None => encoding::detect(head, bytes).at(path)?.map_err(|fault| fault.at(path.display()))?,
         };
         if encoding == UTF_8 {
-            return Ok(self);
+            return Ok(Self { is_unchecked: false, ..self });
         }
         if known.is_none() {
             notes.count(&format!("files read as {} (--encoding names another)", encoding.name()), path.display());
         }
-        Self { encoding, ..self }.undamaged()
+        let decoded = Self { encoding, ..self };
+        if decoded.is_unchecked { Ok(decoded) } else { decoded.undamaged() }
     }
 
     fn bytes(&self) -> Result<compression::Bytes> {

@@ -31,6 +31,10 @@ pub fn lists(lengths: impl Iterator<Item = Option<usize>> + Clone, values: Array
     Arc::new(ListArray::new(item, offsets, values, Some(nulls).filter(|nulls| nulls.null_count() > 0)))
 }
 
+pub fn list_lengths(lists: &ArrayRef) -> impl Iterator<Item = usize> {
+    lists.as_list::<i32>().offsets().lengths()
+}
+
 pub fn spans(values: impl Iterator<Item = Option<Span>> + Clone) -> ArrayRef {
     let offsets = |pick: fn(Span) -> u32| integers(values.clone().map(|span| span.map(|span| pick(span) as i32)));
     let starts = offsets(|span| span.start);

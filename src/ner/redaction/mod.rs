@@ -6,6 +6,8 @@ mod rewritten;
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::mention::{EntitySet, Mention, make_set};
 use super::text::taken::united;
 use super::text::{CharText, Span};
@@ -19,7 +21,8 @@ pub type Document = u64;
 /// Takes a row and its document.
 pub type Visit<'a> = &'a mut dyn FnMut(Document, &EntitySet);
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub enum Replacement {
     /// [PER]
     #[default]

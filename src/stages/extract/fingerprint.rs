@@ -46,5 +46,6 @@ pub fn settings(
         .into_iter()
         .filter(|(_, value)| !value.is_null())
         .map(|(flag, value)| (format!("--{flag}"), value))
+        .chain(options.rewriter.iter().flat_map(|rewriter| rewriter.settings()))
         .collect()
 }

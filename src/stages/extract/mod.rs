@@ -10,6 +10,7 @@ mod groups;
 pub mod job;
 mod options;
 mod pattern_labels;
+mod rewriting;
 mod rounds;
 mod rules;
 mod sink;
@@ -25,18 +26,28 @@ use crate::formats::documents::DocumentFile;
 use crate::inference::scheduler::Pace;
 use crate::io::storage::store;
 use crate::io::table::text_file;
+#[cfg(feature = "cli")]
+use crate::io::table::{read::Table, spill::Spill};
 use annotate::annotate;
 pub use annotate::in_memory;
 pub use annotator::{Annotated, Annotator};
 pub use extractor_options::ExtractorOptions;
 use job::{OpenShare, Share, Summary};
 pub use options::Options;
+pub use rewriting::Rewriter;
+use rewriting::RewrittenParts;
 use rounds::{Next, PlannedRound};
 use sink::{Destination, Print, RowSink, output_schema};
 pub use text_format::TextFormat;
 
 /// With more input than this, the user is told if the output cannot be resumed.
 const LONG_RUN_BYTES: u64 = 20 << 20;
+
+fn note_long_run(files: &[DocumentFile], context: &Context) {
+    if files.iter().map(|input| input.file.size).sum::<u64>() > LONG_RUN_BYTES {
+        context.progress.note("if this run is interrupted it starts again; with -o FOLDER it would resume");
+    }
+}
 
 struct Run<'a> {
     options: &'a Options,
@@ -59,9 +70,7 @@ impl Run<'_> {
         }
         let table = options.output.as_ref().filter(|_| options.to.is_none());
         let mut writer = table.map(|output| output.create(schema.clone(), context)).transpose()?;
-        if files.iter().map(|input| input.file.size).sum::<u64>() > LONG_RUN_BYTES {
-            context.progress.note("if this run is interrupted it starts again; with -o FOLDER it would resume");
-        }
+        note_long_run(files, context);
         let boundaries = documents.boundaries(options.share.count)?;
         let index = options.share.index as usize;
         let rows = boundaries[index]..boundaries[index + 1];
@@ -114,11 +123,36 @@ impl Run<'_> {
         rounds::note_saved_rows(saved, rows, self.context);
         self.context.progress.begin("extract", "rows", saved, Some(rows));
         let _saves_first = self.context.cancellation.defer();
+        if let Some(rewriter) = self.options.rewriter.as_deref() {
+            let (options, writer) = (&self.options.extractor, &mut share.writer);
+            let parts = RewrittenParts { rewriter, options, writer, pace: self.pace, context: self.context };
+            return parts.write(&self.annotator, &round.documents, &share.missing).and_then(|()| share.finish());
+        }
         let destination = Destination::Parts(&mut share.writer, self.pace);
         let sink = RowSink::new(destination, round.schema.clone(), self.options.extractor.strict);
         annotate(&self.annotator, &round.documents, &share.missing, sink, self.context)?;
         share.finish()
     }
+}
+
+/// Writes nothing to the output, but checks that it can be written. The table's file has no name, so even a killed
+/// run leaves none of its rows behind.
+#[cfg(feature = "cli")]
+pub fn into_temporary_table(options: &Options, context: &Context) -> Result<Table> {
+    context.progress.begin("prepare", "rows", 0, None);
+    let files = options.find_files(context)?;
+    let annotator = Annotator::load(&options.extractor, context)?;
+    let documents = options.open(&files, None, context)?;
+    let schema = output_schema(&documents, &annotator.labels);
+    let file = options.output.as_ref().filter(|output| output.path().is_some_and(|path| !store::is_standard(path)));
+    file.map(|output| output.create(schema.clone(), context)).transpose()?;
+    note_long_run(&files, context);
+    context.progress.begin("extract", "rows", 0, Some(documents.rows));
+    let mut spill = Spill::new(&schema)?;
+    let mut keep = |rows: &RecordBatch| spill.write(rows);
+    let sink = RowSink::new(Destination::Printed(&mut keep), schema, options.extractor.strict);
+    annotate(&annotator, &documents, std::slice::from_ref(&(0..documents.rows)), sink, context)?;
+    spill.into_table(Path::new("the documents"), context)
 }
 
 pub fn run(options: &Options, print: &mut Print, context: &Context) -> Result<Summary> {
@@ -134,6 +168,9 @@ pub fn run(options: &Options, print: &mut Print, context: &Context) -> Result<Su
     let chosen_text = options.to.zip(options.output_path().filter(|path| !store::is_standard(path)));
     let summary = match (folder, chosen_text) {
         (Some(folder), _) => run.as_job(folder)?,
+        (None, _) if options.rewriter.is_some() => {
+            return Err(Error::invalid("-o", "it is no longer a folder", "run again"));
+        }
         (None, Some((format, path))) => {
             text_file::write_with(path, context, |file| run.at_once(&mut format.printer(file, path)))?
         }

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use serde::Serialize;
 
 use super::extractor_options::ExtractorOptions;
 use super::job::{self, Share, Summary};
+use super::rewriting::Rewriter;
 use super::text_format::TextFormat;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
@@ -20,10 +22,10 @@ use crate::io::table::output::Output;
 use crate::io::table::schema;
 use crate::io::table::write::{is_binary_file, is_folder};
 
-#[derive(Default, Serialize, clap::Args)]
+#[derive(Clone, Default, Serialize, clap::Args)]
 #[serde(rename_all = "kebab-case")]
 pub struct Options {
-    /// Parquet, Arrow, JSON Lines, CSV, TSV or text: files, folders, quoted patterns, s3:// URLs, or - for a pipe
+    /// Tables, text, web pages, mail, Word files, PDFs or WARC: files, folders, quoted patterns, s3:// URLs, or - for a pipe
     #[arg(required_unless_present = "text")]
     #[serde(skip)]
     pub input: Vec<Input>,
@@ -58,11 +60,20 @@ pub struct Options {
     /// Add the inputs that are new to the job in the output folder
     #[arg(long, conflicts_with = "overwrite")]
     pub append: bool,
+    /// For a command that must not give out the rows as they are. They then go to a job, or to a temporary table.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub rewriter: Option<Arc<dyn Rewriter>>,
 }
 
 impl Options {
     pub(super) fn reading(&self) -> ReadOptions {
-        ReadOptions { format: self.from.clone(), text: self.text_files, columns: self.extractor.columns() }
+        ReadOptions {
+            format: self.from.clone(),
+            text: self.text_files.clone(),
+            columns: self.extractor.columns(),
+            threads: self.extractor.threads.map(usize::from),
+        }
     }
 
     pub(super) fn output_path(&self) -> Option<&Path> {
@@ -70,7 +81,7 @@ impl Options {
     }
 
     /// Returns the output's path if it is a folder, which makes the run a resumable job.
-    pub(super) fn check_output(&self, context: &Context) -> Result<Option<&Path>> {
+    pub fn check_output(&self, context: &Context) -> Result<Option<&Path>> {
         let terms = self.extractor.term_lists();
         let read = || self.input.iter().chain(&terms);
         self.output.iter().try_for_each(|output| output.refuse_replacing(read(), context))?;
@@ -86,6 +97,7 @@ impl Options {
             }
         }
         let is_printed = self.output.is_none() || self.output_path().is_some_and(store::is_standard);
+        let is_printed = is_printed && self.rewriter.is_none();
         if self.append || (self.share != Share::WHOLE && !is_printed) {
             let flag = if self.append { "--append" } else { "--shard" };
             return Err(Error::invalid(flag, "the output is not a folder", "give -o a name without an extension"));
@@ -122,6 +134,11 @@ impl Options {
         let documents =
             Documents::open(files, &self.reading(), earlier.map(schema::passed_fields), &mut notes, context)?;
         notes.report(&*context.progress);
+        let left_out = Vec::from_iter(documents.left_out()).join(", ");
+        if self.rewriter.is_some() && !left_out.is_empty() {
+            let note = format!("columns left out, since they are not redacted: {left_out} (see --keep-columns)");
+            context.progress.note(&note);
+        }
         Ok(documents)
     }
 

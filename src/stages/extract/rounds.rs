@@ -12,8 +12,8 @@ use super::sink::output_schema;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::formats::documents::{DocumentFile, Documents};
-use crate::io::storage::InputFile;
 use crate::io::storage::store::real_path;
+use crate::io::storage::{InputFile, Origin};
 use crate::io::table::write::check_fits_parquet;
 
 /// Without `.gz` or `.zst`, since compressing a file does not make it another input.
@@ -34,9 +34,14 @@ pub fn request(
         name: input.file.plain_name().to_owned(),
         content: input.fingerprint(context),
         path: plain_path(&input.file),
-        was_passed_over: input.is_unreadable() || input.file.name.split('/').any(|name| name.starts_with('_')),
+        shown_name: None,
+        was_passed_over: input.is_unreadable()
+            || input.format.is_rich() && input.file.origin == Origin::InFolder
+            || input.file.name.split('/').any(|name| name.starts_with('_')),
     };
-    let inputs = files.par_iter().map(record).collect();
+    // The job's record lies beside its parts, and a file is often named after a person.
+    let hide_names = |record: InputRecord| if options.rewriter.is_some() { record.hashed() } else { record };
+    let inputs = files.par_iter().map(record).map(hide_names).collect();
     // An interrupted hash would make its input look changed, so the run stops here.
     context.cancellation.check()?;
     Ok(Request {
@@ -72,6 +77,9 @@ pub fn next(request: &Request, options: &Options, files: &[DocumentFile], labels
     }
     let selected: Vec<DocumentFile> = plan.selected.iter().map(|&place| files[place].clone()).collect();
     let documents = options.open(&selected, plan.schema(request)?.as_deref(), context)?;
+    if options.rewriter.is_some() && plan.action != Action::Resume {
+        documents.check_documents_are_together("sort them by doc_id, or give -o the name of one file")?;
+    }
     let schema = output_schema(&documents, labels);
     if plan.action == Action::Append {
         context.progress.note(&format!("appending {} new input(s)", selected.len()));

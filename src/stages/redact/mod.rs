@@ -9,51 +9,46 @@ use arrow::array::RecordBatch;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::map_in_order;
-use crate::formats::corpus;
-use crate::io::storage::Input;
+use crate::io::table::entity_sets::COLUMNS_WITH_WORDS;
 use crate::io::table::output::Output;
-use crate::ner::mention::EntitySet;
-use crate::ner::redaction::{Policy, Redactor, Replacement, Visit};
+use crate::io::table::read::Table;
+use crate::ner::mention::{EntitySet, Mention};
+use crate::ner::redaction::{Document, Policy, Redactor, Replacement, Visit};
 use columns::Columns;
 use documents::{Row, Rows};
 use targets::Targets;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// Entity sets that `extract` wrote, or a corpus
-    #[arg(value_name = "TABLE")]
-    pub input: Input,
-    /// A .parquet, .arrow, .csv or .jsonl file, a folder for Parquet parts, or - for Arrow
-    #[arg(long, short, value_name = "OUT")]
-    pub output: Output,
-    /// Replace these labels alone [default: all of the table's, and EMAIL, URL, PHONE, IP, IBAN and CARD]
-    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+pub struct Settings {
+    /// With `None`, all of the table's, and those of the patterns for personal data.
     pub labels: Option<Vec<String>>,
-    /// Search the texts for nothing but the table's mentions, their repeats and their variants
-    #[arg(long)]
     pub only_found: bool,
-    /// What takes a mention's place
-    #[arg(long = "with", value_name = "WITH", default_value = "label")]
     pub replacement: Replacement,
-    /// Pass these other columns through, unredacted [default: none]
-    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub keep_columns: Vec<String>,
 }
+
+/// Gives the names in each of some ids.
+pub type NamesInIds<'a> = &'a (dyn Fn(&[&str]) -> Result<Vec<Vec<Mention>>> + Sync);
 
 #[derive(Default)]
 pub struct Summary {
     pub rows: u64,
     pub replaced: u64,
-    withheld: u64,
+    pub withheld: u64,
 }
 
-/// A row with an error may have mentions that were not found, so it loses its text. A file is often named after the
-/// person in it, so it loses its name too.
-fn withheld(Row { set, position, .. }: Row) -> EntitySet {
+impl Summary {
+    pub fn reported(self, context: &Context) -> Self {
+        if self.withheld > 0 {
+            context.progress.warn(&format!("{} row(s) had an error in `extract`, and lost their text", self.withheld));
+        }
+        self
+    }
+}
+
+/// Whether it ends as a file's name does.
+fn is_file(id: &str) -> bool {
     let is_extension = |it: &str| it.starts_with(char::is_alphabetic) && it.chars().all(char::is_alphanumeric);
-    let is_file = set.id.rsplit_once('.').is_some_and(|(_, ending)| is_extension(ending));
-    let id = if is_file { format!("[FILE]#{}", position + 1) } else { set.id };
-    EntitySet { id, doc_id: set.doc_id, ..EntitySet::default() }
+    id.rsplit_once('.').is_some_and(|(_, ending)| is_extension(ending))
 }
 
 struct Stage<'a> {
@@ -62,17 +57,26 @@ struct Stage<'a> {
     policy: Policy<'a>,
     /// For the documents whose rows do not come together.
     spread: Redactor<'a>,
+    names_in_ids: Option<NamesInIds<'a>>,
 }
 
 impl Stage<'_> {
     /// The row's number keeps ids apart that differed only in what is hidden.
-    fn hide_in_ids(&self, row: &mut Row, redactor: &Redactor) {
+    fn hide_in_ids(&self, row: &mut Row, names: &[Vec<Mention>], redactor: &Redactor) {
         let ids = [(&mut row.set.id, row.position)].into_iter().chain(row.set.doc_id.as_mut().zip(Some(row.document)));
-        for (id, position) in ids {
-            if let Some(hidden) = redactor.hide_in_id(row.document, id, &self.targets.find_in_id(id)) {
+        for ((id, position), names) in ids.zip(names) {
+            let mentions = [self.targets.find_in_id(id), names.clone()].concat();
+            if let Some(hidden) = redactor.hide_in_id(row.document, id, &mentions) {
                 *id = format!("{hidden}#{}", position + 1);
             }
         }
+    }
+
+    /// Two lists for each row: of its `id`, and of its `doc_id`.
+    fn names_in_ids(&self, rows: &[Row]) -> Result<Vec<Vec<Mention>>> {
+        let ids =
+            Vec::from_iter(rows.iter().flat_map(|Row { set, .. }| [&*set.id, set.doc_id.as_deref().unwrap_or("")]));
+        self.names_in_ids.map_or_else(|| Ok(vec![Vec::new(); ids.len()]), |find| find(&ids))
     }
 
     fn redact(&self, Rows { mut rows, others }: Rows) -> Result<(RecordBatch, Summary)> {
@@ -82,12 +86,21 @@ impl Stage<'_> {
             rows.iter().filter(|row| !row.is_spread).for_each(|row| visit(row.document, &row.set));
             Ok(())
         })?;
-        let redact = |(mut row, has_error): (Row, bool)| {
+        let names = self.names_in_ids(&rows)?;
+        let redact = |((mut row, has_error), names): ((Row, bool), &[Vec<Mention>])| {
             let redactor = if row.is_spread { &self.spread } else { &whole };
-            self.hide_in_ids(&mut row, redactor);
-            if has_error { withheld(row) } else { redactor.redact(row.document, row.set) }
+            let is_file = is_file(&row.set.id);
+            self.hide_in_ids(&mut row, names, redactor);
+            if !has_error {
+                return redactor.redact(row.document, row.set);
+            }
+            // It may have mentions that were not found, so it loses its text. A file is often named after the person
+            // in it, so it loses its name too.
+            let id = if is_file { format!("[FILE]#{}", row.position + 1) } else { row.set.id };
+            EntitySet { id, doc_id: row.set.doc_id, ..EntitySet::default() }
         };
-        let sets: Vec<EntitySet> = rows.into_iter().zip(others.has_error.values()).map(redact).collect();
+        let sets: Vec<EntitySet> =
+            rows.into_iter().zip(others.has_error.values()).zip(names.chunks(2)).map(redact).collect();
         drop(whole);
         let replaced =
             sets.iter().flat_map(|set| &set.entities).filter(|it| self.targets.filter.keeps(&it.label)).count();
@@ -97,20 +110,45 @@ impl Stage<'_> {
     }
 }
 
-pub fn run(options: &Options, context: &Context) -> Result<Summary> {
-    let table = corpus::open(&options.input, context)?;
-    options.output.refuse_replacing([&options.input], context)?;
-    let targets = Targets::new(&table, options)?;
-    let columns = Columns::new(&table, &options.keep_columns, context)?;
-    let mut writer = options.output.create(columns.schema.clone(), context)?;
-    if options.labels.is_none() && !targets.labels.is_empty() {
+/// Redacts a table in memory, whose rows start at `position` among all. `documents` has for each row the position of
+/// its document's first.
+pub fn whole_documents(
+    table: &Table,
+    settings: &Settings,
+    position: u64,
+    documents: &[Document],
+    names_in_ids: NamesInIds,
+    context: &Context,
+) -> Result<RecordBatch> {
+    let targets = Targets::new(table, settings)?;
+    let columns = Columns::new(table, &settings.keep_columns, context)?;
+    let policy = Policy { is_chosen: &|label| targets.filter.keeps(label), replacement: settings.replacement };
+    let read: Result<(Vec<_>, _)> = columns.others.read(table, &COLUMNS_WITH_WORDS).collect();
+    let (sets, others) = read?;
+    let row = |((set, position), &document)| Row { set, position, document, is_spread: false };
+    let rows = sets.into_iter().flatten().zip(position..).zip(documents).map(row).collect();
+    let (spread, names_in_ids) = (Redactor::learn(policy, |_| Ok(()))?, Some(names_in_ids));
+    Ok(Stage { targets: &targets, columns: &columns, policy, spread, names_in_ids }.redact(Rows { rows, others })?.0)
+}
+
+pub fn run(
+    table: &Table,
+    settings: &Settings,
+    output: &Output,
+    names_in_ids: Option<NamesInIds>,
+    context: &Context,
+) -> Result<Summary> {
+    let targets = Targets::new(table, settings)?;
+    let columns = Columns::new(table, &settings.keep_columns, context)?;
+    let mut writer = output.create(columns.schema.clone(), context)?;
+    if settings.labels.is_none() && !targets.labels.is_empty() {
         context.progress.note(&format!("replacing {}", Vec::from_iter(targets.labels.iter().cloned()).join(", ")));
     }
     context.progress.begin("redact", "rows", 0, Some(table.rows));
 
-    let policy = Policy { is_chosen: &|label| targets.filter.keeps(label), replacement: options.replacement };
-    let spread_keys = documents::spread_keys(&table)?;
-    let read = || documents::read(&table, &columns.others, &spread_keys);
+    let policy = Policy { is_chosen: &|label| targets.filter.keeps(label), replacement: settings.replacement };
+    let spread_keys = documents::spread_keys(table)?;
+    let read = || documents::read(table, &columns.others, &spread_keys);
     let spread_rows = |Rows { mut rows, .. }| {
         rows.retain(|row| row.is_spread);
         rows.iter_mut().for_each(|row| targets.add_found(&mut row.set));
@@ -123,7 +161,8 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
             Ok(())
         }),
     };
-    let stage = Stage { targets: &targets, columns: &columns, policy, spread: Redactor::learn(policy, read_spread)? };
+    let spread = Redactor::learn(policy, read_spread)?;
+    let stage = Stage { targets: &targets, columns: &columns, policy, spread, names_in_ids };
 
     let mut total = Summary::default();
     let write = |(batch, summary): (RecordBatch, Summary)| {
@@ -135,8 +174,5 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     };
     map_in_order(read(), |rows| stage.redact(rows), write)?;
     writer.finish()?;
-    if total.withheld > 0 {
-        context.progress.warn(&format!("{} row(s) had an error in `extract`, and lost their text", total.withheld));
-    }
-    Ok(total)
+    Ok(total.reported(context))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Options;
+use super::Settings;
 use crate::base::error::{Fault, Result};
 use crate::eval::labels::{LabelFilter, label_names};
 use crate::io::table::entity_sets;
@@ -26,11 +26,11 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub fn new(table: &Table, options: &Options) -> Result<Self> {
-        Self::among(entity_sets::known_labels(table)?, options).map_err(|fault| fault.at("--labels"))
+    pub fn new(table: &Table, settings: &Settings) -> Result<Self> {
+        Self::among(entity_sets::known_labels(table)?, settings).map_err(|fault| fault.at("--labels"))
     }
 
-    fn among(mut known: BTreeSet<String>, &Options { ref labels, only_found, .. }: &Options) -> Result<Self, Fault> {
+    fn among(mut known: BTreeSet<String>, &Settings { ref labels, only_found, .. }: &Settings) -> Result<Self, Fault> {
         let mut chosen = labels.as_ref().map_or_else(|| Ok(known.clone()), |items| label_names(items, &known))?;
         let mut patterns = Patterns::default();
         for pattern in built_in_names() {

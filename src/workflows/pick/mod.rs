@@ -71,7 +71,7 @@ impl Options {
             ..Default::default()
         };
         let (input, from) = (self.input.clone(), self.from.clone());
-        extract::Options { input, from, extractor, text_files: self.text_files, ..Default::default() }
+        extract::Options { input, from, extractor, text_files: self.text_files.clone(), ..Default::default() }
     }
 }
 

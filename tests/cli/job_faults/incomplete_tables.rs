@@ -99,8 +99,8 @@ fn a_file_that_may_hold_rows_is_not_left_out_of_its_folders_table() {
     scratch.write("in/b.csv", "id,text\n1,Peru\n");
     scratch.refuses(&["sql", "FROM t", "-t", "t=in"], &["in/b.csv", "*.parquet"]);
     scratch.refuses(&["inspect", "in"], &["in/b.csv"]);
-    fs::rename(scratch.path("in/a.parquet"), scratch.path("in/a.xlsx")).unwrap();
-    scratch.refuses(&["sql", "FROM t", "-t", "t=in"], &["in/a.xlsx", "*.csv"]);
+    fs::rename(scratch.path("in/a.parquet"), scratch.path("in/a.sav")).unwrap();
+    scratch.refuses(&["sql", "FROM t", "-t", "t=in"], &["in/a.sav", "*.csv"]);
 
     scratch.save("gold.parquet", "FROM t", "ours");
     scratch.write("ours/summary.csv", "rows\n1\n");

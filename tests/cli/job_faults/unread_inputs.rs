@@ -42,7 +42,10 @@ fn a_job_counts_such_files_in_every_share_and_when_it_is_added_to() {
     scratch.refuses(&by_rules(&["in", "-o", "out"]), &["d.pdf", "--append"]);
     scratch.ok(&by_rules(&["in", "-o", "out", "--append"]));
     let summary = &parsed(&fs::read(scratch.path("out/_summary.json")).unwrap())[0];
-    assert_eq!((&summary["rows"], &summary["errors_by_reason"]), (&json!(5), &json!({"unknown format": 3})));
+    assert_eq!(
+        (&summary["rows"], &summary["errors_by_reason"]),
+        (&json!(5), &json!({"damaged": 2, "unknown format": 1}))
+    );
     scratch.refuses(&by_rules(&["in", "-o", "out", "--append", "--strict"]), &["3 row(s)"]);
 }
 

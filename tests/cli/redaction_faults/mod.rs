@@ -2,6 +2,7 @@
 
 mod columns;
 mod documents;
+mod from_documents;
 mod labels;
 mod overlap;
 mod term_lists;

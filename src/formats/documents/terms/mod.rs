@@ -4,14 +4,18 @@ mod entity_ruler;
 
 use arrow::datatypes::DataType;
 
-use super::find::{DocumentFile, Format, ReadOptions, find};
+use super::delimited;
+use super::find::{DocumentFile, ReadOptions, find};
+use super::format::Format;
 use super::open_input::RawBatch;
-use super::readers::open_group;
+use super::readers::Readers;
 use super::roles::{Columns, position};
+use super::sheets::open_sheet;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::progress::Tally;
 use crate::io::storage::Input;
+use crate::io::storage::blob::Shelf;
 use crate::io::syntax::text::TextFile;
 use crate::io::table::columns::string_at;
 use crate::io::table::conform::cast;
@@ -31,7 +35,13 @@ fn read_file(
     // A .txt file would be taken for a document.
     let format = if file.format == Format::Text { Format::Csv } else { file.format };
     let is_json = format == Format::Json;
-    let input = open_group(&[DocumentFile { format, ..file }], options, notes, context)?;
+    let input = match format {
+        Format::Xlsx => {
+            let sheet = open_sheet(&file.file, None, &Shelf::default(), notes, context)?;
+            delimited::open_sheet(sheet, Some(&options.columns), notes)?
+        }
+        _ => Readers::new(options, context)?.open(&[DocumentFile { format, ..file }], notes)?,
+    };
     let place = input.file.path.display();
     let names: Vec<&str> = input.schema.fields().iter().map(|field| field.name().as_str()).collect();
     if is_json && position(&names, "term").is_none() && names.contains(&"pattern") {
@@ -46,7 +56,7 @@ fn read_file(
         }
     };
     let (term_column, label_column) = (find_column("term")?, find_column("label")?);
-    for batch in (input.read)(0)? {
+    for batch in (input.read)(0..input.rows)? {
         context.cancellation.check()?;
         let RawBatch { columns, errors, notes: more } = batch?;
         if let Some(error) = errors.into_iter().flatten().next() {
@@ -66,7 +76,7 @@ fn read_file(
 
 pub fn read_terms(inputs: &[Input], case: Case, context: &Context) -> Result<Terms> {
     let columns = Columns::new(["term".to_owned()], None, None);
-    let options = ReadOptions { columns, ..ReadOptions::default() };
+    let options = ReadOptions { columns, threads: Some(1), ..ReadOptions::default() };
     let mut notes = Tally::default();
     let mut terms = TermList::new(case);
     let read = inputs.iter().try_for_each(|input| {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::base::limits::Limits;
 use crate::formats::documents::{DocumentFile, ReadOptions};
@@ -19,6 +20,8 @@ pub struct Briefing {
     /// Of the model and the terms.
     pub fingerprint: String,
     pub reading: ReadOptions,
+    /// The settings of the job's `Rewriter`, if it has one.
+    pub rewriting: Option<Map<String, Value>>,
     pub limits: Limits,
     pub offline: bool,
 }

@@ -6,5 +6,5 @@ mod messages;
 mod worker;
 
 pub use coordinator::Coordinator;
-pub use messages::Assignment;
+pub use messages::{Assignment, Briefing};
 pub use worker::Worker;

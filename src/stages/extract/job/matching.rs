@@ -83,7 +83,10 @@ impl Request {
         for (input, _) in round.inputs.iter().zip(places).filter(|(_, place)| place.is_none()) {
             let is_changed = new_paths.contains(&input.path) && !(may_be_absent && input.path == "-");
             if is_changed || (!may_be_absent && new_names.contains(&input.name)) {
-                return self.refuse(format!("input {} has changed since the job began", input.name), "restore it");
+                return self.refuse(
+                    format!("input {} has changed since the job began", self.shown(&input.name)),
+                    "restore it",
+                );
             }
             if !may_be_absent {
                 return self.refuse(format!("the job's input {} is missing", input.name), "give the same inputs");

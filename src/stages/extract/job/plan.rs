@@ -186,7 +186,7 @@ impl Request {
             self.check_inputs(round, finished[index], &places[index], &new)?;
         }
         if let Some(&place) = new.first().filter(|_| !self.append) {
-            let problem = format!("input {} is not one of the job here", self.inputs[place].name);
+            let problem = format!("input {} is not one of the job here", self.shown(&self.inputs[place].name));
             return self.refuse(problem, "add --append to annotate the new files too");
         }
         if finished[number] && !new.is_empty() {

@@ -54,6 +54,11 @@ impl Request {
         Err(Error::invalid(self.folder.display(), problem, format!("{remedy}, or add --overwrite to start again")))
     }
 
+    /// What the user calls the input that the job has recorded under `name`.
+    pub(super) fn shown<'a>(&'a self, name: &'a str) -> &'a str {
+        self.inputs.iter().find(|input| input.name == name).and_then(|it| it.shown_name.as_deref()).unwrap_or(name)
+    }
+
     pub(super) fn check_same_settings(&self, earlier: &Map<String, Value>) -> Result<()> {
         let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
         for flag in self.settings.keys().chain(earlier.keys()) {

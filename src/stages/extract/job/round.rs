@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::names;
 use super::summary::Summary;
@@ -23,6 +24,19 @@ pub struct InputRecord {
     /// Whether it is a file that a job without `has_every_file` left out of its inputs.
     #[serde(skip)]
     pub was_passed_over: bool,
+    /// For messages, if `name` is a hash.
+    #[serde(skip)]
+    pub shown_name: Option<String>,
+}
+
+impl InputRecord {
+    /// It still tells one input from another, but no longer says what either is called.
+    pub fn hashed(self) -> Self {
+        let [name, content, path] =
+            [&self.name, &self.content, &self.path].map(|it| format!("{:016x}", xxh3_64(it.as_bytes())));
+        let path = if self.path == "-" { self.path } else { path };
+        Self { name, content, path, shown_name: Some(self.name), ..self }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
