@@ -3,7 +3,6 @@
 python benches/documents.py FOLDER [EXTENSION…], where the folder has real files of each format.
 """
 
-import gzip
 import json
 import re
 import shutil
@@ -78,10 +77,9 @@ def with_mailbox_and_workbook(folder: Path, work: Path) -> Path:
 def copies(paths: list[Path], times: int, folder: Path) -> Path:
     folder.mkdir()
     if ".warc" in paths[0].suffixes:
-        # A crawl is one large file, with each record compressed.
-        stored = [it.read_bytes() for it in paths]
-        crawl = b"".join(it if it[0] == 0x1F else gzip.compress(it) for it in stored)
-        (folder / "crawl.warc.gz").write_bytes(crawl * times)
+        # A crawl is a few large files.
+        for path in paths:
+            (folder / path.name).write_bytes(path.read_bytes() * times)
         return folder
     for number, path in enumerate(paths * times):
         (folder / f"{number}-{path.name}").hardlink_to(path)

@@ -19,7 +19,7 @@ CORPUS = PROJECT / "sample_data/biology.json"
 # Flags that a function has in another form, or that mean nothing to one.
 NO_KEYWORD = {
     "extract": {"text"},
-    "redact": {"with"},
+    "redact": {"text", "with"},
     "run": {"set"},
     "sql": {"table", "format"},
     "every": {"json", "quiet", "help"},

@@ -22,8 +22,8 @@ def test_the_tutorial_runs_and_its_model_beats_the_starter(tmp_path):
         text=True,
     )
     assert shown.returncode == 0, shown.stderr
-    assert re.search(r"invoice.pdf.*PER.*Kari Dahl", shown.stdout)
-    assert "leave [LOC] on Friday" in (tmp_path / "workshop/inbox.csv").read_text(encoding="utf-8")
+    assert re.search(r"minutes.docx.*PER.*Kari Dahl", shown.stdout)
+    assert "held in [LOC]" in (tmp_path / "workshop/inbox.csv").read_text(encoding="utf-8")
     assert re.search(r"m1/body.*Ola Berg.*2.*Berg", shown.stdout)
     assert "[person_1] of Norvik Corp." in shown.stdout
     assert "Fjell Tourer" in (tmp_path / "workshop/report.html").read_text(encoding="utf-8")
