@@ -13,6 +13,7 @@ import extraction
 import flat_memory
 import from_python
 import gpu_calls
+import published_taggers
 import repeats
 import rules
 import time_profile
@@ -29,11 +30,12 @@ def sections(corpora: Path, runs: Path) -> dict[str, Callable[[Path], None]]:
     sequence = runs / "conll2003/model"
     parallel = runs / "conll2003-parallel/model"
     models = {"sequence": sequence, "parallel": parallel}
-    train, test = (runs / f"conll2003/{name}.parquet" for name in ["train", "test"])
+    train, dev, test = (runs / f"conll2003/{it}.parquet" for it in ["train", "dev", "test"])
     collections = {name: corpora / path for name, path in COLLECTIONS.items()}
     news = collections["news"]
     return {
         "taggers": lambda work: against_taggers.report(corpora, news, work),
+        "published": lambda work: published_taggers.report(news, dev, work),
         "extraction": lambda work: extraction.report(sequence, parallel, test, news, work),
         "transformers": lambda work: against_transformers.report(sequence, test, work),
         "profile": lambda work: time_profile.report(models, test, work),

@@ -1,4 +1,4 @@
-# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA, S3, Ray and the
+# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA, S3, Ray, Hub models and the
 # report. It installs a software Vulkan driver, an S3 server and ONNX Runtime's CUDA build below
 # target/, and Debian's Chromium and iproute2 if they are missing.
 services=$PWD/target/services
@@ -26,5 +26,6 @@ export GNER_PIPE_TEST_WEBGPU=1
 export GNER_PIPE_TEST_CUDA_RUNTIME=$services/cuda/onnxruntime/capi
 GNER_PIPE_TEST_CHROMIUM=$(command -v chromium)
 export GNER_PIPE_TEST_CHROMIUM
+export GNER_PIPE_TEST_HUB=1
 export GNER_PIPE_TEST_RAY=1
 export GNER_PIPE_TEST_WEED=$services/conda/bin/weed

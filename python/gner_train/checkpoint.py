@@ -28,7 +28,11 @@ def keep_decoder_layers(model: Any, count: int) -> None:
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
-    stored = load_file(folder / "model.safetensors")
+    files = {"model.safetensors"}
+    if not (folder / "model.safetensors").exists():
+        index = json.loads((folder / "model.safetensors.index.json").read_text(encoding="utf-8"))
+        files = set(index["weight_map"].values())
+    stored = {name: it for file in files for name, it in load_file(folder / file).items()}
     for name in [name for name, weight in stored.items() if weight.dtype == torch.int8]:
         stored[name] = stored[name] * stored.pop(name + "_scale").unsqueeze(1)
     return {name: weight.float() for name, weight in stored.items()}
@@ -63,12 +67,18 @@ def t5_from(
     return model
 
 
-def save_model(model: Any, folder: Path, base: Path, spec: dict[str, Any]) -> None:
+def is_t5(model: Any) -> bool:
+    return bool(model.config.model_type == "t5")
+
+
+def save_model(model: Any, folder: Path, tokenizer: Path, spec: dict[str, Any]) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    for name in EMBEDDING_COPIES:
-        del weights[name]
+    if is_t5(model):
+        weights = {name: it for name, it in weights.items() if name not in EMBEDDING_COPIES}
+    else:
+        weights = {name.removeprefix("encoder."): it for name, it in weights.items()}
     head = weights.get("lm_head.weight")
     if head is not None and torch.equal(head, weights["shared.weight"]):
         del weights["lm_head.weight"]
@@ -79,8 +89,9 @@ def save_model(model: Any, folder: Path, base: Path, spec: dict[str, Any]) -> No
     if spec.get("parallel"):
         # No class of transformers can run these weights.
         settings.pop("architectures", None)
-    # transformers reads the scaling from this flag, and finds an untied head by itself.
-    settings["tie_word_embeddings"] = model.config.scale_decoder_outputs
+    if is_t5(model):
+        # transformers reads the scaling from this flag, and finds an untied head by itself.
+        settings["tie_word_embeddings"] = model.config.scale_decoder_outputs
     for name, content in [("config.json", settings), ("gner.json", spec)]:
         (folder / name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
-    shutil.copyfile(base / "tokenizer.json", folder / "tokenizer.json")
+    shutil.copyfile(tokenizer, folder / "tokenizer.json")

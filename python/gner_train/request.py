@@ -31,14 +31,16 @@ class Request:
     """`None` leaves it to the processor."""
     threads: int | None
     checkpoint_seconds: float
+    encoder_layers: int | None = None
     frozen_layers: int = 0
     scaled_rates: bool = False
     patience: int | None = None
     """Training stops after this many epochs with no better score on `dev`."""
     dev_noise: float = 0
     """A later epoch is kept if its score on `dev` is within this of the best."""
-    added_pieces: dict[str, Any] | None = None
-    """The `tokenizer` file that has them, and the number of the `first`."""
+    tokenizer: str | None = None
+    """The model's `tokenizer.json`, unless it is the base's."""
+    first_added_piece: int | None = None
     parallel: dict[str, Any] | None = None
     """For the parallel decoder: its `tables`, their `samples`, and how labels are asked for."""
 

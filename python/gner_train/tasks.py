@@ -66,6 +66,7 @@ class ParallelTask:
             tables=[table_of(table, data) for table in data["tables"]],
             room=spec["limits"]["max_source_pieces"] if spec["parallel"]["context"] else 0,
             fixed_labels=sorted(spec["labels"]),
+            opening=data["opening"],
         )
         self.model = load_parallel_model(
             Path(request.base), request.spec, request.dropout, request.decoder_layers

@@ -11,10 +11,11 @@ from typing import Any
 import torch
 
 from .added_pieces import add_pieces, learn_rows_from
-from .checkpoint import save_model
+from .checkpoint import is_t5, save_model
 from .dev import dev_f1
 from .device import free_cached_memory, is_bf16_fast, pick_device
 from .dropout import use_cheap_dropout
+from .encoder_layers import freeze_lowest_layers, keep_lowest_layers
 from .feed_forward import store_by_hidden_unit
 from .request import Request, TrainingError, emit
 from .tasks import task_for
@@ -23,6 +24,7 @@ WARM_UP_SHARE = 0.05
 WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
 USUAL_WEIGHT_SIZE = 0.2
+HEADS_RATE = 5e-4
 LEARNED_PARTS = ("encoder.", "decoder.", "parallel.")
 
 
@@ -52,12 +54,11 @@ def scaled_groups(learned: dict[str, torch.nn.Parameter]) -> list[dict[str, Any]
     ]
 
 
-def freeze_lowest_layers(encoder: Any, count: int) -> None:
-    if count > len(encoder.block):
-        raise TrainingError(
-            f"--frozen-layers {count}: the base's encoder has {len(encoder.block)}; ask for fewer"
-        )
-    encoder.block[:count].requires_grad_(False)
+def with_faster_heads(learned: dict[str, torch.nn.Parameter], rate: float) -> list[dict[str, Any]]:
+    """A rate that BERT can bear is too low for weights that begin at random."""
+    heads = [weights for name, weights in learned.items() if name.startswith("parallel.")]
+    others = [weights for name, weights in learned.items() if not name.startswith("parallel.")]
+    return [{"params": others}, {"params": heads, "scale": max(1, HEADS_RATE / rate)}]
 
 
 def match_layouts(optimizer: torch.optim.Optimizer) -> None:
@@ -79,24 +80,30 @@ class Trainer:
         self.position = Position()
         self.saved = time.monotonic()
         self.model = self.task.model
-        added = request.added_pieces or {}
-        grown = add_pieces(self.model, Path(added["tokenizer"]), added["first"]) if added else []
+        if request.encoder_layers:
+            keep_lowest_layers(self.model, request.encoder_layers)
+        first_added = request.first_added_piece or 0
+        grown = []
+        if request.tokenizer and first_added:
+            grown = add_pieces(self.model, Path(request.tokenizer), first_added)
         use_cheap_dropout(self.model)
         self.model.to(self.device).train()
         store_by_hidden_unit(self.model)
         self.bf16 = is_bf16_fast(self.device) if request.bf16 is None else request.bf16
         # Pieces that the corpus lacks keep their meaning only if no piece's vector moves.
         for name, parameter in self.model.named_parameters():
-            parameter.requires_grad = name.startswith(LEARNED_PARTS) and "embed_tokens" not in name
-        freeze_lowest_layers(self.model.encoder, request.frozen_layers)
+            is_table = "embed_tokens" in name or ".embeddings." in name
+            parameter.requires_grad = name.startswith(LEARNED_PARTS) and not is_table
+        freeze_lowest_layers(self.model, request.frozen_layers)
         self.learned = {n: p for n, p in self.model.named_parameters() if p.requires_grad}
-        as_one = [{"params": list(self.learned.values())}]
-        groups: list[dict[str, Any]] = (
-            scaled_groups(self.learned) if request.scaled_rates else as_one
-        )
+        groups: list[dict[str, Any]] = [{"params": list(self.learned.values())}]
+        if request.scaled_rates:
+            groups = scaled_groups(self.learned)
+        elif not is_t5(self.model):
+            groups = with_faster_heads(self.learned, request.learning_rate)
         for name in grown:
             matrix = self.learned[name] = self.model.get_parameter(name)
-            learn_rows_from(added["first"], matrix)
+            learn_rows_from(first_added, matrix)
             groups.append({"params": [matrix], "scale": rate_scale(matrix), "weight_decay": 0})
         self.optimizer = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
 
@@ -162,9 +169,8 @@ class Trainer:
             position.batch = 0
             return
         self.save()
-        save_model(self.model, self.candidate(epoch), Path(request.base), request.spec)
-        if request.added_pieces:
-            shutil.copy(request.added_pieces["tokenizer"], self.candidate(epoch) / "tokenizer.json")
+        tokenizer = Path(request.tokenizer or Path(request.base) / "tokenizer.json")
+        save_model(self.model, self.candidate(epoch), tokenizer, request.spec)
         if request.dev:
             free_cached_memory(self.device)
             position.dev_f1.append(dev_f1(request, self.candidate(epoch)))

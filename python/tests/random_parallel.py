@@ -31,5 +31,5 @@ def write_runnable_model(folder: Path, kind: str) -> Path:
                 parameter.fill_(1)
             elif name == "next.bias":
                 parameter.fill_(-2)
-    save_model(model, folder / "model", base, spec)
+    save_model(model, folder / "model", base / "tokenizer.json", spec)
     return folder / "model"

@@ -15,6 +15,7 @@ from random import Random
 import mock_cuda
 import pytest
 from conftest import PROJECT, run
+from published import write_tagger
 from random_parallel import write_runnable_model
 from tiny import VARIANTS, write_checkpoint
 from transformers import T5Config, T5ForConditionalGeneration
@@ -64,6 +65,14 @@ def test_cuda_has_a_kernel_for_every_node(documents, tmp_path, variant, precisio
 def test_cuda_has_a_kernel_for_every_node_of_a_parallel_model(documents, tmp_path, kind, precision):
     model = write_runnable_model(tmp_path, kind)
     done = run("extract", documents, "-m", model, "--device=cuda", "--precision", precision)
+    assert sentences_answered(done) == SENTENCES
+
+
+@pytest.mark.parametrize("precision", ["fp16", "fp32"])
+@pytest.mark.parametrize("family", ["electra", "modernbert"])
+def test_cuda_has_a_kernel_for_every_node_of_a_tagger(documents, tmp_path, family, precision):
+    write_tagger(tmp_path, family)
+    done = run("extract", documents, "-m", tmp_path, "--device=cuda", "--precision", precision)
     assert sentences_answered(done) == SENTENCES
 
 

@@ -88,7 +88,7 @@ def test_every_dropout_of_a_model_is_replaced(base):
 
 def test_transformers_reads_what_we_save(base, tmp_path):
     folder, reference = base
-    save_model(load_model(folder), tmp_path / "saved", folder, {})
+    save_model(load_model(folder), tmp_path / "saved", folder / "tokenizer.json", {})
     reloaded = T5ForConditionalGeneration.from_pretrained(tmp_path / "saved")
     source, target = random_pieces(6), random_pieces(4)
     torch.testing.assert_close(logits(reloaded, source, target), logits(reference, source, target))
@@ -98,5 +98,5 @@ def test_fewer_decoder_layers_are_saved_and_read_back(base, tmp_path):
     folder, _ = base
     model = load_model(folder)
     keep_decoder_layers(model, 1)
-    save_model(model, tmp_path / "saved", folder, {})
+    save_model(model, tmp_path / "saved", folder / "tokenizer.json", {})
     torch.testing.assert_close(load_model(tmp_path / "saved").state_dict(), model.state_dict())

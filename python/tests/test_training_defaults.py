@@ -193,7 +193,7 @@ def test_the_gpus_cache_is_freed_before_dev_is_scored(monkeypatch, tmp_path):
     monkeypatch.setattr(trainer, "dev_f1", lambda *_: calls.append("score") or 1.0)
     monkeypatch.setattr(trainer, "save_model", lambda *_: None)
     fake = SimpleNamespace(
-        request=SimpleNamespace(dev=[{}], base="", spec={}, added_pieces=None, dev_noise=0),
+        request=SimpleNamespace(dev=[{}], base="", spec={}, tokenizer=None, dev_noise=0),
         position=trainer.Position(),
         device=torch.device("cuda"),
         model=None,

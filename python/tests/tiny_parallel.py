@@ -11,7 +11,9 @@ import tempfile
 from pathlib import Path
 
 from tiny import OVERFLOWING, random_pieces, write_checkpoint
+from tiny_taggers import FAMILIES, tiny_tagger
 
+from gner_train.bert import PIECE_BITS
 from gner_train.checkpoint import save_model
 from gner_train.parallel.base import load_parallel_model
 from gner_train.parallel.layout import Layout
@@ -22,6 +24,9 @@ KINDS = {
     "fixed": ("v1.0", False, "discontinuous", 2),
     "prompt": ("flan", True, "nested", 1),
     "overflowing": (OVERFLOWING, True, "discontinuous", 2),
+    "electra": ("electra", False, "discontinuous", 2),
+    "roberta": ("roberta", True, "nested", 1),
+    "modernbert": ("modernbert", False, "flat", 1),
 }
 MARKERS = {"start": 0, "end": 1, "mention_start": 2, "mention_end": 3, "inter": 50}
 
@@ -46,13 +51,18 @@ def write_model(folder, kind):
     spec = spec_of(has_prompt, structure)
     with tempfile.TemporaryDirectory() as scratch:
         base = Path(scratch)
-        write_checkpoint(base, variant)
+        if variant in FAMILIES:
+            tiny_tagger(variant).save_pretrained(base)
+            spec["format_version"] = 3
+            spec["words"] |= {"rule": "letters-and-digits-by-pieces", "letter_case": not has_prompt}
+        else:
+            write_checkpoint(base, variant)
         (base / "tokenizer.json").write_text("{}")
         model = load_parallel_model(base, spec, decoder_layers=layers).eval()
         # Fresh heads are identities, constants or nearly zero, which would hide mistakes.
         for parameter in model.parallel.parameters():
             parameter.data.normal_(std=parameter.shape[-1] ** -0.5 if parameter.dim() == 2 else 1)
-        save_model(model, folder, base, spec)
+        save_model(model, folder, base / "tokenizer.json", spec)
     return model
 
 
@@ -92,6 +102,8 @@ def random_branches(rng, window, discontinuous):
 
 
 def case_of(model, window, branches):
+    if hasattr(model.parallel, "letter_case"):
+        window.source[:] = [piece | piece % 4 << PIECE_BITS for piece in window.source]
     logits = model(Layout([window], [branches]))
     return {
         "source": window.source,
@@ -112,7 +124,7 @@ def main(root):
         model = write_model(root / kind, kind)
         cases = []
         # The longest reaches past the last bucket of relative positions, and of jumps.
-        for sentence_lengths, labels in [([1], 1), ([4, 1, 9], 5), ([75], 2), ([12, 20], 3)]:
+        for sentence_lengths, labels in [([1], 1), ([4, 1, 9], 5), ([70], 2), ([12, 20], 3)]:
             window = random_window(rng, sentence_lengths, labels * has_prompt)
             cases.append(case_of(model, window, random_branches(rng, window, model.discontinuous)))
         (root / kind / "cases.json").write_text(json.dumps(cases))

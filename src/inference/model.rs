@@ -4,7 +4,7 @@ use super::backends::cpu::{Arithmetic, CpuBackend, Kernel};
 use super::backends::gpu::{GpuBackend, Target};
 use super::batch::Backend;
 use super::device::{Device, Placement, Precision};
-use super::encoders::t5::T5;
+use super::encoders::Encoder;
 use super::heads::{Head, Network};
 use super::model_files::{ModelFiles, SPEC, TOKENIZER};
 use super::onnx::runtime;
@@ -12,10 +12,11 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::io::storage::cache_folder;
 use crate::method::codec::Codec;
-use crate::method::spec::Spec;
+use crate::method::spec::{HeadSpec, Spec};
 
 /// In source pieces, for each thread.
 const CPU_BATCH_PIECES: usize = 2048;
+const SHORTEST_TAGGER_WINDOW: usize = 8;
 const SKIP_CHECK_VARIABLE: &str = "GNER_PIPE_SKIP_GPU_CHECK";
 
 /// A trained model, ready to run.
@@ -34,6 +35,13 @@ pub struct Model {
 
 fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, context: &Context) -> Result<Codec> {
     let vocabulary = files.vocabulary(context)?;
+    if matches!(spec.head, HeadSpec::Tagger(_)) {
+        if vocabulary.size() > embeddings {
+            let problem = format!("its tokenizer has {} pieces, but its weights {embeddings}", vocabulary.size());
+            return Err(Error::invalid(files.name(), problem, "use the tokenizer that the model was trained with"));
+        }
+        return Codec::new(spec, vocabulary).map_err(|fault| fault.at(files.name()));
+    }
     if vocabulary.fingerprint() != spec.vocabulary || vocabulary.size() > embeddings {
         let problem =
             format!("its {} pieces are not those of gner.json and the {embeddings} embeddings", vocabulary.size());
@@ -45,9 +53,14 @@ fn read_codec(files: &ModelFiles, spec: Spec, embeddings: usize, context: &Conte
 impl Model {
     pub fn load(name: &str, device: Device, precision: Precision, context: &Context) -> Result<Self> {
         let files = ModelFiles::locate(name)?.frozen(context)?;
-        let spec = files.trained_spec(context)?;
-        let network = Network::new(T5::open(&files, context)?, &spec)?;
-        let embeddings = network.encoder.config.vocab_size;
+        let mut spec = files.trained_spec(context)?;
+        let network = Network::new(Encoder::open(&files, context)?, &spec)?;
+        let (embeddings, positions) = (network.encoder.embeddings(), network.encoder.longest_source());
+        if matches!(spec.head, HeadSpec::Tagger(_)) {
+            let window = &mut spec.limits.max_source_pieces;
+            *window = (*window).min(positions - 1).max(SHORTEST_TAGGER_WINDOW);
+        }
+        spec.check_fits(positions).map_err(|fault| fault.at(files.name()))?;
         let start = || -> Result<_> {
             let fingerprint = files.fingerprint(context)?;
             let runtime = runtime::load(context)?;

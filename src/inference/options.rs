@@ -15,7 +15,7 @@ use crate::base::values;
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct ModelOptions {
-    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter` [default: starter]
+    /// A folder that `train` wrote, a Hugging Face token classifier by name or folder, or the built-in `starter` [default: starter]
     #[arg(long, short)]
     pub model: Option<String>,
     /// What to find, in plain words or as NAME=plain words; with a model of fixed labels, some of those [default: the model's own, which `gner-pipe labels` lists]

@@ -1,4 +1,4 @@
-//! The tensors of a `model.safetensors`, converted to f32 as they are read.
+//! The tensors of a checkpoint's safetensors files, converted to f32 as they are read.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,22 +7,23 @@ use std::sync::Arc;
 use half::{bf16, f16};
 use safetensors::{Dtype, SafeTensors};
 
-use super::model_files::{Bytes, ModelFiles, WEIGHTS};
+use super::model_files::{Bytes, ModelFiles};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 
 const REMEDY: &str = "give a whole checkpoint, with its own config.json";
+const ENCODER_PREFIXES: [&str; 5] = ["bert.", "roberta.", "distilbert.", "electra.", "model."];
 
 struct Stored {
     dtype: Dtype,
     shape: Vec<usize>,
+    file: Arc<Bytes>,
     bytes: Range<usize>,
 }
 
 #[derive(Clone)]
 pub struct Tensors {
     place: String,
-    file: Arc<Bytes>,
     stored: Arc<HashMap<String, Stored>>,
 }
 
@@ -34,8 +35,10 @@ pub struct Matrix {
     dtype: Dtype,
     file: Arc<Bytes>,
     bytes: Range<usize>,
-    /// A factor for each row of an int8 matrix.
+    /// A factor for each row, or none.
     scales: Vec<f32>,
+    /// A layer's, one for each row, or none.
+    pub biases: Vec<f32>,
 }
 
 impl Matrix {
@@ -48,12 +51,31 @@ impl Matrix {
         match self.dtype {
             Dtype::F16 => fill(into, bytes, |bytes| f16::from_le_bytes(bytes).to_f32()),
             Dtype::BF16 => fill(into, bytes, |bytes| bf16::from_le_bytes(bytes).to_f32()),
-            Dtype::I8 => {
-                let scale = self.scales[row];
-                fill(into, bytes, |bytes| f32::from(i8::from_le_bytes(bytes)) * scale);
-            }
+            Dtype::I8 => fill(into, bytes, |bytes| f32::from(i8::from_le_bytes(bytes))),
             _ => fill(into, bytes, f32::from_le_bytes),
         }
+        if let Some(scale) = self.scales.get(row) {
+            into.iter_mut().for_each(|value| *value *= scale);
+        }
+    }
+
+    /// The layer whose outputs are this many times as large.
+    pub fn times(mut self, factor: f32) -> Self {
+        self.scales.resize(self.rows, 1.0);
+        self.scales.iter_mut().chain(&mut self.biases).for_each(|value| *value *= factor);
+        self
+    }
+
+    /// The layers that one of `N` times their outputs is made of.
+    pub fn split<const N: usize>(self) -> [Self; N] {
+        let size = self.bytes.len() / N;
+        std::array::from_fn(|part| {
+            let share = |all: &[f32]| all[part * all.len() / N..][..all.len() / N].to_vec();
+            let start = self.bytes.start + part * size;
+            let (scales, biases) = (share(&self.scales), share(&self.biases));
+            let (name, file) = (format!("{}.{part}", self.name), self.file.clone());
+            Self { name, rows: self.rows / N, file, bytes: start..start + size, scales, biases, ..self }
+        })
     }
 
     /// The integers and each row's scale, if that is how it is stored.
@@ -69,18 +91,40 @@ impl Matrix {
     }
 }
 
+/// Without the prefix that a model with a head gives its encoder, and with today's names for a LayerNorm's weights.
+fn plain_name(name: &str) -> String {
+    let name = ENCODER_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
+}
+
 impl Tensors {
     pub fn open(files: &ModelFiles, context: &Context) -> Result<Self> {
-        let place = files.place(WEIGHTS);
-        let file = files.read(WEIGHTS, context)?;
-        let (header, metadata) = SafeTensors::read_metadata(&file)
-            .map_err(|error| Error::invalid(&place, format!("not readable as safetensors ({error})"), REMEDY))?;
-        // The header follows its own 8-byte length.
-        let bytes = |(start, end): (usize, usize)| 8 + header + start..8 + header + end;
-        let stored = metadata.tensors().into_iter().map(|(name, info)| {
-            (name, Stored { dtype: info.dtype, shape: info.shape.clone(), bytes: bytes(info.data_offsets) })
-        });
-        Ok(Self { place, stored: Arc::new(stored.collect()), file: Arc::new(file) })
+        let names = files.weight_files(context)?;
+        let mut stored = HashMap::new();
+        for name in &names {
+            let file = Arc::new(files.read(name, context)?);
+            let unreadable =
+                |error| Error::invalid(files.place(name), format!("not readable as safetensors ({error})"), REMEDY);
+            let (header, metadata) = SafeTensors::read_metadata(&file).map_err(unreadable)?;
+            for (name, info) in metadata.tensors() {
+                // The header follows its own 8-byte length.
+                let bytes = 8 + header + info.data_offsets.0..8 + header + info.data_offsets.1;
+                stored.insert(
+                    plain_name(&name),
+                    Stored { dtype: info.dtype, shape: info.shape.clone(), file: file.clone(), bytes },
+                );
+            }
+        }
+        let place = if let [name] = &names[..] { files.place(name) } else { files.name() };
+        Ok(Self { place, stored: Arc::new(stored) })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.stored.keys()
+    }
+
+    pub fn refuse(&self, problem: String, remedy: &str) -> Error {
+        Error::invalid(&self.place, problem, remedy)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -89,6 +133,17 @@ impl Tensors {
 
     pub fn matrix(&self, name: &str, rows: usize, columns: usize) -> Result<Matrix> {
         self.tensor(name, &[rows, columns])
+    }
+
+    /// A linear layer, with its biases if it has any.
+    pub fn biased_layer(&self, name: &str, inputs: usize, outputs: usize) -> Result<Matrix> {
+        Ok(Matrix { biases: self.biases(name, outputs)?, ..self.layer(name, inputs, outputs)? })
+    }
+
+    /// Empty if the module has none.
+    pub fn biases(&self, module: &str, length: usize) -> Result<Vec<f32>> {
+        let name = format!("{module}.bias");
+        if self.has(&name) { self.vector(&name, length) } else { Ok(Vec::new()) }
     }
 
     /// The weights of a linear layer.
@@ -101,9 +156,9 @@ impl Tensors {
     }
 
     fn tensor(&self, name: &str, shape: &[usize]) -> Result<Matrix> {
-        let refuse = |problem: String| Error::invalid(&self.place, problem, REMEDY);
+        let refuse = |problem: String| self.refuse(problem, REMEDY);
         let stored = self.stored.get(name).ok_or_else(|| refuse(format!("there is no tensor {name}")))?;
-        let &Stored { dtype, ref bytes, .. } = stored;
+        let (dtype, file, bytes) = (stored.dtype, stored.file.clone(), stored.bytes.clone());
         if stored.shape != shape {
             return Err(refuse(format!("{name} has shape {:?}, but config.json implies {shape:?}", stored.shape)));
         }
@@ -113,6 +168,6 @@ impl Tensors {
             (other, _) => return Err(refuse(format!("{name} has type {other:?}"))),
         };
         let (rows, columns) = if let &[rows, columns] = shape { (rows, columns) } else { (1, shape[0]) };
-        Ok(Matrix { name: name.into(), rows, columns, dtype, file: self.file.clone(), bytes: bytes.clone(), scales })
+        Ok(Matrix { name: name.into(), rows, columns, dtype, file, bytes, scales, biases: Vec::new() })
     }
 }

@@ -12,7 +12,13 @@ pub fn stacked(matrices: &[Matrix]) -> Vec<f32> {
     values
 }
 
-/// The same as integers, with each row's scale, if all are stored so.
+/// Their biases, one after the other; `None` if they have none.
+pub fn stacked_biases(layers: &[Matrix]) -> Option<Vec<f32>> {
+    let of_layer = |layer: &Matrix| if layer.biases.is_empty() { vec![0.0; layer.rows] } else { layer.biases.clone() };
+    layers.iter().any(|layer| !layer.biases.is_empty()).then(|| layers.iter().flat_map(of_layer).collect())
+}
+
+/// `stacked` as integers, with each row's scale, if all are stored so.
 pub fn stacked_int8(matrices: &[Matrix]) -> Option<(Vec<i8>, Vec<f32>)> {
     let mut all_bytes = Vec::new();
     let mut all_scales = Vec::new();

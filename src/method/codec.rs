@@ -1,5 +1,6 @@
 //! A model's tokenizer, markers and labels. Training and extraction both get them from here.
 
+use super::chunks::{self, KnownChunks};
 use super::prompt::{Prompt, PromptLayout};
 use super::spec::{Spec, Structure};
 use super::tokens::{self, Window, Word, is_punctuation};
@@ -26,21 +27,31 @@ pub struct Codec {
     pub labels: Vec<String>,
     /// The parallel decoder reads each window once for each of these, which share out `labels`.
     pub prompts: Vec<Prompt>,
+    known_chunks: KnownChunks,
 }
 
 impl Codec {
     pub fn new(spec: Spec, vocabulary: Vocabulary) -> Result<Self, Fault> {
+        if spec.is_t5() == vocabulary.reads_sentences() {
+            let problem = "the tokenizer is of another kind than the model";
+            return Err(Fault::new(problem, "use the tokenizer.json that was published with the model"));
+        }
+        // Only T5 writes markers, so other models lack most of them.
+        let piece = |name: &String| match name.is_empty() && !spec.is_t5() {
+            true => Ok(vocabulary.padding),
+            false => vocabulary.piece(name),
+        };
         let markers = Markers {
-            start: vocabulary.piece(&spec.markers.start)?,
-            end: vocabulary.piece(&spec.markers.end)?,
-            mention_start: vocabulary.piece(&spec.markers.mention_start)?,
-            mention_end: vocabulary.piece(&spec.markers.mention_end)?,
-            inter: vocabulary.piece(&spec.markers.inter)?,
-            labels: spec.labels.values().map(|name| vocabulary.piece(name)).collect::<Result<_, _>>()?,
+            start: piece(&spec.markers.start)?,
+            end: piece(&spec.markers.end)?,
+            mention_start: piece(&spec.markers.mention_start)?,
+            mention_end: piece(&spec.markers.mention_end)?,
+            inter: piece(&spec.markers.inter)?,
+            labels: spec.labels.values().map(piece).collect::<Result<_, _>>()?,
         };
         let labels: Vec<String> = spec.labels.keys().cloned().collect();
-        let prompts = vec![Prompt { labels: 0..labels.len(), ..Prompt::default() }];
-        let mut codec = Self { spec, vocabulary, markers, labels, prompts };
+        let prompts = vec![Prompt::opening(0..labels.len(), vocabulary.start_of_source)];
+        let mut codec = Self { spec, vocabulary, markers, labels, prompts, known_chunks: KnownChunks::new() };
         if let Some(prompt) = codec.spec.prompt() {
             codec.set_wordings(prompt.labels.clone())?;
         }
@@ -99,7 +110,10 @@ impl Codec {
     }
 
     pub fn words(&self, sentence: &str) -> Vec<Word> {
-        tokens::words(&self.spec, &self.vocabulary, sentence)
+        match self.vocabulary.reads_sentences() {
+            true => chunks::words(&self.spec, &self.vocabulary, &self.known_chunks, sentence),
+            false => tokens::words(&self.spec, &self.vocabulary, sentence),
+        }
     }
 
     /// The words of a sentence that starts `offset` characters into its text.

@@ -1,10 +1,8 @@
-//! What the two decoders have in common: the interface that the schedulers drive, and its result.
-
-use xxhash_rust::xxh3::xxh3_128;
+//! What the decoders have in common: the interface that the schedulers drive, and its result.
 
 use super::codec::Codec;
 use super::passage::Source;
-use super::tokens::Word;
+use super::tokens::Identity;
 use crate::ner::mention::{Mention, make_set};
 
 pub const STEP_LIMIT: &str = "decoding stopped at the model's step limit, so mentions may be missing";
@@ -48,26 +46,6 @@ pub trait Decoding: Send + Sized {
 
     /// Makes one set of all that was found in a row. The `parts` come in reading order.
     fn merge(parts: Vec<Found>, codec: &Codec) -> Found;
-}
-
-/// Windows with the same `hash` have the same results, counted from their `start`.
-pub struct Identity {
-    pub hash: u128,
-    pub start: u32,
-}
-
-impl Identity {
-    /// `rest` is whatever else the results depend on.
-    pub fn of(words: &[Word], rest: impl IntoIterator<Item = usize>) -> Option<Self> {
-        let start = words.first()?.span.start;
-        let mut numbers = vec![words.len() as u32];
-        for Word { span, pieces, is_punctuation } in words {
-            numbers.extend([span.start - start, span.len(), u32::from(*is_punctuation), pieces.len() as u32]);
-            numbers.extend(pieces.iter());
-        }
-        numbers.extend(rest.into_iter().map(|number| number as u32));
-        Some(Self { hash: xxh3_128(&Vec::from_iter(numbers.into_iter().flat_map(u32::to_le_bytes))), start })
-    }
 }
 
 /// What was found in a row, or in the part of it that one window read.

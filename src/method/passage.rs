@@ -1,4 +1,4 @@
-//! The parallel decoder's windows, which may hold several sentences. Training and extraction both
+//! The windows of the parallel decoder and of taggers, which may hold several sentences. Training and extraction both
 //! get their sources from here.
 
 use std::collections::VecDeque;
@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::codec::Codec;
 use super::prompt::Prompt;
-use super::tokens::Word;
+use super::tokens::{Identity, Word};
 use super::vocabulary::Piece;
 
 /// The words of a window: whole sentences of one document, or a part of one long sentence.
@@ -53,6 +53,16 @@ impl Passage {
             }
         }
         Source { pieces, words, labels: prompt.places.clone() }
+    }
+
+    /// That of `source`, in pieces.
+    pub fn source_length(&self, prompt: &Prompt) -> usize {
+        prompt.pieces.len() + self.words.iter().map(|word| word.pieces.len()).sum::<usize>() + self.sentence_ends.len()
+    }
+
+    pub fn identity(&self, prompt: &Prompt) -> Option<Identity> {
+        let Self { words, sentence_ends, owned } = self;
+        Identity::of(words, [prompt.labels.start, owned.start, owned.end].iter().chain(sentence_ends).copied())
     }
 }
 

@@ -15,15 +15,22 @@ use crate::ner::text::words::split_words;
 pub struct Prompt {
     /// Their places among all the labels asked.
     pub labels: Range<usize>,
-    /// Empty for a model of fixed labels.
+    /// For a model of fixed labels, only the `start_of_source`, if it has one.
     pub pieces: Vec<Piece>,
     /// Where each label's words lie in `pieces`.
     pub places: Vec<Range<usize>>,
 }
 
+impl Prompt {
+    pub fn opening(labels: Range<usize>, start_of_source: Option<Piece>) -> Self {
+        Self { labels, pieces: Vec::from_iter(start_of_source), places: Vec::new() }
+    }
+}
+
 /// What frames the labels of a prompt.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct PromptLayout {
+    pub start: Option<Piece>,
     pub before_label: Piece,
     pub end: Piece,
     pub max_pieces: usize,
@@ -39,6 +46,7 @@ impl PromptLayout {
     ) -> Result<Self, Fault> {
         let marker = prompt.nested_marker.as_ref().filter(|_| structure > Structure::Flat).unwrap_or(&markers.start);
         Ok(Self {
+            start: vocabulary.start_of_source,
             before_label: vocabulary.piece(marker)?,
             end: vocabulary.end_of_source,
             max_pieces: prompt.max_pieces,
@@ -55,7 +63,7 @@ impl PromptLayout {
         if pieces.is_empty() {
             return Err(Fault::new("a label has no words", "describe it, as in `PARTY=political party`"));
         }
-        let room = self.max_pieces - 2;
+        let room = self.max_pieces - 2 - usize::from(self.start.is_some());
         if pieces.len() > room {
             let problem = format!("the label {} has {} pieces, but {room} fit", quoted(wording), pieces.len());
             return Err(Fault::new(problem, "describe it in fewer words"));
@@ -65,11 +73,11 @@ impl PromptLayout {
 
     /// Takes the labels in order, and begins another prompt whenever one is full.
     pub fn prompts<'a>(&self, labels: impl IntoIterator<Item = &'a [Piece]>) -> Vec<Prompt> {
-        let mut prompts = vec![Prompt::default()];
+        let mut prompts = vec![Prompt::opening(0..0, self.start)];
         for (index, label) in labels.into_iter().enumerate() {
             let used = prompts[prompts.len() - 1].pieces.len();
-            if used > 0 && used + label.len() + 2 > self.max_pieces {
-                prompts.push(Prompt { labels: index..index, ..Prompt::default() });
+            if index > 0 && used + label.len() + 2 > self.max_pieces {
+                prompts.push(Prompt::opening(index..index, self.start));
             }
             let prompt = prompts.last_mut().expect("there is a first prompt");
             prompt.labels.end += 1;
@@ -111,7 +119,7 @@ mod tests {
 
     #[test]
     fn labels_that_do_not_fit_go_to_another_prompt() {
-        let layout = PromptLayout { before_label: 9, end: 1, max_pieces: 6 };
+        let layout = PromptLayout { start: None, before_label: 9, end: 1, max_pieces: 6 };
         let prompts = layout.prompts([&[20, 21][..], &[30], &[40], &[50]]);
         let first = Prompt { labels: 0..2, pieces: vec![9, 20, 21, 9, 30, 1], places: vec![1..3, 4..5] };
         let second = Prompt { labels: 2..4, pieces: vec![9, 40, 9, 50, 1], places: vec![1..2, 3..4] };

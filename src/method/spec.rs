@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use clap::builder::RangedI64ValueParser;
 use serde::{Deserialize, Serialize};
 
+use super::tagger::tags::TagSet;
+use super::vocabulary::Vocabulary;
 use crate::base::error::Fault;
 use crate::base::values;
 use crate::ner::text::words;
@@ -12,6 +14,10 @@ use crate::ner::text::words;
 const SEQUENCE_FORMAT: u32 = 1;
 /// Releases that know only the sequence decoder refuse this version.
 const PARALLEL_FORMAT: u32 = 2;
+/// Models on BERT and its kin, and their shards.
+const ENCODER_FORMAT: u32 = 3;
+/// The word rule of that format, in which the pieces of a whole sentence join and cut the usual words.
+const PIECE_RULE: &str = "letters-and-digits-by-pieces";
 const DEFAULT_PROMPT_PIECES: usize = 96;
 const FEWEST_PROMPT_PIECES: usize = 8;
 /// The name of the file in a model's folder.
@@ -22,11 +28,11 @@ pub const FEWEST_SOURCE_PIECES: usize = 32;
 pub const MOST_SOURCE_PIECES: usize = 4096;
 const MOST_TARGET_PIECES: usize = 1 << 20;
 
-/// Which sets of mentions a model may write. Each allows all that the one before does.
 pub fn window_length() -> RangedI64ValueParser<usize> {
     values::within(FEWEST_SOURCE_PIECES, MOST_SOURCE_PIECES)
 }
 
+/// Which sets of mentions a model may write. Each allows all that the one before does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Structure {
@@ -45,12 +51,16 @@ pub enum Storage {
     Int8Rows,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// A model that is no T5 has only the first two, for its prompts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MarkerNames {
     pub start: String,
     pub end: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub mention_start: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub mention_end: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub inter: String,
 }
 
@@ -68,6 +78,9 @@ pub struct WordRule {
     pub version: u32,
     /// Whether repeated words are read as `we_1`, `we_2` (§4.2).
     pub number_repeats: bool,
+    /// Whether each piece carries its word's letter case, which the tokenizer would lose.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub letter_case: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -105,9 +118,39 @@ pub struct ParallelSpec {
     pub prompt: Option<PromptSpec>,
 }
 
+/// How a model finds mentions. Shards, which serve either decoder, have `Sequence`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Option<ParallelSpec>", into = "Option<ParallelSpec>")]
+pub enum HeadSpec {
+    #[default]
+    Sequence,
+    Parallel(ParallelSpec),
+    /// A Hugging Face token classifier, which has no `gner.json`.
+    Tagger(TagSet),
+}
+
+impl HeadSpec {
+    fn is_sequence(&self) -> bool {
+        *self == Self::Sequence
+    }
+}
+
+impl From<Option<ParallelSpec>> for HeadSpec {
+    fn from(parallel: Option<ParallelSpec>) -> Self {
+        parallel.map_or(Self::Sequence, Self::Parallel)
+    }
+}
+
+impl From<HeadSpec> for Option<ParallelSpec> {
+    fn from(head: HeadSpec) -> Self {
+        if let HeadSpec::Parallel(parallel) = head { Some(parallel) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub format_version: u32,
+    /// Each with its marker, which is empty unless the model is a T5.
     pub labels: BTreeMap<String, String>,
     pub markers: MarkerNames,
     pub structure: Structure,
@@ -126,9 +169,8 @@ pub struct Spec {
     /// Whether the training data has mentions that are only punctuation; `None` if that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub punctuation_mentions: Option<bool>,
-    /// `None` for the sequence decoder.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub parallel: Option<ParallelSpec>,
+    #[serde(default, rename = "parallel", skip_serializing_if = "HeadSpec::is_sequence")]
+    pub head: HeadSpec,
 }
 
 fn sentinel(number: u32) -> String {
@@ -149,33 +191,88 @@ impl Spec {
             },
             structure: Structure::Flat,
             limits: MaxLengths { max_source_pieces: DEFAULT_SOURCE_PIECES, max_target_pieces: 0 },
-            words: WordRule { rule: words::RULE.into(), version: words::RULE_VERSION, number_repeats: false },
+            words: WordRule {
+                rule: words::RULE.into(),
+                version: words::RULE_VERSION,
+                number_repeats: false,
+                letter_case: false,
+            },
             vocabulary,
             added_pieces: Vec::new(),
             storage: Storage::Float,
             min_score: 0.0,
             punctuation_mentions: None,
-            parallel: None,
+            head: HeadSpec::Sequence,
         }
     }
 
+    /// For shards, and a new model, with this tokenizer.
+    pub fn for_vocabulary(vocabulary: &Vocabulary) -> Self {
+        let mut spec = Self::new(vocabulary.fingerprint());
+        if let Some([start, end]) = vocabulary.spare_tokens() {
+            spec.leave_t5(MarkerNames { start, end, ..MarkerNames::default() });
+            spec.words.letter_case = vocabulary.is_uncased();
+        }
+        spec
+    }
+
+    pub fn for_tagger(tags: TagSet, max_source_pieces: usize) -> Self {
+        let mut spec = Self::new(String::new());
+        spec.leave_t5(MarkerNames::default());
+        spec.limits.max_source_pieces = max_source_pieces;
+        spec.labels = tags.labels().iter().map(|label| (label.clone(), String::new())).collect();
+        Self { head: HeadSpec::Tagger(tags), ..spec }
+    }
+
+    fn leave_t5(&mut self, markers: MarkerNames) {
+        self.format_version = ENCODER_FORMAT;
+        self.markers = markers;
+        self.words.rule = PIECE_RULE.into();
+    }
+
+    pub fn is_t5(&self) -> bool {
+        self.format_version != ENCODER_FORMAT
+    }
+
+    pub fn parallel(&self) -> Option<&ParallelSpec> {
+        if let HeadSpec::Parallel(parallel) = &self.head { Some(parallel) } else { None }
+    }
+
+    /// The one that it has, or that would be trained on its encoder.
     pub fn decoder(&self) -> Decoder {
-        if self.parallel.is_some() { Decoder::Parallel } else { Decoder::Sequence }
+        if self.is_t5() && self.head.is_sequence() { Decoder::Sequence } else { Decoder::Parallel }
     }
 
     /// Sets the decoder, and the format version that goes with it.
     pub fn set_parallel(&mut self, parallel: Option<ParallelSpec>) {
-        self.format_version = if parallel.is_some() { PARALLEL_FORMAT } else { SEQUENCE_FORMAT };
-        self.parallel = parallel;
+        if self.is_t5() {
+            self.format_version = if parallel.is_some() { PARALLEL_FORMAT } else { SEQUENCE_FORMAT };
+        }
+        self.head = parallel.into();
+    }
+
+    /// For an encoder that reads this many pieces at most.
+    pub fn check_fits(&self, positions: usize) -> Result<(), Fault> {
+        let (window, before) = (self.limits.max_source_pieces, self.prompt().map_or(1, |prompt| prompt.max_pieces));
+        if window + before <= positions {
+            return Ok(());
+        }
+        let problem =
+            format!("the encoder reads {positions} pieces, fewer than a window of {window} and {before} before it");
+        Err(Fault::new(problem, format!("train with --max-source-pieces {} or less", positions.saturating_sub(before))))
     }
 
     pub fn has_context(&self) -> bool {
-        self.parallel.as_ref().is_some_and(|parallel| parallel.context)
+        self.parallel().is_some_and(|parallel| parallel.context)
     }
 
     /// `Some` if the model takes its labels at run time.
     pub fn prompt(&self) -> Option<&PromptSpec> {
-        self.parallel.as_ref()?.prompt.as_ref()
+        self.parallel()?.prompt.as_ref()
+    }
+
+    pub fn parallel_mut(&mut self) -> Option<&mut ParallelSpec> {
+        if let HeadSpec::Parallel(parallel) = &mut self.head { Some(parallel) } else { None }
     }
 
     pub fn nested_marker(&self) -> Option<&String> {
@@ -191,7 +288,7 @@ impl Spec {
         let recopy = "copy the shards' _gner.json here again";
         let unreadable = |error| Fault::new(format!("not a readable gner.json ({error})"), recopy);
         let value: serde_json::Value = serde_json::from_slice(json).map_err(unreadable)?;
-        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > PARALLEL_FORMAT.into()) {
+        if let Some(version) = value["format_version"].as_u64().filter(|&version| version > ENCODER_FORMAT.into()) {
             return Err(Fault::new(
                 format!("format version {version} is newer than this release"),
                 "upgrade gner-pipe",
@@ -199,7 +296,7 @@ impl Spec {
         }
         let spec: Spec = serde_json::from_value(value).map_err(unreadable)?;
         let WordRule { rule, version, .. } = &spec.words;
-        if (rule.as_str(), *version) != (words::RULE, words::RULE_VERSION) {
+        if (rule.as_str(), *version) != (if spec.is_t5() { words::RULE } else { PIECE_RULE }, words::RULE_VERSION) {
             return Err(Fault::new(format!("unknown word rule {rule:?}, version {version}"), "upgrade gner-pipe"));
         }
         let MaxLengths { max_source_pieces: source, max_target_pieces: target } = spec.limits;
@@ -223,15 +320,15 @@ impl Spec {
 
     fn check_decoder(&self) -> Result<(), Fault> {
         let remedy = "restore the gner.json that `train` wrote";
-        if self.parallel.is_some() != (self.format_version == PARALLEL_FORMAT) {
-            let has = if self.parallel.is_some() { "has" } else { "lacks" };
+        if self.is_t5() && self.parallel().is_some() != (self.format_version == PARALLEL_FORMAT) {
+            let has = if self.parallel().is_some() { "has" } else { "lacks" };
             return Err(Fault::new(format!("format version {} {has} the key `parallel`", self.format_version), remedy));
         }
         let usable = FEWEST_PROMPT_PIECES..=MOST_SOURCE_PIECES;
         if let Some(prompt) = self.prompt().filter(|prompt| !usable.contains(&prompt.max_pieces)) {
             return Err(Fault::new(format!("a limit of {} prompt pieces is unusable", prompt.max_pieces), remedy));
         }
-        if self.parallel.is_some() && self.default_labels().next().is_none() {
+        if self.parallel().is_some() && self.default_labels().next().is_none() {
             return Err(Fault::new("the model lists no labels", remedy));
         }
         Ok(())
@@ -240,12 +337,19 @@ impl Spec {
     /// The structural markers, then the labels'.
     pub fn marker_names(&self) -> impl Iterator<Item = &String> {
         let MarkerNames { start, end, mention_start, mention_end, inter } = &self.markers;
-        [start, end, mention_start, mention_end, inter].into_iter().chain(self.labels.values())
+        [start, end, mention_start, mention_end, inter]
+            .into_iter()
+            .chain(self.labels.values())
+            .filter(|name| !name.is_empty())
     }
 
     /// Gives each new label a free sentinel; the labels already here keep theirs.
     pub fn add_labels(&mut self, labels: BTreeSet<String>) -> Result<(), Fault> {
         let new: Vec<String> = labels.into_iter().filter(|label| !self.labels.contains_key(label)).collect();
+        if !self.is_t5() {
+            self.labels.extend(new.into_iter().map(|label| (label, String::new())));
+            return Ok(());
+        }
         let sentinels = (11..100).chain(0..11).map(sentinel);
         let free: Vec<String> = sentinels.filter(|name| self.marker_names().all(|used| used != name)).collect();
         if new.len() > free.len() {

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::spec::Spec;
 use super::vocabulary::{Piece, Vocabulary};
 use crate::ner::mention::Mention;
@@ -110,4 +112,24 @@ pub fn mention_of(label: &str, words: &[Word], chosen: &[usize], score: Option<f
     let runs = chosen.chunk_by(|&left, &right| left + 1 == right);
     let spans = runs.map(|run| Span::new(words[run[0]].span.start, words[run[run.len() - 1]].span.end));
     Mention { label: label.to_owned(), spans: spans.collect(), score }
+}
+
+/// Windows with the same `hash` have the same results, counted from their `start`.
+pub struct Identity {
+    pub hash: u128,
+    pub start: u32,
+}
+
+impl Identity {
+    /// `rest` is whatever else the results depend on.
+    pub fn of(words: &[Word], rest: impl IntoIterator<Item = usize>) -> Option<Self> {
+        let start = words.first()?.span.start;
+        let mut numbers = vec![words.len() as u32];
+        for Word { span, pieces, is_punctuation } in words {
+            numbers.extend([span.start - start, span.len(), u32::from(*is_punctuation), pieces.len() as u32]);
+            numbers.extend(pieces.iter());
+        }
+        numbers.extend(rest.into_iter().map(|number| number as u32));
+        Some(Self { hash: xxh3_128(&Vec::from_iter(numbers.into_iter().flat_map(u32::to_le_bytes))), start })
+    }
 }

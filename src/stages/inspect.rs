@@ -113,10 +113,10 @@ fn leakage(table: &Table, other: &Input, context: &Context) -> Result<Leakage> {
 fn make_codec(tokenizer: &str, audit: &Audit, context: &Context) -> Result<Codec> {
     let files = ModelFiles::locate_tokenizer(tokenizer)?;
     let vocabulary = files.vocabulary(context)?;
-    let mut spec = files.spec(context)?.unwrap_or_else(|| Spec::new(String::new()));
+    let mut spec = files.spec(context)?.unwrap_or_else(|| Spec::for_vocabulary(&vocabulary));
     spec.labels.clear();
     // The table's own labels are scored, whatever a model would be asked for.
-    spec.parallel.iter_mut().for_each(|parallel| parallel.prompt = None);
+    spec.parallel_mut().into_iter().for_each(|parallel| parallel.prompt = None);
     spec.punctuation_mentions = None;
     spec.add_labels(audit.labels.keys().cloned().collect()).map_err(|fault| fault.at("--tokenizer"))?;
     spec.structure = audit.structure.unwrap_or(Structure::Flat);

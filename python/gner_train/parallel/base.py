@@ -1,4 +1,4 @@
-"""Makes a parallel model from a plain T5, a sequence model or another parallel model."""
+"""Makes a parallel model from a pretrained checkpoint, a sequence model or another parallel model."""
 
 import copy
 import json
@@ -8,11 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..bert import bert_from
 from ..checkpoint import keep_decoder_layers, read_weights, t5_from
 from .model import ParallelModel
+from .on_bert import OnBert
+from .on_t5 import OnT5
 
 PREFIX = "parallel."
 DEFAULT_DECODER_LAYERS = 1
+FIRST_BERT_FORMAT = 3
 
 
 def load_parallel_model(
@@ -21,14 +25,23 @@ def load_parallel_model(
     """`spec` is the new model's `gner.json`. Heads that the base lacks begin at random."""
     weights = read_weights(base)
     heads = {n.removeprefix(PREFIX): w for n, w in weights.items() if n.startswith(PREFIX)}
-    t5 = t5_from(base, weights, dropout, needs_self_attention=False)
-    if heads and decoder_layers is not None and decoder_layers > len(t5.decoder.block):
-        repeat_last_layer(t5, decoder_layers)
-    elif decoder_layers is not None or not heads:
-        keep_decoder_layers(t5, decoder_layers or DEFAULT_DECODER_LAYERS)
     labels = None if spec["parallel"]["prompt"] else sorted(spec["labels"])
+    label_count = len(labels) if labels else None
     discontinuous = spec["structure"] == "discontinuous"
-    model = ParallelModel(t5, len(labels) if labels else None, discontinuous)
+    model: ParallelModel
+    if spec["format_version"] >= FIRST_BERT_FORMAT:
+        inherited = sum(name.endswith(".wi.weight") for name in heads)
+        layers = decoder_layers or inherited or DEFAULT_DECODER_LAYERS
+        has_case = spec["words"].get("letter_case", False)
+        encoder = bert_from(base, weights, dropout)
+        model = OnBert(encoder, label_count, discontinuous, layers, has_case)
+    else:
+        t5 = t5_from(base, weights, dropout, needs_self_attention=False)
+        if heads and decoder_layers is not None and decoder_layers > len(t5.decoder.block):
+            repeat_last_layer(t5, decoder_layers)
+        elif decoder_layers is not None or not heads:
+            keep_decoder_layers(t5, decoder_layers or DEFAULT_DECODER_LAYERS)
+        model = OnT5(t5, label_count, discontinuous)
     if labels and "label.weight" in heads:
         known = sorted(json.loads((base / "gner.json").read_text(encoding="utf-8"))["labels"])
         for name, fresh in model.parallel.label.state_dict(prefix="label.").items():

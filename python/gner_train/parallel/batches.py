@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
@@ -55,10 +55,12 @@ class Corpus:
     room: int
     """The pieces that a window's sentences may share; 0 keeps each sentence alone."""
     fixed_labels: list[str]
+    opening: list[int] = field(default_factory=list)
+    """What every source begins with."""
 
     def prompt(self, passage: list[Sentence], table: Table, rng: Random) -> Prompt:
         if table.layout is None:
-            return Prompt(self.fixed_labels)
+            return Prompt(self.fixed_labels, self.opening)
         present = {label for sentence in passage for label, _ in sentence.mentions}
         return table.layout.draw(present, table.label_set, rng)
 

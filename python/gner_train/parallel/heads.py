@@ -1,4 +1,4 @@
-"""The weights that the parallel decoder adds to T5. Their names are part of the model format."""
+"""The weights that the parallel decoder adds to its encoder. Their names are part of the model format."""
 
 import math
 
@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# T5's embeddings, which its decoder expects as input, are about this large.
-INPUT_SCALE = 30.0
 LENGTHS = 8
 JUMP_WIDTH = 128
 JUMP_DISTANCES = 32
@@ -59,7 +57,7 @@ class Heads(nn.Module):
         return rms(functional.gelu(mixed, approximate="tanh") + first_pieces)
 
     def step_inputs(self, read: list[Tensor], shapes: Tensor) -> Tensor:
-        inputs: Tensor = INPUT_SCALE * (self.step(torch.cat(read, 1)) + self.shape(shapes))
+        inputs: Tensor = self.step(torch.cat(read, 1)) + self.shape(shapes)
         return inputs
 
     def prompt_logits(self, states: Tensor, labels: Tensor) -> Tensor:

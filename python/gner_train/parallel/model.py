@@ -1,4 +1,4 @@
-"""T5's encoder, and a decoder whose step reads one branch and nothing that came before."""
+"""An encoder, and a decoder whose step reads one branch and nothing that came before."""
 
 import contextlib
 from collections.abc import Sequence
@@ -8,8 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..attention import Pairing
-from ..forward import run_stack
 from .heads import LENGTHS, Heads, rms
 from .layout import Layout
 from .windows import Branch
@@ -54,23 +52,25 @@ def within(ranges: list[range], columns: int) -> Tensor:
 
 
 class ParallelModel(nn.Module):
-    def __init__(self, t5: Any, label_count: int | None, discontinuous: bool) -> None:
-        """Takes `t5` apart. With no `label_count`, the model takes its labels at run time."""
+    def __init__(self, config: Any, label_count: int | None, discontinuous: bool) -> None:
+        """With no `label_count`, the model takes its labels at run time."""
         super().__init__()
-        self.config = t5.config
-        self.shared = t5.shared
-        self.encoder = t5.encoder
-        self.decoder = t5.decoder
-        for block in self.decoder.block:
-            # A step has no earlier steps to attend to.
-            block.layer[0] = nn.Identity()
-        self.parallel = Heads(t5.config.d_model, label_count, discontinuous)
+        self.config = config
+        self.parallel = Heads(config.hidden_size, label_count, discontinuous)
         self.label_count = label_count
         self.discontinuous = discontinuous
 
+    def encode(self, sources: list[list[int]]) -> Tensor:
+        """A vector for each piece of each source in turn."""
+        raise NotImplementedError
+
+    def decode(self, layout: Layout, states: Tensor, encoded: Tensor) -> Tensor:
+        """From each branch's input to its state."""
+        raise NotImplementedError
+
     def forward(self, layout: Layout, bf16: bool = False) -> Logits:
         with self.precision(bf16):
-            encoded = run_stack(self.encoder, [window.source for window in layout.windows])
+            encoded = self.encode([window.source for window in layout.windows])
             pieces = rms(encoded.float())
             words = self.parallel.word_vectors(
                 rows_at(pieces, [word[0] for word in layout.word_pieces]),
@@ -93,7 +93,7 @@ class ParallelModel(nn.Module):
         )
 
     def precision(self, bf16: bool) -> contextlib.AbstractContextManager[Any]:
-        device = self.shared.weight.device
+        device = self.parallel.word.weight.device
         return torch.autocast(device.type, torch.bfloat16) if bf16 else contextlib.nullcontext()
 
     def step_inputs(self, layout: Layout, words: Tensor, current: Tensor) -> Tensor:
@@ -111,23 +111,6 @@ class ParallelModel(nn.Module):
         ]
         shapes = torch.tensor([shape_of(branch) for branch in branches], dtype=torch.long)
         return self.parallel.step_inputs(read, shapes.to(words.device))
-
-    def decode(self, layout: Layout, states: Tensor, encoded: Tensor) -> Tensor:
-        if not layout.branches:
-            return states
-        busy = [index for index, branches in enumerate(layout.branch_ranges) if branches]
-        to_source = Pairing.of(
-            [layout.branch_ranges[index] for index in busy],
-            [layout.piece_ranges[index] for index in busy],
-            encoded.device,
-        )
-        states = self.decoder.dropout(states)
-        for block in self.decoder.block:
-            cross = block.layer[1]
-            attended = to_source.attend(cross.EncDecAttention, cross.layer_norm(states), encoded)
-            states = block.layer[2](states + cross.dropout(attended))
-        output: Tensor = self.decoder.dropout(self.decoder.final_layer_norm(states))
-        return output
 
     def label_choices(
         self, layout: Layout, states: Tensor, pieces: Tensor

@@ -10,7 +10,7 @@ from .label_set import LabelSet
 class Prompt:
     labels: list[str]
     pieces: list[int] = field(default_factory=list)
-    """Empty for a model of fixed labels."""
+    """For a model of fixed labels, only what every source begins with."""
     places: list[tuple[int, int]] = field(default_factory=list)
     """The start and the end of each label's words in `pieces`."""
     answers: dict[str, str] = field(default_factory=dict)
@@ -22,9 +22,10 @@ class PromptLayout:
     before_label: int
     end: int
     max_pieces: int
+    start: int | None = None
 
     def prompt(self, worded: list[tuple[str, list[int]]]) -> Prompt:
-        prompt = Prompt([label for label, _ in worded])
+        prompt = Prompt([label for label, _ in worded], [] if self.start is None else [self.start])
         for _, wording in worded:
             prompt.pieces.append(self.before_label)
             prompt.places.append((len(prompt.pieces), len(prompt.pieces) + len(wording)))
@@ -34,7 +35,7 @@ class PromptLayout:
 
     def draw(self, present: set[str], label_set: LabelSet, rng: Random) -> Prompt:
         worded = []
-        room = self.max_pieces - 1
+        room = self.max_pieces - 1 - (self.start is not None)
         for label in label_set.draw(present, rng):
             wording = rng.choice(label_set.wordings[label])
             if len(wording) < room:

@@ -1,5 +1,8 @@
 //! An attention bias by a key's distance from the query.
 
+/// Hides a key, and stays finite in fp16 when an attention score is added.
+pub const MASKED: f32 = -30_000.0;
+
 pub struct PositionBias {
     pub heads: usize,
     /// Beyond this distance the bias no longer changes.
@@ -14,6 +17,12 @@ pub fn bias_index(query: usize, key: usize, reach: usize) -> usize {
 }
 
 impl PositionBias {
+    /// Zero, but where it hides the keys that are `reach` or more away.
+    pub fn flat(heads: usize, reach: usize, is_local: bool) -> Self {
+        let value = |index: usize| if is_local && index.abs_diff(reach) == reach { MASKED } else { 0.0 };
+        Self { heads, reach, values: Vec::from_iter((0..=2 * reach).map(value)).repeat(heads) }
+    }
+
     /// Fills `into` with one head's bias for the keys from 0.
     #[inline(always)]
     pub fn write(&self, head: usize, query: usize, into: &mut [f32]) {

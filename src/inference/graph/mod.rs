@@ -3,6 +3,7 @@
 //! a vector.
 
 pub mod bias;
+pub mod rotation;
 
 use std::ops::Range;
 
@@ -11,9 +12,14 @@ use super::tensors::{Matrix, Tensors};
 use crate::base::error::Result;
 use crate::method::passage::Source;
 use bias::PositionBias;
+use rotation::Rotation;
 
 // The inputs that every backend can fill.
 pub const PIECES: &str = "pieces";
+/// Each piece's place in its source.
+pub const POSITIONS: &str = "positions";
+/// The letter case of each piece's word.
+pub const CASES: &str = "cases";
 pub const FIRST_PIECES: &str = "first_pieces";
 pub const LAST_PIECES: &str = "last_pieces";
 pub const QUERY_WORDS: &str = "query_words";
@@ -26,6 +32,8 @@ pub trait Description {
     fn shape(&self) -> Shape;
     fn tensors(&self) -> &Tensors;
     fn encoder(&self, operations: &mut impl HeadOperations) -> Result<()>;
+    /// If not, the encoder's graph says all, and there is no other.
+    fn takes_steps(&self) -> bool;
     fn decoder(&self, operations: &mut impl HeadOperations) -> Result<()>;
 }
 
@@ -35,6 +43,7 @@ pub struct Shape {
     pub attention_heads: usize,
     pub head_width: usize,
     pub feed_forward_width: usize,
+    /// Those that attend to the source.
     pub decoder_layers: usize,
     /// That of its `PositionBias`.
     pub bias_reach: usize,
@@ -60,16 +69,53 @@ impl Residual {
     }
 }
 
-/// An RMS normalisation.
 pub struct Norm {
     pub weights: Vec<f32>,
+    /// `None` for an RMS normalisation, which neither centres nor shifts.
+    pub biases: Option<Vec<f32>>,
     pub epsilon: f32,
+    /// Whether the stream goes on from the normalised states, as BERT's does.
+    pub replaces_states: bool,
+}
+
+impl Norm {
+    pub fn rms(weights: Vec<f32>, epsilon: f32) -> Self {
+        Self { weights, biases: None, epsilon, replaces_states: false }
+    }
+
+    /// In plain operators.
+    pub fn apply(self, graph: &mut Builder, stream: &mut Residual) -> String {
+        let states = stream.settled(graph);
+        let normalized = graph.normalize(&states, self.weights, self.biases, self.epsilon);
+        if self.replaces_states {
+            stream.states = normalized.clone();
+        }
+        normalized
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activation {
+    Relu,
+    Gelu,
+    TanhGelu,
+}
+
+impl Activation {
+    /// In plain operators.
+    pub fn apply(self, graph: &mut Builder, value: &str) -> String {
+        match self {
+            Self::Relu => graph.apply("Relu", &[value]),
+            Self::Gelu => graph.apply("Gelu", &[value]),
+            Self::TanhGelu => graph.tanh_gelu(value),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub enum Attention<'a> {
     /// Of a source to itself.
-    Source(&'a PositionBias),
+    Source(&'a PositionBias, Option<Rotation>),
     /// Of a target to itself so far, in this layer of the decoder.
     Target(usize, &'a PositionBias),
     /// Of this layer of the decoder to what `keep_source` kept for it.
@@ -87,12 +133,14 @@ pub trait Operations {
     fn embed(&mut self, table: &Matrix) -> String;
     fn normalize(&mut self, stream: &mut Residual, norm: Norm) -> String;
     fn normalized_operand(&mut self, stream: &mut Residual, norm: Norm) -> Self::Operand;
-    /// After ReLU.
-    fn rectified_operand(&mut self, value: String) -> Self::Operand;
+    fn activated_operand(&mut self, value: String, activation: Activation) -> Self::Operand;
     fn operand(&mut self, value: String) -> Self::Operand;
     fn linear(&mut self, input: &Self::Operand, weights: Matrix) -> String;
     /// `projections` give the queries and, unless it is `Cross`, the keys and values. Scores are not scaled.
     fn attend(&mut self, input: &Self::Operand, projections: &[Matrix], attention: Attention) -> Self::Operand;
+
+    /// As `gather`.
+    fn gather_operand(&mut self, operand: Self::Operand, places: &str) -> Self::Operand;
 
     /// The vectors that the input `places` picks.
     fn gather(&mut self, vectors: &str, places: &str) -> String {

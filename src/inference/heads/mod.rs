@@ -2,13 +2,14 @@
 
 pub mod parallel;
 pub mod sequence;
+pub mod tagger;
 
-use super::encoders::t5::T5;
+use super::encoders::{Encoder, Reading};
 use super::graph::{Description, HeadOperations, Shape};
 use super::tensors::Tensors;
 use crate::base::error::Result;
 use crate::method::passage::Source;
-use crate::method::spec::{Decoder, Spec};
+use crate::method::spec::{HeadSpec, Spec};
 use parallel::ParallelHead;
 
 /// A head with a `Batch`, whose rules it shares. This is what the schedulers drive.
@@ -25,20 +26,30 @@ pub trait Runner {
 pub enum Head {
     Sequence,
     Parallel(ParallelHead),
+    /// With the number of its tags.
+    Tagger(usize),
 }
 
 pub struct Network {
-    pub encoder: T5,
+    pub encoder: Encoder,
     pub head: Head,
+    letter_case: bool,
 }
 
 impl Network {
-    pub fn new(encoder: T5, spec: &Spec) -> Result<Self> {
-        let head = match spec.decoder() {
-            Decoder::Sequence => Head::Sequence,
-            Decoder::Parallel => Head::Parallel(ParallelHead::new(spec, &encoder.tensors)?),
+    pub fn new(encoder: Encoder, spec: &Spec) -> Result<Self> {
+        let is_t5 = encoder.as_t5().is_some();
+        if is_t5 != spec.is_t5() || !is_t5 && spec.head == HeadSpec::Sequence {
+            let remedy =
+                "remove a gner.json that `train` did not write for them, and give this folder to `train --base`";
+            return Err(encoder.tensors().refuse("gner.json is for another kind of weights".into(), remedy));
+        }
+        let head = match &spec.head {
+            HeadSpec::Sequence => Head::Sequence,
+            HeadSpec::Parallel(_) => Head::Parallel(ParallelHead::new(spec, encoder.tensors())?),
+            HeadSpec::Tagger(set) => Head::Tagger(set.tags.len()),
         };
-        Ok(Self { encoder, head })
+        Ok(Self { encoder, head, letter_case: spec.words.letter_case })
     }
 }
 
@@ -48,23 +59,32 @@ impl Description for Network {
     }
 
     fn tensors(&self) -> &Tensors {
-        &self.encoder.tensors
+        self.encoder.tensors()
     }
 
     fn encoder(&self, operations: &mut impl HeadOperations) -> Result<()> {
-        let encoded = self.encoder.encode(operations)?;
-        self.encoder.keep_source(operations, &encoded)?;
+        if let Head::Tagger(tags) = self.head {
+            return tagger::score_words(operations, &self.encoder, tags);
+        }
+        let encoded =
+            self.encoder.encode(operations, Reading { letter_case: self.letter_case, first_pieces_only: false })?;
+        self.encoder.as_t5().map(|t5| t5.keep_source(operations, &encoded)).transpose()?;
         match &self.head {
-            Head::Sequence => operations.begin_target(),
             Head::Parallel(head) => head.read_words(operations, &self.encoder, &encoded)?,
+            _ => operations.begin_target(),
         }
         Ok(())
     }
 
+    fn takes_steps(&self) -> bool {
+        !matches!(self.head, Head::Tagger(_))
+    }
+
     fn decoder(&self, operations: &mut impl HeadOperations) -> Result<()> {
-        match &self.head {
-            Head::Sequence => sequence::step(operations, &self.encoder),
-            Head::Parallel(head) => head.step(operations, &self.encoder),
+        match (&self.head, &self.encoder) {
+            (Head::Sequence, Encoder::T5(t5)) => sequence::step(operations, t5),
+            (Head::Parallel(head), encoder) => head.step(operations, encoder),
+            _ => Ok(()),
         }
     }
 }

@@ -12,7 +12,6 @@ use crate::base::context::Context;
 use crate::base::error::{AtPath, Error, Result};
 use crate::io::storage::atomic::{self, Draft};
 use crate::io::storage::cache_folder;
-use crate::method::spec::SPEC;
 use download::Download;
 use request::Failure;
 
@@ -24,6 +23,8 @@ const NO_SUCH_FILE: &str = "EntryNotFound";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Need {
+    /// No model is without it, so its absence is not remembered.
+    File,
     /// It matters whether the file exists.
     Answer,
     /// The file counts as absent if the Hub cannot be asked.
@@ -93,8 +94,8 @@ impl Repository {
         }
         let can_do_without = absence.is_some() || need == Need::Nothing;
         if context.offline || settings::is_offline() {
-            // What transformers downloaded is a plain checkpoint.
-            if can_do_without || file == SPEC && snapshot.is_some() {
+            // transformers has downloaded all of a checkpoint that it uses.
+            if can_do_without || need == Need::Answer && snapshot.is_some() {
                 return Ok(None);
             }
             let problem = format!("{file} is not in the cache, and downloads are forbidden");
@@ -103,7 +104,7 @@ impl Repository {
         let Err(failure) = self.download(file, can_do_without, context)? else { return Ok(Some(path)) };
         let is_stated = failure.code() == Some(NO_SUCH_FILE);
         if is_stated || matches!(failure, Failure::Refusal { status: 404, code: None, .. }) {
-            if file == SPEC || need == Need::Nothing {
+            if need != Need::File {
                 // A commit never changes. A cache that cannot be written costs only another request.
                 let lasting = if is_stated && commit.is_some() { NO_SUCH_FILE } else { "" };
                 let _ = atomic::write(&marker, lasting.as_bytes(), context);

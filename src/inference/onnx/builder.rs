@@ -230,6 +230,10 @@ impl Builder {
         name
     }
 
+    pub fn vector<T: Number>(&mut self, values: Vec<T>) -> String {
+        self.constant(&[values.len()], values)
+    }
+
     /// A shape or an index. These stay inside the graph, where shape inference reads them.
     pub fn integers(&mut self, values: &[i64]) -> String {
         let name = format!("constant_{}", self.graph.initializer.len());
@@ -302,23 +306,31 @@ impl Builder {
     }
 
     /// Over the last axis.
-    pub fn rms_normalize(&mut self, states: &str, weight: Vec<f32>, epsilon: f32) -> String {
-        let weight = self.constant(&[weight.len()], weight);
-        self.apply_with("SimplifiedLayerNormalization", &[states, &weight], vec![Attribute::float("epsilon", epsilon)])
+    pub fn rms_normalize(&mut self, states: &str, weights: Vec<f32>, epsilon: f32) -> String {
+        self.normalize(states, weights, None, epsilon)
     }
 
-    /// The layer norm of a sum, and that sum.
-    pub fn add_and_rms_normalize(
+    /// Without biases, it does not centre the states either.
+    pub fn normalize(&mut self, states: &str, weights: Vec<f32>, biases: Option<Vec<f32>>, epsilon: f32) -> String {
+        let operator = if biases.is_some() { "LayerNormalization" } else { "SimplifiedLayerNormalization" };
+        let constants = Vec::from_iter([weights].into_iter().chain(biases).map(|it| self.vector(it)));
+        let inputs = Vec::from_iter([states].into_iter().chain(constants.iter().map(String::as_str)));
+        self.apply_with(operator, &inputs, vec![Attribute::float("epsilon", epsilon)])
+    }
+
+    /// As `normalize`, of a sum. Returns that sum too.
+    pub fn add_and_normalize(
         &mut self,
-        states: &str,
-        change: &str,
-        weight: Vec<f32>,
+        addends: [&str; 2],
+        weights: Vec<f32>,
+        biases: Option<Vec<f32>>,
         epsilon: f32,
     ) -> (String, String) {
-        let weight = self.constant(&[weight.len()], weight);
-        let epsilon = vec![Attribute::float("epsilon", epsilon)];
+        let operator = if biases.is_some() { "SkipLayerNormalization" } else { "SkipSimplifiedLayerNormalization" };
+        let constants = Vec::from_iter([weights].into_iter().chain(biases).map(|it| self.vector(it)));
+        let inputs = Vec::from_iter(addends.into_iter().chain(constants.iter().map(String::as_str)));
         let [normalized, _, _, sum] =
-            self.node(MICROSOFT_DOMAIN, "SkipSimplifiedLayerNormalization", &[states, change, &weight], epsilon);
+            self.node(MICROSOFT_DOMAIN, operator, &inputs, vec![Attribute::float("epsilon", epsilon)]);
         // The statistics between them are for training, and an empty name leaves an output out.
         self.graph.node.last_mut().into_iter().for_each(|node| node.output[1..3].fill(String::new()));
         (normalized, sum)

@@ -6,6 +6,7 @@ use crate::method::parallel::decode::ParallelDecoding;
 use crate::method::passage::passages;
 use crate::method::sequence::decode::{Prefix, SequenceDecoding};
 use crate::method::spelling::unreadable;
+use crate::method::tagger::decode::TaggerDecoding;
 use crate::ner::text::sentences::split_sentences;
 use crate::ner::text::{CharText, Span};
 
@@ -78,6 +79,13 @@ impl<'a> Windowing<'a> for ParallelDecoding<'a> {
     fn windows<'t>(codec: &'a Codec, sentences: impl Iterator<Item = Sentence<'t>>) -> impl Iterator<Item = Self> {
         let words = sentences.map(move |sentence| codec.words_at(sentence.text, sentence.offset));
         passages(codec, words).flat_map(move |passage| Self::of_passage(codec, passage))
+    }
+}
+
+impl<'a> Windowing<'a> for TaggerDecoding<'a> {
+    fn windows<'t>(codec: &'a Codec, sentences: impl Iterator<Item = Sentence<'t>>) -> impl Iterator<Item = Self> {
+        let words = sentences.map(move |sentence| codec.words_at(sentence.text, sentence.offset));
+        passages(codec, words).map(move |passage| Self::new(codec, passage))
     }
 }
 

@@ -16,6 +16,7 @@ mod window;
 use super::heads::Head;
 use super::heads::parallel::runner::ParallelRunner;
 use super::heads::sequence::SequenceRunner;
+use super::heads::tagger::TaggerRunner;
 use super::model::Model;
 use super::options::ModelOptions;
 use crate::base::context::Context;
@@ -23,6 +24,7 @@ use crate::base::error::Result;
 use crate::base::parallel::thread_pool;
 use crate::method::parallel::decode::ParallelDecoding;
 use crate::method::sequence::decode::SequenceDecoding;
+use crate::method::tagger::decode::TaggerDecoding;
 pub use document::{Annotation, Document};
 pub use pace::Pace;
 use run::Run;
@@ -103,6 +105,7 @@ impl Scheduler {
         match &self.model.head {
             Head::Sequence => run.with::<SequenceDecoding, _>(SequenceRunner::new),
             Head::Parallel(head) => run.with::<ParallelDecoding, _>(|batch| ParallelRunner::new(head, batch)),
+            Head::Tagger(_) => run.with::<TaggerDecoding, _>(TaggerRunner::new),
         }
     }
 }

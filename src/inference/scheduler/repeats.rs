@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use crate::method::decoding::{FoundAt, Identity};
+use crate::method::decoding::FoundAt;
+use crate::method::tokens::Identity;
 
 /// Of each generation. A window's results take about a kilobyte.
 const REMEMBERED_WINDOWS: usize = 16_384;

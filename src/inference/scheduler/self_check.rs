@@ -6,11 +6,13 @@ use crate::inference::batch::{Backend, keep_only};
 use crate::inference::device::Precision;
 use crate::inference::heads::parallel::runner::ParallelRunner;
 use crate::inference::heads::sequence::SequenceRunner;
+use crate::inference::heads::tagger::TaggerRunner;
 use crate::inference::heads::{Head, Runner};
 use crate::inference::model::Model;
 use crate::method::codec::Codec;
 use crate::method::parallel::decode::ParallelDecoding;
 use crate::method::sequence::decode::{Prefix, SequenceDecoding};
+use crate::method::tagger::decode::TaggerDecoding;
 
 /// Of several lengths, so that some are padded and some finish early.
 const SENTENCES: [&str; 4] = [
@@ -87,6 +89,7 @@ pub fn run(Model { codec, head, backend, placement, .. }: &Model, reference: &dy
         Head::Parallel(head) => {
             first_mismatch::<ParallelDecoding>(codec, batches.map(|it| ParallelRunner::new(head, it)), tolerance)?
         }
+        Head::Tagger(_) => first_mismatch::<TaggerDecoding>(codec, batches.map(TaggerRunner::new), tolerance)?,
     };
     let Some((found, expected)) = wrong else { return Ok(()) };
     let problem =

@@ -2,6 +2,7 @@
 
 mod parallel;
 mod sequence;
+mod tagger;
 
 use std::path::Path;
 use std::process::Command;
@@ -11,10 +12,11 @@ use serde::de::DeserializeOwned;
 use super::backends::cpu::{Arithmetic, CpuBackend, Kernel};
 use super::backends::gpu::{self, Api, GpuBackend, Target};
 use super::batch::{Backend, keep_only};
-use super::encoders::t5::T5;
+use super::encoders::Encoder;
 use super::heads::{Network, Runner};
 use crate::base::context::Context;
-use crate::inference::model_files::ModelFiles;
+use crate::inference::model_files::architecture::Family;
+use crate::inference::model_files::{ModelFiles, SPEC};
 use crate::inference::onnx::runtime;
 use crate::io::python_environment::TrainingPython;
 use crate::method::passage::Source;
@@ -33,7 +35,7 @@ struct Script<Q> {
 struct Subject {
     /// In `python/tests`. It writes a folder for each variant.
     script: &'static str,
-    variants: [&'static str; 3],
+    variants: &'static [&'static str],
     /// Plays a folder's cases, of which this many join at a step.
     play: fn(&Path, &Network, &dyn Backend, usize) -> Pairs,
 }
@@ -44,11 +46,12 @@ fn cases<Case: DeserializeOwned>(folder: &Path) -> Vec<Case> {
 
 fn spec(folder: &Path) -> Spec {
     let files = ModelFiles::Folder(folder.into());
-    files.spec(&Context::silent()).unwrap().unwrap_or_else(|| Spec::new(String::new()))
+    let is_plain_t5 = files.family(&Context::silent()).unwrap() == Family::T5 && !folder.join(SPEC).exists();
+    if is_plain_t5 { Spec::new(String::new()) } else { files.trained_spec(&Context::silent()).unwrap() }
 }
 
 fn network(folder: &Path) -> Network {
-    Network::new(T5::open(&ModelFiles::Folder(folder.into()), &Context::silent()).unwrap(), &spec(folder)).unwrap()
+    Network::new(Encoder::open(&ModelFiles::Folder(folder.into()), &Context::silent()).unwrap(), &spec(folder)).unwrap()
 }
 
 /// Decodes as `extract` does. A finished window stays in the batch for one more step.

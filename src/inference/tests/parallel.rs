@@ -13,7 +13,11 @@ use crate::method::passage::{Passage, Source};
 use crate::method::spec::Spec;
 use crate::method::vocabulary::Piece;
 
-const SUBJECT: Subject = Subject { script: "tiny_parallel.py", variants: ["fixed", "prompt", "overflowing"], play };
+const SUBJECT: Subject = Subject {
+    script: "tiny_parallel.py",
+    variants: &["fixed", "prompt", "overflowing", "electra", "roberta", "modernbert"],
+    play,
+};
 
 #[derive(Deserialize)]
 struct Case {

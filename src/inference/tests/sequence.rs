@@ -10,7 +10,7 @@ use crate::method::passage::Source;
 use crate::method::sequence::decode::Question;
 use crate::method::vocabulary::Piece;
 
-const SUBJECT: Subject = Subject { script: "tiny.py", variants: ["v1.0", "flan", "overflowing"], play };
+const SUBJECT: Subject = Subject { script: "tiny.py", variants: &["v1.0", "flan", "overflowing"], play };
 
 #[derive(Deserialize)]
 struct Case {

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use super::grammar::{Branch, Choice};
 use super::merge::merge;
 use crate::method::codec::Codec;
-use crate::method::decoding::{Decoding, Found, FoundAt, Identity, NOT_FINITE, STEP_LIMIT};
+use crate::method::decoding::{Decoding, Found, FoundAt, NOT_FINITE, STEP_LIMIT};
 use crate::method::passage::{Passage, Source};
 use crate::method::prompt::Prompt;
 use crate::method::spec::Structure;
-use crate::method::tokens::mention_of;
+use crate::method::tokens::{Identity, mention_of};
 
 /// No branch with a lower score is followed, whatever `min_score` says.
 const LOWEST_THRESHOLD: f32 = 0.05;
@@ -158,13 +158,11 @@ impl Decoding for ParallelDecoding<'_> {
     }
 
     fn source_length(&self) -> usize {
-        let text: usize = self.passage.words.iter().map(|word| word.pieces.len()).sum();
-        self.prompt.pieces.len() + text + self.passage.sentence_ends.len()
+        self.passage.source_length(self.prompt)
     }
 
     fn identity(&self) -> Option<Identity> {
-        let Passage { words, sentence_ends, owned } = &*self.passage;
-        Identity::of(words, [self.prompt.labels.start, owned.start, owned.end].iter().chain(sentence_ends).copied())
+        self.passage.identity(self.prompt)
     }
 
     fn question(&self) -> &Question {

@@ -23,7 +23,7 @@ fn best_first(left: &Mention, right: &Mention) -> Ordering {
 }
 
 /// Of equal scores, the first in reading order stays.
-fn drop_overlaps(mentions: &mut Vec<Mention>) {
+pub fn drop_overlaps(mentions: &mut Vec<Mention>) {
     mentions.sort_by(best_first);
     let mut ends_by_start = BTreeMap::new();
     mentions.retain(|mention| {

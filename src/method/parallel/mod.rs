@@ -2,5 +2,5 @@
 
 pub mod decode;
 pub mod grammar;
-mod merge;
+pub mod merge;
 pub mod oracle;

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::grammar::{Grammar, Placed, State};
 use crate::method::codec::Codec;
-use crate::method::decoding::{Decoding, Found, FoundAt, Identity, NOT_FINITE, STEP_LIMIT};
+use crate::method::decoding::{Decoding, Found, FoundAt, NOT_FINITE, STEP_LIMIT};
 use crate::method::passage::Source;
 use crate::method::spec::Structure;
-use crate::method::tokens::{Window, Word, mention_of, words_touched};
+use crate::method::tokens::{Identity, Window, Word, mention_of, words_touched};
 use crate::method::vocabulary::Piece;
 use crate::ner::mention::Mention;
 use crate::ner::text::Span;

@@ -53,6 +53,11 @@ fn classify(c: char) -> Class {
     }
 }
 
+/// Whether it combines with the character before it.
+pub fn is_mark(c: char) -> bool {
+    classify(c) == Class::Mark
+}
+
 /// Whether `split_words` would leave no word across the byte offset `at`.
 pub fn is_word_boundary(text: &str, at: usize) -> bool {
     let mut before = text[..at].chars().rev().map(classify);

@@ -12,7 +12,7 @@ pub struct Base {
     pub name: String,
     pub files: ModelFiles,
     pub vocabulary: Vocabulary,
-    /// `None` for a plain T5.
+    /// `None` for a checkpoint that `train` did not write.
     pub spec: Option<Spec>,
     pub extension: Option<Extension>,
     /// By fingerprint, the tokenizers that shards may have, each with the numbers in `vocabulary` of its added pieces.
@@ -30,6 +30,7 @@ pub struct Extension {
 impl Base {
     pub fn open(name: &str, context: &Context) -> Result<Self> {
         let files = ModelFiles::locate(name)?;
+        files.family(context)?;
         let vocabulary = files.vocabulary(context)?;
         let spec = files.spec(context)?;
         let suitable = [(vocabulary.fingerprint(), Vec::new())].into();
@@ -57,6 +58,19 @@ impl Base {
             self.suitable.insert(fingerprint.clone(), numbers);
         }
         Ok(())
+    }
+
+    pub fn is_t5(&self) -> bool {
+        !self.vocabulary.reads_sentences()
+    }
+
+    /// The model's `tokenizer.json`, unless the base's file will do.
+    pub fn tokenizer(&self) -> Result<Option<Vec<u8>>> {
+        match &self.extension {
+            Some(extension) => Ok(Some(extension.json.clone())),
+            None if self.is_t5() => Ok(None),
+            None => self.vocabulary.to_json().map(Some).map_err(|fault| fault.at(&self.name)),
+        }
     }
 
     pub fn piece(&self, token: &str) -> Result<Piece> {

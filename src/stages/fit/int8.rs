@@ -6,7 +6,7 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use crate::inference::backends::cpu::kernels::product::quantize;
 
 /// The matrices that the CPU multiplies in int8. Stored as its kernels need them, they are not rounded a second time.
-const MULTIPLIED: [&str; 4] = ["Attention.", "DenseReluDense.", "parallel.word.", "parallel.step."];
+const MULTIPLIED: [&str; 5] = [".layer.", "layers.", "embeddings_project", "parallel.word.", "parallel.step."];
 
 /// Each row takes all 255 values.
 fn quantize_finely(values: &[f32], width: usize) -> (Vec<i8>, Vec<f32>) {

@@ -28,7 +28,8 @@ use self::trainer::run_trainer;
 use self::workplace::Workplace;
 use crate::base::context::Context;
 use crate::base::error::{AtPath, Result};
-use crate::inference::encoders::t5::T5;
+use crate::inference::encoders::Encoder;
+use crate::inference::model_files::TOKENIZER;
 use crate::inference::onnx::runtime;
 use crate::io::python_environment::{TrainingPython, own_command};
 use crate::io::storage::{Input, InputFile, atomic, content_hash};
@@ -71,7 +72,7 @@ fn parts<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Result<Vec<String>>
 }
 
 /// What the trainer needs besides for the parallel decoder; null for the sequence decoder.
-fn parallel_request(plan: &Plan, prepared: &[Table]) -> Result<Value> {
+fn parallel_request(plan: &Plan, base: &Base, prepared: &[Table]) -> Result<Value> {
     let Some(parallel) = &plan.parallel else { return Ok(Value::Null) };
     let mut tables = Vec::new();
     for (index, table) in prepared.iter().enumerate() {
@@ -81,18 +82,17 @@ fn parallel_request(plan: &Plan, prepared: &[Table]) -> Result<Value> {
     Ok(json!({
         "tables": tables,
         "samples": parallel.samples,
+        "opening": Vec::from_iter(base.vocabulary.start_of_source),
         "few_labels": plan.prompts().and_then(|prompts| prompts.few_labels),
         "defaults": Vec::from_iter(plan.spec.default_labels()),
         "broader": plan.prompts().map(|prompts| prompts.taxonomy().broader()).unwrap_or_default(),
     }))
 }
 
-/// The tokenizer with the added pieces, as the trainer finds it; null if there are none.
-fn added_pieces_request(base: &Base, work: &Path, context: &Context) -> Result<Value> {
-    let Some(extension) = &base.extension else { return Ok(Value::Null) };
-    let path = work.join("tokenizer.json");
-    atomic::write(&path, &extension.json, context)?;
-    Ok(json!({"tokenizer": absolute(&path)?, "first": extension.first}))
+/// Where the trainer finds the model's tokenizer.
+fn write_tokenizer(base: &Base, work: &Path, context: &Context) -> Result<Option<String>> {
+    let path = work.join(TOKENIZER);
+    base.tokenizer()?.map(|json| atomic::write(&path, &json, context).and_then(|()| absolute(&path))).transpose()
 }
 
 pub fn run(options: &Options, context: &Context) -> Result<Trained> {
@@ -109,13 +109,14 @@ pub fn run(options: &Options, context: &Context) -> Result<Trained> {
     if dev_hash.is_some() {
         runtime::load(context)?;
     }
-    T5::open(&base.files, context)?;
+    let positions = Encoder::open(&base.files, context)?.longest_source();
+    plan.spec.check_fits(positions).map_err(|fault| fault.at(&base.name))?;
 
     let run = json!({
         "shards": shards_hash(&folders, context)?,
         "base": base.files.signature(context),
         "dev": dev_hash,
-        "parallel": plan.spec.parallel,
+        "parallel": plan.spec.head,
         "wording": Some(&options.design.wordings).filter(|wordings| !wordings.is_empty()),
         "taxonomy": options.design.taxonomy.as_ref().map(|path| content_hash([&InputFile::at(path)], context)).transpose()?,
         "few_labels": options.design.few_labels,
@@ -133,9 +134,10 @@ pub fn run(options: &Options, context: &Context) -> Result<Trained> {
     let dev = |dev: &DevTable| Ok(json!({"path": absolute(&dev.path)?, "spec": plan.spec_for_dev(&dev.labels)}));
     let request = json!({
         "parts": parts(&prepared)?,
-        "parallel": parallel_request(&plan, &prepared)?,
+        "parallel": parallel_request(&plan, &base, &prepared)?,
         "base": absolute(&base.files.as_folder(&workplace.folder.join("base"), context)?)?,
-        "added_pieces": added_pieces_request(&base, &workplace.folder, context)?,
+        "tokenizer": write_tokenizer(&base, &workplace.folder, context)?,
+        "first_added_piece": base.extension.as_ref().map(|extension| extension.first),
         "work": absolute(&workplace.folder)?,
         "spec": plan.spec,
         "marker_ids": marker_ids,

@@ -24,6 +24,8 @@ pub struct Hyperparameters {
     pub batch_size: u32,
     pub dropout: f64,
     pub decoder_layers: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoder_layers: Option<u32>,
     /// How many of the encoder's lowest layers keep the base's weights.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frozen_layers: Option<u32>,
@@ -41,6 +43,7 @@ impl Hyperparameters {
         batch_size: 16,
         dropout: 0.0,
         decoder_layers: None,
+        encoder_layers: None,
         frozen_layers: None,
         seed: 0,
         scaled_rates: false,
@@ -57,10 +60,10 @@ pub enum LabelMode {
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Design {
-    /// How the model finds mentions [default: the base's own, and sequence for a plain T5]
+    /// How the model finds mentions [default: the base's own; sequence for a plain T5, and parallel for any other encoder]
     #[arg(long)]
     pub decoder: Option<Decoder>,
-    /// When the model's labels are chosen [default: as the base's, and fixed for a plain T5]
+    /// When the model's labels are chosen [default: as the base's, and fixed for a pretrained checkpoint]
     #[arg(long, value_name = "MODE")]
     pub label_mode: Option<LabelMode>,
     /// With run-time labels, the ways to say a label, of which `extract` uses the first; may be repeated

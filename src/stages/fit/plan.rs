@@ -48,13 +48,15 @@ impl PromptPlan {
 
 /// The decoder and the label mode, where the options leave them to the base.
 pub fn resolve(design: &Design, base: &Base) -> Result<(Decoder, LabelMode)> {
-    let base_decoder = base.spec.as_ref().map_or(Decoder::Sequence, Spec::decoder);
+    let base_decoder =
+        base.spec.as_ref().map_or(if base.is_t5() { Decoder::Sequence } else { Decoder::Parallel }, Spec::decoder);
     let base_mode =
         if base.spec.as_ref().and_then(Spec::prompt).is_some() { LabelMode::RunTime } else { LabelMode::Fixed };
     let decoder = design.decoder.unwrap_or(base_decoder);
     let mode = design.label_mode.unwrap_or(base_mode);
     if decoder == Decoder::Sequence && base_decoder == Decoder::Parallel {
-        let problem = format!("{} is a parallel model, which lacks layers that the sequence decoder needs", base.name);
+        let kind = if base.is_t5() { "a parallel model" } else { "an encoder alone" };
+        let problem = format!("{} is {kind}, which lacks layers that the sequence decoder needs", base.name);
         let remedy = format!("start from a plain T5, as with --base {STARTERS_BASE}, or leave the flag out");
         return Err(Error::invalid("--decoder sequence", problem, remedy));
     }
@@ -221,7 +223,7 @@ impl Plan {
     /// The `gner.json` to score a dev table with. A model that takes labels at run time is asked for the table's.
     pub fn spec_for_dev(&self, dev_labels: &BTreeSet<String>) -> Spec {
         let mut spec = self.spec.clone();
-        let prompt = spec.parallel.as_mut().and_then(|parallel| parallel.prompt.as_mut());
+        let prompt = spec.parallel_mut().and_then(|parallel| parallel.prompt.as_mut());
         if let Some((prompt, plan)) = prompt.zip(self.prompts()).filter(|_| !dev_labels.is_empty()) {
             prompt.labels = plan.wordings.asking(dev_labels);
         }

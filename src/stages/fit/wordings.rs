@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn two_labels_of_a_table_cannot_share_a_wording() {
         let vocabulary = testing::codec(["A"], Structure::Flat).vocabulary;
-        let layout = PromptLayout { before_label: 9, end: 1, max_pieces: 8 };
+        let layout = PromptLayout { start: None, before_label: 9, end: 1, max_pieces: 8 };
         let encode = |ways| {
             let wordings = wordings(&[("ORG", ways)], &["LOC", "ORG"]).unwrap();
             wordings.encode(&wordings.trained, layout, &vocabulary).map_err(|fault| fault.problem)

@@ -55,7 +55,7 @@ pub struct Options {
     /// Show the model repeated words as we_1, we_2, as the paper does
     #[arg(long)]
     pub number_repeats: bool,
-    /// Write no targets for the sequence decoder, which lifts the limit of 95 labels
+    /// Write no targets for the sequence decoder, which lifts the limit of 95 labels; only T5 has any
     #[arg(long)]
     pub positions_only: bool,
     /// Longer sentences are read in overlapping windows
@@ -131,8 +131,11 @@ fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Cod
             return Err(Error::invalid("--number-repeats", problem, "leave the flag out, or start from a plain T5"));
         }
         Some(spec) => Spec { storage: Storage::Float, min_score: 0.0, ..spec },
-        None => Spec::new(vocabulary.fingerprint()),
+        None => Spec::for_vocabulary(&vocabulary),
     };
+    if options.number_repeats && !spec.is_t5() {
+        return Err(Error::invalid("--number-repeats", "only T5 reads numbered words", "leave the flag out"));
+    }
     // Shards serve both decoders, so the choice is left to `train`.
     spec.set_parallel(None);
     spec.words.number_repeats |= options.number_repeats;
@@ -140,20 +143,21 @@ fn make_codec(options: &Options, table: &Table, context: &Context) -> Result<Cod
 
     context.progress.begin("find labels", "rows", 0, None);
     let labels = entity_sets::labels(table)?;
-    spec.added_pieces = pieces_to_add(table, &labels, &vocabulary)?;
+    spec.added_pieces = pieces_to_add(table, &labels, &vocabulary, &options.tokenizer)?;
     if !spec.added_pieces.is_empty() {
         let count = spec.added_pieces.len();
         context.progress.note(&format!("pieces added for characters that the tokenizer lacks: {count}"));
         vocabulary = files.vocabulary_with(&spec.added_pieces, context)?.0;
         spec.vocabulary = vocabulary.fingerprint();
     }
-    if options.positions_only {
+    let positions_only = options.positions_only || !spec.is_t5();
+    if positions_only {
         spec.labels.clear();
     } else {
         spec.add_labels(labels.clone()).map_err(|fault| fault.at(table.path.display()))?;
     }
     let mut codec = Codec::new(spec, vocabulary).map_err(|fault| fault.at(&options.tokenizer))?;
-    if options.positions_only {
+    if positions_only {
         codec.labels = labels.into_iter().collect();
     }
     if codec.labels.is_empty() {
@@ -188,7 +192,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Summary> {
     let style = TargetStyle {
         marked_intra: options.intra_form == IntraForm::Marked,
         marked_inter: options.mark_inter,
-        positions_only: options.positions_only,
+        positions_only: codec.spec.labels.is_empty(),
     };
     let map = |(batch, first)| tokenize(&batch, first, &table, &codec, style);
     map_in_order(table.numbered_batches(columns(&table)), map, |tokenized| {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{columns, samples_of};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::io::table::read::Table;
 use crate::method::prompt::plain_words;
 use crate::method::sample::{Kind, Sample};
@@ -16,6 +16,7 @@ const LEAST_OCCURRENCES: u64 = 2;
 // English text has a few signs and names in other alphabets, which are not worth a tokenizer of its own.
 const COMMON_SHARE_OF_WORDS: f64 = 0.005;
 const COMMON_SHARE_OF_MENTIONS: f64 = 0.02;
+const MOST_UNSPELLED_MENTIONS: f64 = 0.2;
 
 #[derive(Default)]
 struct Share {
@@ -48,8 +49,9 @@ impl Census<'_> {
         let chars = CharText::new(text);
         let before = self.words.unknown;
         for word in split_words(text) {
-            let missing = self.vocabulary.missing_pieces(chars.slice(word));
-            self.words.add(!missing.is_empty());
+            let is_unknown = !self.vocabulary.can_spell_word(chars.slice(word));
+            self.words.add(is_unknown);
+            let missing = if is_unknown { self.vocabulary.missing_pieces(chars.slice(word)) } else { Vec::new() };
             missing.into_iter().for_each(|piece| *self.missing.entry(piece).or_default() += weight);
         }
         self.words.unknown > before
@@ -64,7 +66,12 @@ impl Census<'_> {
 }
 
 /// None, unless such characters are common in the words or the mentions, or a label needs them.
-pub fn pieces_to_add(table: &Table, labels: &BTreeSet<String>, vocabulary: &Vocabulary) -> Result<Vec<String>> {
+pub fn pieces_to_add(
+    table: &Table,
+    labels: &BTreeSet<String>,
+    vocabulary: &Vocabulary,
+    name: &str,
+) -> Result<Vec<String>> {
     let mut census =
         Census { vocabulary, missing: BTreeMap::new(), words: Share::default(), mentions: Share::default() };
     let mut is_needed = false;
@@ -77,6 +84,14 @@ pub fn pieces_to_add(table: &Table, labels: &BTreeSet<String>, vocabulary: &Voca
         let (batch, first) = batch?;
         let samples = samples_of(&batch, first, table)?;
         samples.iter().filter(|sample| sample.kind == Kind::Original).for_each(|sample| census.add_sample(sample));
+    }
+    // BERT's kin come in versions for every language, so their tokenizers stay as they are.
+    if vocabulary.reads_sentences() {
+        let share = census.mentions.value();
+        let problem = format!("{name} cannot spell {:.0}% of its mentions", 100.0 * share);
+        let remedy = "choose a base for this language, such as FacebookAI/xlm-roberta-base";
+        let refusal = Error::invalid(table.path.display(), problem, remedy);
+        return if share > MOST_UNSPELLED_MENTIONS { Err(refusal) } else { Ok(Vec::new()) };
     }
     is_needed |= census.words.value() >= COMMON_SHARE_OF_WORDS || census.mentions.value() >= COMMON_SHARE_OF_MENTIONS;
     let frequent = census.missing.into_iter().filter(|&(_, count)| is_needed && count >= LEAST_OCCURRENCES);

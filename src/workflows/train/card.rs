@@ -100,6 +100,7 @@ impl Card {
             ("learning rate", hyperparameters.learning_rate.to_string()),
             ("batch size", hyperparameters.batch_size.to_string()),
             ("dropout", hyperparameters.dropout.to_string()),
+            ("encoder layers", hyperparameters.encoder_layers.map_or("all".into(), |layers| layers.to_string())),
             ("frozen layers", hyperparameters.frozen_layers.unwrap_or(0).to_string()),
             ("seed", hyperparameters.seed.to_string()),
             ("threshold", self.spec.min_score.to_string()),

@@ -77,7 +77,8 @@ pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Resu
         None => Vec::new(),
     };
     let examples = tokenized.iter().map(|part| part.examples).sum();
-    let defaults = Defaults::for_corpus(&base.name, base.spec.is_some(), examples, dev_size.mentions());
+    let defaults = Defaults::for_corpus(&base.name, base.spec.is_some(), examples, dev_size.mentions())
+        .suited_to(&base, context)?;
     let shards = tokenizings.into_iter().map(|tokenizing| tokenizing.output).collect();
     let mut fitting = options.for_stage(shards, data.dev_parts.clone(), defaults);
     fitting.design.rehearsed_folders = rehearsed.len();

@@ -61,7 +61,11 @@ fn from_shards(options: &Options, scratch: &Scratch, context: &Context) -> Resul
     }
     let dev = options.dev.iter().map(|dev| dev_table(dev, scratch, context)).collect::<Result<_>>()?;
     let shards = options.input.iter().map(|input| input.place().to_owned()).collect();
-    let trained = fit::run(&options.for_stage(shards, dev, Defaults::for_shards()), context)?;
+    let mut defaults = Defaults::for_shards();
+    if let Some(name) = &options.base {
+        defaults = defaults.suited_to(&fit::Base::open(name, context)?, context)?;
+    }
+    let trained = fit::run(&options.for_stage(shards, dev, defaults), context)?;
     Ok(Summary { training: trained.publish(&[], context)?, card: None })
 }
 

@@ -5,14 +5,17 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::base::context::Context;
+use crate::base::error::Result;
 use crate::base::values;
 use crate::inference::device::Device;
+use crate::inference::encoders::Encoder;
 use crate::inference::model_files::DEFAULT_BASE;
 use crate::inference::options::ModelOptions;
 use crate::io::storage::Input;
 use crate::method::sample::Kind;
 use crate::method::spec::Storage;
-use crate::stages::fit::{self, Design, DevTable, Hyperparameters, TrainingDevice};
+use crate::stages::fit::{self, Base, Design, DevTable, Hyperparameters, TrainingDevice};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum TrainingPrecision {
@@ -41,7 +44,7 @@ pub struct Options {
     /// The folder for the model
     #[arg(long, short, value_name = "MODEL")]
     pub output: PathBuf,
-    /// The model to start from: a folder, a Hugging Face name or `starter` [default: starter; with --decoder sequence google-t5/t5-small; for shards google-t5/t5-base]
+    /// The model to start from: `starter`, or a folder or Hugging Face name of a T5, an encoder such as BERT, or a tagger [default: starter; with --decoder sequence google-t5/t5-small; for shards google-t5/t5-base]
     #[arg(long)]
     pub base: Option<String>,
     /// Labelled data that chooses the best epoch [default: a part of the corpus; for shards none, and the last epoch is kept]
@@ -60,7 +63,7 @@ pub struct Options {
     /// Stop after this many epochs with no better dev score [default: 4; for shards never]
     #[arg(long, value_parser = values::count::<u32>(), value_name = "N")]
     pub patience: Option<u32>,
-    /// The peak of the linear schedule [default: by the corpus's size; for shards 0.0003]
+    /// The peak of the linear schedule [default: by the base]
     #[arg(long, value_parser = values::positive, value_name = "RATE")]
     pub learning_rate: Option<f64>,
     /// Scale the rate of each of T5's tensors by the size of its weights, as is always done for a corpus
@@ -75,6 +78,9 @@ pub struct Options {
     /// Keep only this many of the base's decoder layers, for a smaller and faster model [default: all, or 1 for a new parallel decoder]
     #[arg(long, value_parser = values::count::<u32>(), value_name = "N")]
     pub decoder_layers: Option<u32>,
+    /// Keep only this many of the encoder's layers, from the lowest, for a smaller and faster model [default: all]
+    #[arg(long, value_parser = values::count::<u32>(), value_name = "N")]
+    pub encoder_layers: Option<u32>,
     /// Leave this many of the encoder's lowest layers untrained, which is faster
     #[arg(long, default_value_t = 0, value_name = "N")]
     pub frozen_layers: u32,
@@ -146,6 +152,20 @@ impl Defaults {
         };
         Self { base: base.to_owned(), hyperparameters, bf16: None }
     }
+
+    /// BERT and its kin learn sooner than T5, and at a rate that falls with their width.
+    pub fn suited_to(mut self, base: &Base, context: &Context) -> Result<Self> {
+        if !base.is_t5() {
+            let width = Encoder::open(&base.files, context)?.shape().width.max(256) as f64;
+            let settings = &mut self.hyperparameters;
+            settings.learning_rate = (5.0 * (768.0 / width).powi(2)).round() / 1e5;
+            settings.scaled_rates = false;
+            if base.spec.is_none() && settings.patience.is_some() {
+                settings.epochs = settings.epochs * 2 / 3;
+            }
+        }
+        Ok(self)
+    }
 }
 
 impl Options {
@@ -168,6 +188,7 @@ impl Options {
                 batch_size: self.batch_size.unwrap_or(default.batch_size),
                 dropout: self.dropout.unwrap_or(default.dropout),
                 decoder_layers: self.decoder_layers,
+                encoder_layers: self.encoder_layers,
                 frozen_layers: Some(self.frozen_layers).filter(|&layers| layers > 0),
                 seed: self.seed,
                 scaled_rates: self.scaled_rates || default.scaled_rates,

@@ -10,9 +10,11 @@ use super::{Arithmetic, CpuBackend, Sessions};
 use crate::base::error::Result;
 use crate::inference::batch::{Batch, Products, Query, StepLimits, keep_only};
 use crate::inference::graph::{
-    CHOICE_PIECES, CHOICE_ROWS, FIRST_PIECES, Kept, LAST_PIECES, PIECES, QUERY_KINDS, QUERY_WORDS, Shape,
+    CASES, CHOICE_PIECES, CHOICE_ROWS, FIRST_PIECES, Kept, LAST_PIECES, PIECES, POSITIONS, QUERY_KINDS, QUERY_WORDS,
+    Shape,
 };
 use crate::inference::onnx::session::{floats, list, unknown_input};
+use crate::method::letter_case::parted;
 use crate::method::passage::Source;
 use crate::method::vocabulary::Piece;
 
@@ -64,6 +66,7 @@ impl<'a> CpuBatch<'a> {
     ) -> Result<Vec<f32>> {
         let Sessions { decoder, caches, .. } = opened(sessions);
         caches.lock().lengths = lengths;
+        let decoder = decoder.as_mut().expect("only a head that takes steps asks for one");
         Ok(run(decoder, input)?[0].try_extract_tensor::<f32>()?.1.to_vec())
     }
 }
@@ -82,8 +85,11 @@ impl Batch for CpuBatch<'_> {
             let sources = sources.iter().zip(&starts);
             sources.flat_map(move |(source, at)| kind.of(source).iter().map(move |it| at + it.start..at + it.end))
         };
+        let pieces = || sources.iter().flat_map(|source| &source.pieces).map(|&piece| parted(piece));
         let outputs = run(encoder, |name| match name {
-            PIECES => list(sources.iter().flat_map(|source| &source.pieces).map(|&piece| piece as usize)),
+            PIECES => list(pieces().map(|(piece, _)| piece)),
+            CASES => list(pieces().map(|(_, case)| case)),
+            POSITIONS => list(lengths().flat_map(|length| 0..length)),
             FIRST_PIECES => list(places(Kept::Words).map(|word| word.start)),
             LAST_PIECES => list(places(Kept::Words).map(|word| word.end - 1)),
             MEMBERS => list(places(Kept::Labels).flatten()),

@@ -25,8 +25,8 @@ const SOURCES: &str = env!("GNER_PIPE_INFERENCE_SOURCES");
 pub struct Graphs {
     #[prost(message, required, tag = 1)]
     pub encoder: Compiled,
-    #[prost(message, required, tag = 2)]
-    pub decoder: Compiled,
+    #[prost(message, optional, tag = 2)]
+    pub decoder: Option<Compiled>,
 }
 
 /// An entry is its checksum, then the message.
@@ -73,7 +73,7 @@ mod tests {
     fn graphs(value: f32) -> Graphs {
         let mut builder = Builder::default();
         builder.constant(&[1], vec![value]);
-        Graphs { encoder: builder.finish("encoder"), decoder: Compiled::default() }
+        Graphs { encoder: builder.finish("encoder"), decoder: None }
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub struct CpuBackend {
     /// are dropped before their weights.
     idle: Mutex<Vec<Sessions>>,
     encoder: Graph,
-    decoder: Graph,
+    decoder: Option<Graph>,
     tensors: Tensors,
     shape: Shape,
     arithmetic: Arithmetic,
@@ -38,7 +38,7 @@ pub struct CpuBackend {
 
 struct Sessions {
     encoder: Session,
-    decoder: Session,
+    decoder: Option<Session>,
     caches: SharedCaches,
 }
 
@@ -54,8 +54,9 @@ impl CpuBackend {
         let build = || {
             let [mut encoder, mut decoder] = [(); 2].map(|()| CpuGraph::new(shape, arithmetic));
             model.encoder(&mut encoder)?;
-            model.decoder(&mut decoder)?;
-            Ok(Graphs { encoder: encoder.graph.finish("encoder"), decoder: decoder.graph.finish("decoder") })
+            let decoder =
+                model.takes_steps().then(|| model.decoder(&mut decoder).map(|()| decoder.graph.finish("decoder")));
+            Ok(Graphs { encoder: encoder.graph.finish("encoder"), decoder: decoder.transpose()? })
         };
         let graphs = match (arithmetic, cache) {
             (Arithmetic::Int8(kernel), Some((folder, key))) => {
@@ -63,7 +64,7 @@ impl CpuBackend {
             }
             _ => build()?,
         };
-        let (encoder, decoder) = (Graph::new(graphs.encoder)?, Graph::new(graphs.decoder)?);
+        let (encoder, decoder) = (Graph::new(graphs.encoder)?, graphs.decoder.map(Graph::new).transpose()?);
         Ok(Self {
             idle: Mutex::default(),
             encoder,
@@ -79,7 +80,11 @@ impl CpuBackend {
         let caches = SharedCaches::default();
         let builder = || Ok(session_builder(self.runtime)?.with_operators(operators::all(&caches, &self.tensors)?)?);
         let session = |graph: &Graph| builder().and_then(|builder| graph.shared_session(builder));
-        Ok(Sessions { encoder: session(&self.encoder)?, decoder: session(&self.decoder)?, caches })
+        Ok(Sessions {
+            encoder: session(&self.encoder)?,
+            decoder: self.decoder.as_ref().map(session).transpose()?,
+            caches,
+        })
     }
 
     fn give_back(&self, sessions: Sessions) {

@@ -14,9 +14,10 @@ use crate::base::error::Result;
 use crate::inference::batch::{Batch, Products, QUERY_PARTS, Query, StepLimits, keep_only};
 use crate::inference::graph::bias::bias_index;
 use crate::inference::graph::{
-    CHOICE_PIECES, CHOICE_ROWS, FIRST_PIECES, LAST_PIECES, PIECES, QUERY_KINDS, QUERY_WORDS,
+    CASES, CHOICE_PIECES, CHOICE_ROWS, FIRST_PIECES, LAST_PIECES, PIECES, POSITIONS, QUERY_KINDS, QUERY_WORDS,
 };
 use crate::inference::onnx::session::{floats, integers, list, unknown_input};
+use crate::method::letter_case::parted;
 use crate::method::passage::Source;
 use crate::method::vocabulary::Piece;
 
@@ -101,7 +102,7 @@ impl Batch for GpuBatch<'_> {
     fn encode(&mut self, sources: &[Source]) -> Result<Vec<Vec<f32>>> {
         let padding @ Padding { rows, pieces, words, .. } = Padding::of(sources);
         (self.padding, self.rows, self.steps, self.room) = (padding, Vec::from_iter(0..rows), 0, FIRST_ROOM);
-        let reach = self.reach;
+        let (reach, longest) = (self.reach, sources.iter().map(|source| source.pieces.len()).max().unwrap_or(1));
         let padded = || sources.iter().flat_map(|source| (0..pieces).map(|position| source.pieces.get(position)));
         let distances = || (0..pieces).flat_map(|query| (0..pieces).map(move |key| bias_index(query, key, reach)));
         let word_places = || {
@@ -115,7 +116,9 @@ impl Batch for GpuBatch<'_> {
         };
         self.sessions.begin(self.footprint.reservation(rows, pieces))?;
         let scores = self.sessions.run(Pass::Encoder, |name| match name {
-            PIECES => integers(&[rows, pieces], padded().map(|piece| piece.map_or(0, |&it| it as usize))),
+            PIECES => integers(&[rows, pieces], padded().map(|piece| piece.map_or(0, |&it| parted(it).0))),
+            CASES => integers(&[rows, pieces], padded().map(|piece| piece.map_or(0, |&it| parted(it).1))),
+            POSITIONS => list((0..pieces).map(|position| position.min(longest - 1))),
             IS_PADDING => integers(&[rows, 1, 1, pieces], padded().map(|piece| piece.is_none().into())),
             BIAS_INDEXES => integers(&[pieces, pieces], distances()),
             FIRST_PIECES => integers(&[rows, words], word_places().map(|(first, _)| first)),
@@ -124,11 +127,11 @@ impl Batch for GpuBatch<'_> {
             TARGET_ROOM => list(repeat_n(0, FIRST_ROOM)),
             _ => unknown_input(name),
         })?;
-        Ok(sources
-            .iter()
-            .enumerate()
-            .map(|(row, source)| scores[row * words..][..source.words.len()].to_vec())
-            .collect())
+        let per_word = scores.len().checked_div(rows * words).unwrap_or(0);
+        let of_row = |(row, source): (usize, &Source)| {
+            scores[row * words * per_word..][..source.words.len() * per_word].to_vec()
+        };
+        Ok(sources.iter().enumerate().map(of_row).collect())
     }
 
     fn read(&mut self, pieces: &[&[Piece]], choices: &[(usize, Piece)]) -> Result<Vec<f32>> {

@@ -44,8 +44,8 @@ impl GpuBackend {
         model.encoder(&mut encoder)?;
         let encoder = encoder.finish("encoder")?;
         let selector = selector.selector(&encoder.caches)?;
-        model.decoder(&mut decoder)?;
-        let graphs = [encoder, decoder.finish("decoder")?].into_iter().chain(selector).collect();
+        let decoder = model.takes_steps().then(|| model.decoder(&mut decoder).and_then(|()| decoder.finish("decoder")));
+        let graphs = [encoder].into_iter().chain(decoder.transpose()?).chain(selector).collect();
         Ok(Self {
             sessions: Mutex::new(Sessions::new(graphs, target)?),
             api: target.api,

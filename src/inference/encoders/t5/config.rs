@@ -92,9 +92,7 @@ impl Config {
         ];
         let buckets = self.relative_attention_num_buckets;
         let distance = self.relative_attention_max_distance;
-        if !["t5", "mt5"].contains(&self.model_type.as_str()) {
-            Some(format!("model_type is {:?}, not \"t5\" or \"mt5\"", self.model_type))
-        } else if !self.is_gated() && self.feed_forward() != "relu" {
+        if !self.is_gated() && self.feed_forward() != "relu" {
             Some(format!("feed_forward_proj is {:?}, not \"relu\" or \"gated-gelu\"", self.feed_forward()))
         } else if sizes.iter().any(|size| !(1..1 << 24).contains(size))
             || buckets < 4

@@ -3,10 +3,8 @@
 mod bias;
 mod config;
 
-use crate::base::context::Context;
-use crate::base::error::Result;
-use crate::inference::graph::{Attention, HeadOperations, Norm, Operations, Residual, Shape};
-use crate::inference::model_files::{CONFIG, ModelFiles};
+use crate::base::error::{Fault, Result};
+use crate::inference::graph::{Activation, Attention, HeadOperations, Norm, Operations, Residual, Shape};
 use crate::inference::tensors::{Matrix, Tensors};
 use bias::Stack;
 use config::Config;
@@ -19,9 +17,8 @@ pub struct T5 {
 }
 
 impl T5 {
-    pub fn open(files: &ModelFiles, context: &Context) -> Result<Self> {
-        let config = Config::from_json(&files.read(CONFIG, context)?).map_err(|fault| fault.at(files.place(CONFIG)))?;
-        Ok(Self { config, tensors: Tensors::open(files, context)? })
+    pub fn new(config: &[u8], tensors: Tensors) -> Result<Self, Fault> {
+        Ok(Self { config: Config::from_json(config)?, tensors })
     }
 
     pub fn shape(&self) -> Shape {
@@ -53,7 +50,7 @@ impl T5 {
         let mut stream = Residual::new(operations.embed(&self.embeddings()?));
         for layer in 0..self.config.num_layers {
             let block = format!("encoder.block.{layer}.layer");
-            self.attention(operations, &mut stream, &format!("{block}.0"), Attention::Source(&bias))?;
+            self.attention(operations, &mut stream, &format!("{block}.0"), Attention::Source(&bias, None))?;
             self.feed_forward(operations, &mut stream, &format!("{block}.1"))?;
         }
         Ok(operations.normalize(&mut stream, self.norm("encoder.final_layer_norm")?))
@@ -89,7 +86,7 @@ impl T5 {
 
     fn norm(&self, name: &str) -> Result<Norm> {
         let weights = self.tensors.vector(&format!("{name}.weight"), self.config.d_model)?;
-        Ok(Norm { weights, epsilon: self.config.layer_norm_epsilon })
+        Ok(Norm::rms(weights, self.config.layer_norm_epsilon))
     }
 
     fn projections(&self, module: &str, names: &[&str]) -> Result<Vec<Matrix>> {
@@ -128,7 +125,7 @@ impl T5 {
             operations.operand(gated)
         } else {
             let linear = operations.linear(&input, layer("wi", d_model, d_ff)?);
-            operations.rectified_operand(linear)
+            operations.activated_operand(linear, Activation::Relu)
         };
         stream.change = Some(operations.linear(&hidden, layer("wo", d_ff, d_model)?));
         Ok(())

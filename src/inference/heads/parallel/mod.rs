@@ -5,8 +5,10 @@ pub mod runner;
 
 use crate::base::error::Result;
 use crate::inference::batch::QUERY_PARTS;
-use crate::inference::encoders::t5::T5;
-use crate::inference::graph::{FIRST_PIECES, HeadOperations, Kept, LAST_PIECES, QUERY_KINDS, QUERY_WORDS};
+use crate::inference::encoders::Encoder;
+use crate::inference::graph::{
+    Activation, FIRST_PIECES, HeadOperations, Kept, LAST_PIECES, Norm, QUERY_KINDS, QUERY_WORDS, Residual,
+};
 use crate::inference::onnx::builder::{Builder, Element};
 use crate::inference::tensors::Tensors;
 use crate::inference::weights::transposed;
@@ -50,13 +52,13 @@ impl ParallelHead {
     }
 
     /// Ends the encoder's graph: it keeps a vector for each word and label, and scores each word as a start.
-    pub fn read_words(&self, operations: &mut impl HeadOperations, t5: &T5, encoded: &str) -> Result<()> {
-        let width = t5.shape().width;
+    pub fn read_words(&self, operations: &mut impl HeadOperations, encoder: &Encoder, encoded: &str) -> Result<()> {
+        let width = encoder.shape().width;
         let pieces = rescale(operations.graph(), encoded, width);
         let ends = [FIRST_PIECES, LAST_PIECES].map(|places| operations.gather(&pieces, places));
         let both = operations.graph().side_by_side(&ends);
         let both = operations.operand(both);
-        let mixed = operations.linear(&both, t5.tensors.layer("parallel.word", 2 * width, width)?);
+        let mixed = operations.linear(&both, encoder.tensors().layer("parallel.word", 2 * width, width)?);
         let graph = operations.graph();
         let mixed = graph.tanh_gelu(&mixed);
         let words = graph.apply("Add", &[&mixed, &ends[0]]);
@@ -66,29 +68,26 @@ impl ParallelHead {
             let labels = operations.label_vectors(&pieces, EPSILON);
             operations.keep(Kept::Labels, &labels);
         }
-        let starts = operations.score(&words, t5.tensors.layer("parallel.start", width, 1)?.to_vec());
+        let starts = operations.score(&words, encoder.tensors().layer("parallel.start", width, 1)?.to_vec());
         operations.graph().output(&starts, Element::Float);
         Ok(())
     }
 
     /// The decoder's graph, for `Batch::answer`. A branch's products are for the next word, each label, and each word
     /// if the model jumps.
-    pub fn step(&self, operations: &mut impl HeadOperations, t5: &T5) -> Result<()> {
-        let width = t5.shape().width;
+    pub fn step(&self, operations: &mut impl HeadOperations, encoder: &Encoder) -> Result<()> {
+        let width = encoder.shape().width;
         let weights =
-            |name: &str, rows| t5.tensors.layer(&format!("parallel.{name}"), width, rows).map(|it| it.to_vec());
+            |name: &str, rows| encoder.tensors().layer(&format!("parallel.{name}"), width, rows).map(|it| it.to_vec());
 
         let parts = operations.query_parts();
         let parts = operations.operand(parts);
-        let branches = operations.linear(&parts, t5.tensors.layer("parallel.step", QUERY_PARTS * width, width)?);
+        let branches = operations.linear(&parts, encoder.tensors().layer("parallel.step", QUERY_PARTS * width, width)?);
         let graph = operations.graph();
         let shapes = graph.constant(&[2 * LONGEST_SHAPE, width], weights("shape", 2 * LONGEST_SHAPE)?);
         let shapes = graph.gather(&shapes, QUERY_KINDS);
         let inputs = graph.apply("Add", &[&branches, &shapes]);
-        let scale = graph.constant(&[1], vec![STEP_SCALE]);
-        let inputs = graph.apply("Mul", &[&inputs, &scale]);
-
-        let states = t5.decode(operations, inputs, false)?;
+        let states = decode(operations, encoder, inputs)?;
         let words = Kept::Words.read(operations.graph());
         let last_words = operations.gather(&words, QUERY_WORDS);
         let graph = operations.graph();
@@ -118,6 +117,25 @@ impl ParallelHead {
         operations.graph().output(&products, Element::Float);
         Ok(())
     }
+}
+
+/// A step goes through T5's decoder. Other encoders come with none, and get feed-forward layers of our own.
+fn decode(operations: &mut impl HeadOperations, encoder: &Encoder, inputs: String) -> Result<String> {
+    if let Some(t5) = encoder.as_t5() {
+        let scale = operations.graph().vector(vec![STEP_SCALE]);
+        let inputs = operations.graph().apply("Mul", &[&inputs, &scale]);
+        return t5.decode(operations, inputs, false);
+    }
+    let (tensors, width) = (encoder.tensors(), encoder.shape().width);
+    let mut stream = Residual::new(inputs);
+    let layers = (0..).map(|number| format!("parallel.layers.{number}"));
+    for layer in layers.take_while(|layer| tensors.has(&format!("{layer}.wi.weight"))) {
+        let input = operations.normalized_operand(&mut stream, Norm::rms(vec![1.0; width], EPSILON));
+        let hidden = operations.linear(&input, tensors.layer(&format!("{layer}.wi"), width, 2 * width)?);
+        let hidden = operations.activated_operand(hidden, Activation::Relu);
+        stream.change = Some(operations.linear(&hidden, tensors.layer(&format!("{layer}.wo"), 2 * width, width)?));
+    }
+    Ok(stream.settled(operations.graph()))
 }
 
 fn rescale(graph: &mut Builder, states: &str, width: usize) -> String {

@@ -7,12 +7,12 @@ pub mod heads;
 
 use super::kernels::product::{self, Kernel};
 use super::operators::attention::Form;
-use super::operators::quantized::{NORMALIZER, PRODUCT, Quantizer};
+use super::operators::quantized::{NORMALIZER, Normalizer, PRODUCT, Quantizer};
 use super::operators::vectors::{LOOK_UP, table_attributes};
-use crate::inference::graph::{Attention, Norm, Operations, PIECES, Residual, Shape};
+use crate::inference::graph::{Activation, Attention, Norm, Operations, PIECES, Residual, Shape};
 use crate::inference::onnx::builder::{Attribute, Builder, Element, MICROSOFT_DOMAIN, OWN_DOMAIN};
 use crate::inference::tensors::Matrix;
-use crate::inference::weights::{stacked, stacked_int8, transposed};
+use crate::inference::weights::{stacked, stacked_biases, stacked_int8, transposed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -55,13 +55,20 @@ impl CpuGraph {
         Operand::Bytes { values, scales, zero: quantizer.zero(), kernel }
     }
 
+    fn with_biases(&mut self, product: String, biases: Option<Vec<f32>>) -> String {
+        let Some(biases) = biases.map(|biases| self.graph.vector(biases)) else { return product };
+        self.graph.apply("Add", &[&product, &biases])
+    }
+
     /// One matrix multiplication for all `layers`, whose outputs lie side by side.
     fn multiply(&mut self, input: &Operand, layers: &[Matrix]) -> String {
         let shape @ [inputs, outputs] = [layers[0].columns, layers.len() * layers[0].rows];
+        let biases = stacked_biases(layers);
         let (values, scales, zero, kernel) = match input {
             Operand::Float(input) => {
                 let weight = self.graph.constant(&shape, transposed(&stacked(layers), inputs));
-                return self.graph.apply("MatMul", &[input, &weight]);
+                let product = self.graph.apply("MatMul", &[input, &weight]);
+                return self.with_biases(product, biases);
             }
             Operand::Bytes { values, scales, zero, kernel } => (values, scales, *zero, kernel),
         };
@@ -69,21 +76,19 @@ impl CpuGraph {
             Some(stored) if product::is_within_budget(&stored.0, inputs) => stored,
             _ => product::quantize(&stacked(layers), inputs),
         };
-        let (domain, operator, weight, zero) = match kernel.for_shape(inputs, outputs) {
-            Kernel::Own => {
-                let offsets = self.graph.constant(&[outputs], product::offsets(&bytes, inputs, zero));
-                (OWN_DOMAIN, PRODUCT, product::pack(&bytes, inputs), offsets)
-            }
-            Kernel::Runtime => {
-                let zero = self.graph.constant(&[1], vec![zero]);
-                (MICROSOFT_DOMAIN, "MatMulIntegerToFloat", transposed(&bytes, inputs), zero)
-            }
-        };
-        let weight = self.graph.constant(&shape, weight);
-        let weight_scales = self.graph.constant(&[outputs], weight_scales);
+        let weight_scales = self.graph.vector(weight_scales);
+        if kernel.for_shape(inputs, outputs) == Kernel::Own {
+            let weight = self.graph.constant(&shape, product::pack(&bytes, inputs));
+            let offsets = self.graph.vector(product::offsets(&bytes, inputs, zero));
+            let biases = self.graph.vector(biases.unwrap_or_else(|| vec![0.0; outputs]));
+            return self.own(PRODUCT, &[values, &weight, scales, &weight_scales, &offsets, &biases], &[], Vec::new());
+        }
+        let weight = self.graph.constant(&shape, transposed(&bytes, inputs));
+        let zero = self.graph.vector(vec![zero]);
         let inputs = [values, &weight, scales, &weight_scales, &zero].map(String::as_str);
-        let [product] = self.graph.node(domain, operator, &inputs, Vec::new());
-        product
+        // Its own input for biases is added before the rows' scales are applied.
+        let [product] = self.graph.node(MICROSOFT_DOMAIN, "MatMulIntegerToFloat", &inputs, Vec::new());
+        self.with_biases(product, biases)
     }
 }
 
@@ -98,9 +103,8 @@ impl Operations for CpuGraph {
         self.own(LOOK_UP, &[], &[PIECES], table_attributes(table))
     }
 
-    fn normalize(&mut self, stream: &mut Residual, Norm { weights, epsilon }: Norm) -> String {
-        let states = stream.settled(&mut self.graph);
-        self.graph.rms_normalize(&states, weights, epsilon)
+    fn normalize(&mut self, stream: &mut Residual, norm: Norm) -> String {
+        norm.apply(&mut self.graph, stream)
     }
 
     fn normalized_operand(&mut self, stream: &mut Residual, norm: Norm) -> Operand {
@@ -108,18 +112,21 @@ impl Operations for CpuGraph {
             let normalized = self.normalize(stream, norm);
             return self.operand(normalized);
         };
-        let weights = self.graph.constant(&[norm.weights.len()], norm.weights);
-        let epsilon = vec![Attribute::float("epsilon", norm.epsilon)];
-        let [sum, values, scales] =
-            self.graph.node(OWN_DOMAIN, NORMALIZER, &[&stream.states, change, &weights], epsilon);
-        *stream = Residual::new(sum);
+        let attributes = Normalizer::attributes(&norm);
+        let biases = self.graph.vector(norm.biases.unwrap_or_else(|| vec![0.0; norm.weights.len()]));
+        let weights = self.graph.vector(norm.weights);
+        let [states, values, scales] =
+            self.graph.node(OWN_DOMAIN, NORMALIZER, &[&stream.states, change, &weights, &biases], attributes);
+        *stream = Residual::new(states);
         Operand::Bytes { values, scales, zero: Quantizer::Signed.zero(), kernel }
     }
 
-    fn rectified_operand(&mut self, value: String) -> Operand {
-        match self.arithmetic {
-            Arithmetic::Fp32 => Operand::Float(self.graph.apply("Relu", &[&value])),
-            Arithmetic::Int8(kernel) => self.quantized(&value, Quantizer::Rectified, kernel),
+    fn activated_operand(&mut self, value: String, activation: Activation) -> Operand {
+        match (self.arithmetic, activation) {
+            (Arithmetic::Fp32, _) => Operand::Float(activation.apply(&mut self.graph, &value)),
+            (Arithmetic::Int8(kernel), Activation::Relu) => self.quantized(&value, Quantizer::Rectified, kernel),
+            // The two forms of GELU differ by a tenth of the finest step.
+            (Arithmetic::Int8(kernel), _) => self.quantized(&value, Quantizer::Gelu, kernel),
         }
     }
 
@@ -136,12 +143,26 @@ impl Operations for CpuGraph {
 
     fn attend(&mut self, input: &Operand, projections: &[Matrix], attention: Attention) -> Operand {
         let (form, layer, bias) = match attention {
-            Attention::Source(bias) => (Form::Source, 0, Some(bias)),
+            Attention::Source(bias, _) => (Form::Source, 0, Some(bias)),
             Attention::Target(layer, bias) => (Form::Target, layer, Some(bias)),
             Attention::Cross(layer) => (self.cross_attention, layer, None),
         };
         let projected = self.multiply(input, projections);
-        let attended = self.own(form.name(), &[&projected], &[], Form::attributes(layer, bias));
+        let mut attributes = Form::attributes(layer, bias);
+        if let Attention::Source(_, Some(rotation)) = attention {
+            attributes.extend(Form::rotation_attributes(rotation, self.shape.head_width));
+        }
+        let attended = self.own(form.name(), &[&projected], &[], attributes);
         self.operand(attended)
+    }
+
+    fn gather_operand(&mut self, operand: Operand, places: &str) -> Operand {
+        match operand {
+            Operand::Float(values) => Operand::Float(self.gather(&values, places)),
+            Operand::Bytes { values, scales, zero, kernel } => {
+                let [values, scales] = [values, scales].map(|rows| self.graph.gather(&rows, places));
+                Operand::Bytes { values, scales, zero, kernel }
+            }
+        }
     }
 }

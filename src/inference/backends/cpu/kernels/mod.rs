@@ -6,6 +6,7 @@
 pub mod attention;
 pub mod key_values;
 pub mod product;
+pub mod rows;
 pub mod tiled_attention;
 
 pub const LANES: usize = 8;
@@ -71,53 +72,4 @@ pub fn largest_magnitude(values: &[f32]) -> f32 {
 #[inline(always)]
 pub fn rounded_byte(value: f32) -> u8 {
     (value + 12_582_912.0).to_bits() as u8
-}
-
-vectorised! {
-    /// Fills `sums`, and `normalized` with their RMS normalisation.
-    pub fn add_and_normalize(states: &[f32], change: &[f32], weights: &[f32], epsilon: f32, sums: &mut [f32], normalized: &mut [f32]) {
-        sums.iter_mut().zip(states).zip(change).for_each(|((sum, state), change)| *sum = state + change);
-        let factor = (dot(sums, sums) / sums.len() as f32 + epsilon).sqrt().recip();
-        normalized.iter_mut().zip(sums).zip(weights).for_each(|((value, sum), weight)| *value = *sum * factor * weight);
-    }
-}
-
-vectorised! {
-    /// Quantizes `row` to bytes with the zero point 128, and returns the scale.
-    pub fn quantize_signed(row: &[f32], bytes: &mut [u8]) -> f32 {
-        let largest = largest_magnitude(row);
-        let factor = 127.0 / largest.max(1e-30);
-        bytes.iter_mut().zip(row).for_each(|(byte, value)| *byte = rounded_byte(value * factor) ^ 0x80);
-        largest / 127.0
-    }
-}
-
-vectorised! {
-    /// Applies ReLU and quantizes with the zero point 0, which doubles the resolution. Returns the scale.
-    pub fn quantize_rectified(row: &[f32], bytes: &mut [u8]) -> f32 {
-        // As signed integers, the patterns of negative floats are negative.
-        let rectified = |value: &f32| value.to_bits().cast_signed().max(0);
-        let largest = f32::from_bits(row.iter().map(rectified).fold(0, i32::max).cast_unsigned());
-        let factor = 255.0 / largest.max(1e-30);
-        for (byte, value) in bytes.iter_mut().zip(row) {
-            *byte = rounded_byte(f32::from_bits(rectified(value).cast_unsigned()) * factor);
-        }
-        largest / 255.0
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rows_use_the_whole_range_of_a_byte() {
-        let mut bytes = [0; 4];
-        assert_eq!(quantize_signed(&[-254.0, 0.0, 3.2, 254.0], &mut bytes), 2.0);
-        assert_eq!(bytes, [1, 128, 130, 255]);
-        assert_eq!(quantize_rectified(&[-999.0, 0.0, 3.2, 510.0], &mut bytes), 2.0);
-        assert_eq!(bytes, [0, 0, 2, 255]);
-        assert_eq!(quantize_signed(&[0.0; 4], &mut bytes), 0.0);
-        assert!(quantize_signed(&[1.0, f32::NAN, 0.0, 0.0], &mut bytes).is_nan());
-    }
 }

@@ -114,9 +114,10 @@ pub struct Weights<'a> {
     pub packed: &'a [i8],
     pub scales: &'a [f32],
     pub offsets: &'a [i32],
+    pub biases: &'a [f32],
 }
 
-/// `output = rows × weights`, for `Kernel::Own`.
+/// `output = rows × weights + biases`, for `Kernel::Own`.
 pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut [f32]) {
     let outputs = weights.scales.len();
     let inputs = weights.packed.len() / weights.scales.len();
@@ -181,7 +182,7 @@ mod tests {
             multiply(
                 &rows,
                 &vec![2.0; count],
-                &Weights { packed: &packed, scales: &scales, offsets: &offsets },
+                &Weights { packed: &packed, scales: &scales, offsets: &offsets, biases: &scales },
                 &mut output,
             );
             for (index, &found) in output.iter().enumerate() {
@@ -189,7 +190,7 @@ mod tests {
                 let column = &bytes[index % outputs * inputs..][..inputs];
                 let sum: i32 =
                     row.iter().zip(column).map(|(&a, &w)| (i32::from(a) - i32::from(zero)) * i32::from(w)).sum();
-                assert_eq!(found, sum as f32 * scales[index % outputs] * 2.0);
+                assert_eq!(found, sum as f32 * scales[index % outputs] * 2.0 + scales[index % outputs]);
             }
         }
     }

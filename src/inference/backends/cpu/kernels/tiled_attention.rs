@@ -55,6 +55,23 @@ pub fn attend_to_all(rows: &[f32], row_width: usize, bias: &PositionBias, output
     }
 }
 
+vectorised! {
+    /// The same rows, with their queries and keys turned by the tables of a `Rotation`.
+    pub fn rotate(rows: &[f32], row_width: usize, head_width: usize, tables: &[Vec<f32>; 2]) -> Vec<f32> {
+        let mut turned = rows.to_vec();
+        let [cosines, sines] = tables.each_ref().map(|table| table.chunks_exact(head_width / 2));
+        for (row, (cosines, sines)) in turned.chunks_exact_mut(row_width).zip(cosines.zip(sines)) {
+            for head in row[..row_width / 3 * 2].chunks_exact_mut(head_width) {
+                let (firsts, seconds) = head.split_at_mut(head_width / 2);
+                for ((first, second), (cosine, sine)) in firsts.iter_mut().zip(seconds).zip(cosines.iter().zip(sines)) {
+                    (*first, *second) = (*first * cosine - *second * sine, *second * cosine + *first * sine);
+                }
+            }
+        }
+        turned
+    }
+}
+
 /// `scores` has a row for each query.
 fn add_scores(queries: [&[f32]; TILE_ROWS], keys: &[Line], scores: &mut [f32]) {
     let lines = scores.as_chunks_mut::<TILE_COLUMNS>().0;

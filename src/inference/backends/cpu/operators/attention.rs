@@ -11,8 +11,9 @@ use ort::value::TensorElementType::Float32;
 use super::operator::{Call, OwnOperator, present};
 use crate::inference::backends::cpu::kernels::attention::{Queries, Scratch, attend};
 use crate::inference::backends::cpu::kernels::key_values::{KeyValues, remember};
-use crate::inference::backends::cpu::kernels::tiled_attention::attend_to_all;
+use crate::inference::backends::cpu::kernels::tiled_attention::{attend_to_all, rotate};
 use crate::inference::graph::bias::PositionBias;
+use crate::inference::graph::rotation::Rotation;
 use crate::inference::onnx::builder::Attribute;
 
 /// By layer.
@@ -57,12 +58,20 @@ impl Form {
         let bias = bias.map(|it| [Attribute::integer("reach", it.reach), Attribute::floats("bias", &it.values)]);
         bias.into_iter().flatten().chain([Attribute::integer("layer", layer)]).collect()
     }
+
+    pub fn rotation_attributes(Rotation { base, positions }: Rotation, head_width: usize) -> [Attribute; 3] {
+        let sizes = [("positions", positions), ("head_width", head_width)];
+        let [positions, head_width] = sizes.map(|(name, size)| Attribute::integer(name, size));
+        [Attribute::float("base", base), positions, head_width]
+    }
 }
 
 struct Node {
     form: Form,
     layer: usize,
     bias: Option<PositionBias>,
+    /// The tables of a `Rotation`.
+    turns: Option<[Vec<f32>; 2]>,
     caches: SharedCaches,
 }
 
@@ -74,13 +83,16 @@ pub fn operators(caches: &SharedCaches) -> [OwnOperator; 4] {
             let bias = integer("reach").zip(attributes.get::<Vec<f32>>("bias"));
             let bias =
                 bias.map(|(reach, values)| PositionBias { heads: values.len() / (2 * reach + 1), reach, values });
-            Ok(Node { form, layer: present(integer("layer"))?, bias, caches: caches.clone() })
+            let rotation = attributes.get("base").zip(integer("positions"));
+            let rotation = rotation.map(|(base, positions)| Rotation { base, positions });
+            let turns = rotation.zip(integer("head_width")).map(|(rotation, width)| rotation.tables(width));
+            Ok(Node { form, layer: present(integer("layer"))?, bias, turns, caches: caches.clone() })
         };
         OwnOperator::new(form.name(), [&[Float32], &[Float32]], prepare, compute)
     })
 }
 
-fn compute(Node { form, layer, bias, caches }: &Node, call: &Call) -> ort::Result<()> {
+fn compute(Node { form, layer, bias, turns, caches }: &Node, call: &Call) -> ort::Result<()> {
     let [positions, row_width] = call.shape(0);
     // Self-attention's input has queries, keys and values side by side.
     let inner = if matches!(form, Form::Source | Form::Target) { row_width / 3 } else { row_width };
@@ -95,7 +107,11 @@ fn compute(Node { form, layer, bias, caches }: &Node, call: &Call) -> ort::Resul
         let output = present(output.split_off_mut(..length * inner))?;
         let queries = Queries { rows, row_width, bias: bias.as_ref(), is_causal: *form == Form::Target };
         match form {
-            Form::Source => attend_to_all(rows, row_width, present(bias.as_ref())?, output),
+            Form::Source => {
+                let bias = present(bias.as_ref())?;
+                let turned = turns.as_ref().map(|turns| rotate(rows, row_width, inner / bias.heads, turns));
+                attend_to_all(turned.as_deref().unwrap_or(rows), row_width, bias, output);
+            }
             Form::Target => {
                 let cache = &mut windows[index].target[*layer];
                 remember(cache, rows, row_width);

@@ -5,7 +5,11 @@ use ort::value::TensorElementType::{Float32, Int8, Int32, Uint8};
 
 use super::operator::{Call, OwnOperator, present};
 use crate::inference::backends::cpu::kernels::product::{Weights, multiply};
-use crate::inference::backends::cpu::kernels::{add_and_normalize, quantize_rectified, quantize_signed};
+use crate::inference::backends::cpu::kernels::rows::{
+    GELU_ZERO, Normalization, add, normalize as normalize_row, quantize_gelu, quantize_rectified, quantize_signed,
+};
+use crate::inference::graph::Norm;
+use crate::inference::onnx::builder::Attribute;
 
 pub const PRODUCT: &str = "PackedProduct";
 pub const NORMALIZER: &str = "AddNormalizeQuantize";
@@ -15,60 +19,92 @@ pub const NORMALIZER: &str = "AddNormalizeQuantize";
 pub enum Quantizer {
     Signed,
     Rectified,
+    Gelu,
 }
 
 impl Quantizer {
     pub fn name(self) -> &'static str {
-        ["QuantizeRows", "QuantizeRectifiedRows"][self as usize]
+        ["QuantizeRows", "QuantizeRectifiedRows", "QuantizeGeluRows"][self as usize]
     }
 
     /// The zero point.
     pub fn zero(self) -> u8 {
-        if self == Quantizer::Signed { 128 } else { 0 }
+        [128, 0, GELU_ZERO][self as usize]
     }
 }
 
-pub fn operators() -> [OwnOperator; 4] {
+pub struct Normalizer {
+    epsilon: f32,
+    is_centred: bool,
+    replaces_states: bool,
+}
+
+impl Normalizer {
+    pub fn attributes(norm: &Norm) -> Vec<Attribute> {
+        let flags = [("is_centred", norm.biases.is_some()), ("replaces_states", norm.replaces_states)];
+        let flags = flags.map(|(name, is_set)| Attribute::integer(name, is_set.into()));
+        flags.into_iter().chain([Attribute::float("epsilon", norm.epsilon)]).collect()
+    }
+
+    fn read(attributes: &KernelContext) -> ort::Result<Self> {
+        let [is_centred, replaces_states] =
+            ["is_centred", "replaces_states"].map(|it| attributes.get(it) == Some(1i64));
+        Ok(Self { epsilon: present(attributes.get("epsilon"))?, is_centred, replaces_states })
+    }
+}
+
+pub fn operators() -> [OwnOperator; 5] {
     let quantizer =
         |it: Quantizer| OwnOperator::new(it.name(), [&[Float32], &[Uint8, Float32]], move |_| Ok(it), quantize);
-    let epsilon = |attributes: &KernelContext| present(attributes.get("epsilon"));
     [
         quantizer(Quantizer::Signed),
         quantizer(Quantizer::Rectified),
-        OwnOperator::new(NORMALIZER, [&[Float32; 3], &[Float32, Uint8, Float32]], epsilon, normalize),
-        OwnOperator::new(PRODUCT, [&[Uint8, Int8, Float32, Float32, Int32], &[Float32]], |_| Ok(()), product),
+        quantizer(Quantizer::Gelu),
+        OwnOperator::new(NORMALIZER, [&[Float32; 4], &[Float32, Uint8, Float32]], Normalizer::read, normalize),
+        OwnOperator::new(PRODUCT, [&[Uint8, Int8, Float32, Float32, Int32, Float32], &[Float32]], |_| Ok(()), product),
     ]
 }
 
 fn quantize(quantizer: &Quantizer, call: &Call) -> ort::Result<()> {
-    let quantize = if *quantizer == Quantizer::Signed { quantize_signed } else { quantize_rectified };
     let shape @ [rows, width] = call.shape(0);
     let (mut bytes, mut scales) = (call.output(0, shape)?, call.output(1, [rows, 1])?);
     let rows = call.input(0)?.chunks_exact(width).zip(bytes.try_extract_tensor_mut()?.1.chunks_exact_mut(width));
-    rows.zip(scales.try_extract_tensor_mut::<f32>()?.1).for_each(|((row, bytes), scale)| *scale = quantize(row, bytes));
-    Ok(())
-}
-
-/// From states, their change and the norm's weights, to the new states and their quantized norm, while each row is in
-/// the processor's cache.
-fn normalize(&epsilon: &f32, call: &Call) -> ort::Result<()> {
-    let shape @ [rows, width] = call.shape(0);
-    let (states, change, weights) = (call.input(0)?, call.input(1)?, call.input(2)?);
-    let (mut sums, mut bytes, mut scales) =
-        (call.output(0, shape)?, call.output(1, shape)?, call.output(2, [rows, 1])?);
-    let (sums, bytes) = (sums.try_extract_tensor_mut()?.1, bytes.try_extract_tensor_mut()?.1);
-    let mut normalized = vec![0.0; width];
-    for (index, scale) in scales.try_extract_tensor_mut::<f32>()?.1.iter_mut().enumerate() {
-        let row = || index * width..(index + 1) * width;
-        add_and_normalize(&states[row()], &change[row()], weights, epsilon, &mut sums[row()], &mut normalized);
-        *scale = quantize_signed(&normalized, &mut bytes[row()]);
+    let mut activated = vec![0.0; width];
+    for ((row, bytes), scale) in rows.zip(scales.try_extract_tensor_mut::<f32>()?.1) {
+        *scale = match quantizer {
+            Quantizer::Signed => quantize_signed(row, bytes),
+            Quantizer::Rectified => quantize_rectified(row, bytes),
+            Quantizer::Gelu => quantize_gelu(row, &mut activated, bytes),
+        };
     }
     Ok(())
 }
 
-/// Like `MatMulIntegerToFloat`, but with our kernels. It takes packed weights and their zero-point offsets.
+/// From states, their change and the norm's weights and biases, to the new states and their quantized norm, while each row is in
+/// the processor's cache.
+fn normalize(&Normalizer { epsilon, is_centred, replaces_states }: &Normalizer, call: &Call) -> ort::Result<()> {
+    let shape @ [rows, width] = call.shape(0);
+    let (states, change) = (call.input(0)?, call.input(1)?);
+    let norm = Normalization { weights: call.input(2)?, biases: call.input(3)?, epsilon, is_centred };
+    let (mut sums, mut bytes, mut scales) =
+        (call.output(0, shape)?, call.output(1, shape)?, call.output(2, [rows, 1])?);
+    let (sums, bytes) = (sums.try_extract_tensor_mut()?.1, bytes.try_extract_tensor_mut()?.1);
+    let mut scratch = vec![0.0; width];
+    for (index, scale) in scales.try_extract_tensor_mut::<f32>()?.1.iter_mut().enumerate() {
+        let row = || index * width..(index + 1) * width;
+        let (kept, passing) = (&mut sums[row()], &mut scratch[..]);
+        let (sum, normalized) = if replaces_states { (passing, kept) } else { (kept, passing) };
+        add(&states[row()], &change[row()], sum);
+        normalize_row(sum, &norm, normalized);
+        *scale = quantize_signed(normalized, &mut bytes[row()]);
+    }
+    Ok(())
+}
+
+/// Like `MatMulIntegerToFloat`, but with our kernels. It takes packed weights, their zero-point offsets, and biases.
 fn product((): &(), call: &Call) -> ort::Result<()> {
-    let weights = Weights { packed: call.input(1)?, scales: call.input(3)?, offsets: call.input(4)? };
+    let weights =
+        Weights { packed: call.input(1)?, scales: call.input(3)?, offsets: call.input(4)?, biases: call.input(5)? };
     let mut output = call.output(0, [call.shape(0)[0], weights.scales.len()])?;
     multiply(call.input(0)?, call.input(2)?, &weights, output.try_extract_tensor_mut()?.1);
     Ok(())

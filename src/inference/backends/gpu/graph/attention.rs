@@ -2,28 +2,51 @@
 
 use super::{
     ALIGNMENT, BIAS_INDEXES, GpuGraph, IS_PADDING, QUERY_SLOTS, SLOT_QUERIES, SLOTS, SOURCE, TARGET, WRITTEN_PLACES,
-    cache_names,
+    cache_names, padded_length,
 };
 use crate::inference::graph::Operations;
-use crate::inference::graph::bias::PositionBias;
-use crate::inference::onnx::builder::{Attribute, Element};
+use crate::inference::graph::bias::{MASKED, PositionBias};
+use crate::inference::graph::rotation::Rotation;
+use crate::inference::onnx::builder::{Attribute, Element, MICROSOFT_DOMAIN};
 
 /// The cache that masks each source's padding.
 const MASK: &str = "mask";
-/// Masks a position, and stays finite in fp16 when an attention score is added.
-const MASKED: f32 = -30_000.0;
 
 impl GpuGraph {
-    pub(super) fn source_attention(&mut self, projected: &str, bias: &PositionBias) -> String {
-        let bias = self.shared("bias", |it| {
+    pub(super) fn source_attention(
+        &mut self,
+        projected: &str,
+        bias: &PositionBias,
+        rotation: Option<Rotation>,
+    ) -> String {
+        let mask = self.shared(MASK, |it| {
             let masks = it.constant(&[2], vec![0.0, MASKED], it.working);
             let mask = it.graph.gather(&masks, IS_PADDING);
             it.write_cache(MASK, &mask, it.working);
+            mask
+        });
+        let bias = self.shared(&format!("bias {:?}", bias.values), |it| {
             let bias = it.position_bias(bias);
             it.graph.apply("Add", &[&bias, &mask])
         });
         let [queries, keys, values] = self.thirds(projected);
+        let [queries, keys] =
+            [queries, keys].map(|it| rotation.map_or(it.clone(), |rotation| self.rotate(&it, rotation)));
         self.attend_padded([&queries, &keys, &values], &bias)
+    }
+
+    fn rotate(&mut self, features: &str, rotation: Rotation) -> String {
+        let rotation = Rotation { positions: padded_length(rotation.positions), ..rotation };
+        let width = self.shape.head_width;
+        let [cosines, sines] = [0, 1].map(|which| {
+            self.shared(&format!("rotation {} {which}", rotation.base), |it| {
+                it.constant(&[rotation.positions, width / 2], rotation.tables(width)[which].clone(), it.working)
+            })
+        });
+        let first_position = self.shared("first position", |it| it.graph.integers(&[0]));
+        let inputs = [features, &first_position, &cosines, &sines];
+        let [turned] = self.graph.node(MICROSOFT_DOMAIN, "RotaryEmbedding", &inputs, Vec::new());
+        turned
     }
 
     /// The target's caches have room for more positions than have been read, and a step writes into them in place.
@@ -64,10 +87,12 @@ impl GpuGraph {
         self.graph.node("", "Split", &[projected], thirds)
     }
 
-    /// `[1, heads, queries, keys]`
+    /// `[1, heads, queries, keys]`, with one head if all are alike.
     fn position_bias(&mut self, PositionBias { heads, reach, values }: &PositionBias) -> String {
-        let values = values.chunks(2 * reach + 1).flat_map(|head| head.iter().copied().chain([MASKED])).collect();
-        let table = self.constant(&[1, *heads, 2 * reach + 2], values, self.working);
+        let of_heads = || values.chunks(2 * reach + 1);
+        let heads = if of_heads().all(|head| values.starts_with(head)) { 1 } else { *heads };
+        let values = of_heads().take(heads).flat_map(|head| head.iter().copied().chain([MASKED])).collect();
+        let table = self.constant(&[1, heads, 2 * reach + 2], values, self.working);
         self.graph.gather_along(2, &table, BIAS_INDEXES)
     }
 

@@ -1,7 +1,7 @@
 //! An encoder's operations as padded ONNX graphs, made of the operators that both CUDA and WebGPU have.
 //!
 //! In fp16, whatever can overflow stays in fp32: the residual stream, its normalisation, and every operand that is not
-//! normalised, such as a feed-forward layer's hidden states and all that makes logits.
+//! normalised, such as T5's hidden states and all that makes logits.
 
 mod attention;
 pub mod heads;
@@ -12,11 +12,11 @@ use half::f16;
 
 use super::target::Target;
 use crate::base::error::Result;
-use crate::inference::graph::{Attention, Norm, Operations, PIECES, Residual, Shape};
+use crate::inference::graph::{Activation, Attention, Norm, Operations, PIECES, Residual, Shape};
 use crate::inference::onnx::builder::{Attribute, Builder, Element};
 use crate::inference::onnx::session::Graph;
 use crate::inference::tensors::Matrix;
-use crate::inference::weights::{stacked, transposed};
+use crate::inference::weights::{stacked, stacked_biases, transposed};
 
 pub const IS_PADDING: &str = "is_padding";
 /// `[queries, keys]`. The index after the last real one masks a position.
@@ -127,7 +127,10 @@ impl GpuGraph {
     fn multiply(&mut self, Operand(input, element): &Operand, layers: &[Matrix]) -> String {
         let shape = [layers[0].columns, layers.len() * layers[0].rows];
         let weights = self.constant(&shape, transposed(&stacked(layers), shape[0]), *element);
-        self.graph.apply("MatMul", &[input, &weights])
+        let product = self.graph.apply("MatMul", &[input, &weights]);
+        let Some(biases) = stacked_biases(layers) else { return product };
+        let biases = self.constant(&shape[1..], biases, *element);
+        self.graph.apply("Add", &[&product, &biases])
     }
 }
 
@@ -143,12 +146,11 @@ impl Operations for GpuGraph {
         self.look_up(table, PIECES)
     }
 
-    fn normalize(&mut self, stream: &mut Residual, Norm { weights, epsilon }: Norm) -> String {
-        let Some(change) = stream.change.take() else {
-            return self.graph.rms_normalize(&stream.states, weights, epsilon);
-        };
-        let (normalized, sum) = self.graph.add_and_rms_normalize(&stream.states, &change, weights, epsilon);
-        stream.states = sum;
+    fn normalize(&mut self, stream: &mut Residual, norm: Norm) -> String {
+        let Some(change) = stream.change.take() else { return norm.apply(&mut self.graph, stream) };
+        let Norm { weights, biases, epsilon, replaces_states } = norm;
+        let (normalized, sum) = self.graph.add_and_normalize([&stream.states, &change], weights, biases, epsilon);
+        stream.states = if replaces_states { normalized.clone() } else { sum };
         normalized
     }
 
@@ -157,8 +159,10 @@ impl Operations for GpuGraph {
         self.narrow(normalized)
     }
 
-    fn rectified_operand(&mut self, value: String) -> Operand {
-        Operand(self.graph.apply("Relu", &[&value]), Element::Float)
+    fn activated_operand(&mut self, value: String, activation: Activation) -> Operand {
+        let activated = activation.apply(&mut self.graph, &value);
+        // T5's hidden states overflow fp16. BERT's do not, since its stream is normalised in every layer.
+        if activation == Activation::Relu { self.operand(activated) } else { self.narrow(activated) }
     }
 
     fn operand(&mut self, value: String) -> Operand {
@@ -173,10 +177,14 @@ impl Operations for GpuGraph {
     fn attend(&mut self, input: &Operand, projections: &[Matrix], attention: Attention) -> Operand {
         let projected = self.multiply(input, projections);
         let attended = match attention {
-            Attention::Source(bias) => self.source_attention(&projected, bias),
+            Attention::Source(bias, rotation) => self.source_attention(&projected, bias, rotation),
             Attention::Target(layer, bias) => self.target_attention(&projected, layer, bias),
             Attention::Cross(layer) => self.cross_attention(&projected, layer),
         };
         Operand(attended, self.working)
+    }
+
+    fn gather_operand(&mut self, Operand(values, element): Operand, places: &str) -> Operand {
+        Operand(self.gather(&values, places), element)
     }
 }

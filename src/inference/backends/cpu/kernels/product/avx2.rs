@@ -2,8 +2,8 @@
 
 use std::arch::asm;
 use std::arch::x86_64::{
-    __m256, __m256i, _mm256_add_epi32, _mm256_cvtepi32_ps, _mm256_madd_epi16, _mm256_maddubs_epi16, _mm256_mul_ps,
-    _mm256_set1_epi16, _mm256_set1_epi32, _mm256_set1_ps, _mm256_setzero_si256, _mm256_sub_epi32,
+    __m256, __m256i, _mm256_add_epi32, _mm256_add_ps, _mm256_cvtepi32_ps, _mm256_madd_epi16, _mm256_maddubs_epi16,
+    _mm256_mul_ps, _mm256_set1_epi16, _mm256_set1_epi32, _mm256_set1_ps, _mm256_setzero_si256, _mm256_sub_epi32,
 };
 use std::mem::transmute;
 use std::ops::Range;
@@ -26,6 +26,7 @@ struct Panel<'a> {
     weights: &'a [i8],
     scales: [__m256; 2],
     offsets: Sums,
+    biases: [__m256; 2],
     first_output: usize,
 }
 
@@ -39,11 +40,14 @@ struct Output<'a> {
 fn panels<'a>(weights: &Weights<'a>) -> impl Iterator<Item = Panel<'a>> {
     let panel_bytes = BLOCK * weights.packed.len() / weights.scales.len();
     let columns = weights.scales.as_chunks::<BLOCK>().0.iter().zip(weights.offsets.as_chunks::<BLOCK>().0);
-    weights.packed.chunks(panel_bytes).zip(columns).enumerate().map(|(index, (weights, (&scales, &offsets)))| {
+    let biases = weights.biases.as_chunks::<BLOCK>().0;
+    weights.packed.chunks(panel_bytes).zip(columns).enumerate().map(move |(index, (weights, (&scales, &offsets)))| {
         // SAFETY: any 16 numbers are two vectors.
         let (scales, offsets) =
             unsafe { (transmute::<[f32; BLOCK], [__m256; 2]>(scales), transmute::<[i32; BLOCK], Sums>(offsets)) };
-        Panel { weights, scales, offsets, first_output: index * BLOCK }
+        // SAFETY: as above.
+        let biases = unsafe { transmute::<[f32; BLOCK], [__m256; 2]>(biases[index]) };
+        Panel { weights, scales, offsets, biases, first_output: index * BLOCK }
     })
 }
 
@@ -58,7 +62,7 @@ impl Output<'_> {
             let exact = _mm256_cvtepi32_ps(_mm256_sub_epi32(sums[half], panel.offsets[half]));
             let scaled = _mm256_mul_ps(_mm256_mul_ps(exact, panel.scales[half]), row_scale);
             // SAFETY: a vector is 8 floats.
-            into[half] = unsafe { transmute::<__m256, [f32; BLOCK / 2]>(scaled) };
+            into[half] = unsafe { transmute::<__m256, [f32; BLOCK / 2]>(_mm256_add_ps(scaled, panel.biases[half])) };
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::arch::asm;
 use std::arch::x86_64::{
-    __m512, __m512i, _mm512_cvtepi32_ps, _mm512_dpbusd_epi32, _mm512_loadu_si512, _mm512_mul_ps, _mm512_set1_epi32,
-    _mm512_set1_ps, _mm512_setzero_si512, _mm512_sub_epi32,
+    __m512, __m512i, _mm512_add_ps, _mm512_cvtepi32_ps, _mm512_dpbusd_epi32, _mm512_loadu_si512, _mm512_mul_ps,
+    _mm512_set1_epi32, _mm512_set1_ps, _mm512_setzero_si512, _mm512_sub_epi32,
 };
 use std::mem::transmute;
 
@@ -151,16 +151,17 @@ pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut
             let (scales, offsets) = unsafe {
                 (transmute::<[f32; GROUP], [__m512; PANELS]>(scales), transmute::<[i32; GROUP], Sums>(offsets))
             };
+            // SAFETY: as above.
+            let biases = unsafe { transmute::<[f32; GROUP], [__m512; PANELS]>(weights.biases.as_chunks().0[index]) };
             let mut store = |row: usize, sums: Sums| {
                 let into = output[row * outputs + index * GROUP..][..GROUP].as_chunks_mut::<BLOCK>().0;
                 for panel in 0..PANELS {
                     // ONNX Runtime's order of operations, so that all kernels give the same bits.
                     let scaled =
                         _mm512_mul_ps(_mm512_cvtepi32_ps(_mm512_sub_epi32(sums[panel], offsets[panel])), scales[panel]);
+                    let product = _mm512_mul_ps(scaled, _mm512_set1_ps(row_scales[row]));
                     // SAFETY: a vector is 16 floats.
-                    into[panel] = unsafe {
-                        transmute::<__m512, [f32; BLOCK]>(_mm512_mul_ps(scaled, _mm512_set1_ps(row_scales[row])))
-                    };
+                    into[panel] = unsafe { transmute::<__m512, [f32; BLOCK]>(_mm512_add_ps(product, biases[panel])) };
                 }
             };
             if is_sparse {

@@ -1,12 +1,16 @@
 //! Where a model's files are: in a folder, on the Hugging Face Hub, or inside this binary.
 
+pub mod architecture;
+mod contents;
+mod tokenizer;
+
 use std::fs::File;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memmap2::Mmap;
-use xxhash_rust::xxh3::Xxh3;
+use serde::de::DeserializeOwned;
 
 use super::hub::{Need, Repository};
 use crate::base::context::Context;
@@ -15,7 +19,6 @@ use crate::io::storage::atomic;
 use crate::io::storage::blob::{temporary_file, temporary_place};
 pub use crate::method::spec::SPEC;
 use crate::method::spec::Spec;
-use crate::method::vocabulary::{self, Vocabulary};
 
 pub const DEFAULT_BASE: &str = "google-t5/t5-base";
 /// The name of the built-in model.
@@ -30,14 +33,13 @@ pub const FILES: [&str; 4] = [CONFIG, WEIGHTS, TOKENIZER, SPEC];
 pub const LABEL_SCORES: &str = "labels.json";
 /// Optional too.
 pub const CARD: &str = "README.md";
-const HASHED_AT_ONCE: usize = 4 << 20;
 
 static STARTER_FILES: [(&str, &[u8]); 5] = [
-    (CONFIG, include_bytes!("../../models/starter/config.json")),
-    (WEIGHTS, include_bytes!("../../models/starter/model.safetensors")),
-    (TOKENIZER, include_bytes!("../../models/starter/tokenizer.json")),
-    (SPEC, include_bytes!("../../models/starter/gner.json")),
-    (LABEL_SCORES, include_bytes!("../../models/starter/labels.json")),
+    (CONFIG, include_bytes!("../../../models/starter/config.json")),
+    (WEIGHTS, include_bytes!("../../../models/starter/model.safetensors")),
+    (TOKENIZER, include_bytes!("../../../models/starter/tokenizer.json")),
+    (SPEC, include_bytes!("../../../models/starter/gner.json")),
+    (LABEL_SCORES, include_bytes!("../../../models/starter/labels.json")),
 ];
 
 pub enum ModelFiles {
@@ -47,7 +49,7 @@ pub enum ModelFiles {
     Folder(PathBuf),
     Hub(Repository),
     /// Copies that only this process can reach, under the name of the original.
-    Frozen(String, Vec<(&'static str, Arc<Mmap>)>),
+    Frozen(String, Vec<(String, Arc<Mmap>)>),
 }
 
 pub enum Bytes {
@@ -86,6 +88,11 @@ fn private_copy(path: &Path) -> Result<Arc<Mmap>> {
     Ok(Arc::new(unsafe { Mmap::map(&copy) }.at(&temporary_place())?))
 }
 
+fn cached_map(path: &Path) -> Result<Arc<Mmap>> {
+    // SAFETY: a file in the cache is published by renaming, and never written again.
+    Ok(Arc::new(unsafe { Mmap::map(&File::open(path).at(path)?) }.at(path)?))
+}
+
 impl ModelFiles {
     pub fn locate(name: &str) -> Result<Self> {
         if name == STARTER {
@@ -101,34 +108,9 @@ impl ModelFiles {
             Error::invalid(
                 name,
                 "no such folder",
-                "give a model's folder, a Hugging Face name such as google-t5/t5-small, or `starter`",
+                "give a model's folder, a Hugging Face name such as dslim/bert-base-NER, or `starter`",
             )
         })
-    }
-
-    /// The files as they are now, whatever is copied over them later. All else must see the same bytes as the
-    /// fingerprint does.
-    pub fn frozen(self, context: &Context) -> Result<Self> {
-        if matches!(self, Self::Starter | Self::StarterTokenizer) {
-            return Ok(self);
-        }
-        self.trained_spec(context)?;
-        let stamps = || FILES.map(|file| crate::io::storage::signature(self.place(file).as_ref(), context));
-        let before = matches!(self, Self::Folder(_)).then(stamps);
-        let mut files = Vec::new();
-        for file in FILES {
-            if let Bytes::Mapped(map) = self.read(file, context)? {
-                files.push((file, map));
-            }
-        }
-        if before.is_some_and(|before| before != stamps()) {
-            return Err(Error::invalid(
-                self.name(),
-                "the model changed while it was read",
-                "run again once it is at rest",
-            ));
-        }
-        Ok(Self::Frozen(self.name(), files))
     }
 
     /// Needs no download for the default base.
@@ -151,43 +133,39 @@ impl ModelFiles {
         Path::new(&self.name()).join(file).display().to_string()
     }
 
-    /// Changes when the model does.
-    pub fn signature(&self, context: &Context) -> String {
+    /// Where a file of a folder or of the Hub is on this machine.
+    fn path_of(&self, file: &str, context: &Context) -> Result<Option<PathBuf>> {
         match self {
-            Self::Folder(folder) => crate::io::storage::signature(folder, context),
-            // A run that an earlier release's starter began must not resume on these weights.
-            Self::Starter => format!("{STARTER} {}", self.fingerprint(context).unwrap_or_default()),
-            _ => self.name(),
+            Self::Folder(folder) => Ok(Some(folder.join(file)).filter(|path| path.is_file())),
+            Self::Hub(repository) => {
+                let need = match file {
+                    CONFIG => Need::File,
+                    LABEL_SCORES => Need::Nothing,
+                    _ => Need::Answer,
+                };
+                repository.fetch(file, need, context)
+            }
+            _ => Ok(None),
         }
     }
 
-    /// Changes when the content of a trained model does, and only then.
-    pub fn fingerprint(&self, context: &Context) -> Result<String> {
-        let mut hash = Xxh3::new();
-        for file in FILES {
-            let bytes = self.read(file, context)?;
-            for (index, chunk) in bytes.chunks(HASHED_AT_ONCE).enumerate() {
-                hash.update(chunk);
-                bytes.release(index * HASHED_AT_ONCE, chunk.len());
-            }
+    pub fn has(&self, file: &str, context: &Context) -> Result<bool> {
+        match self {
+            Self::Folder(_) | Self::Hub(_) => Ok(self.path_of(file, context)?.is_some()),
+            _ => Ok(self.find(file, context)?.is_some()),
         }
-        Ok(format!("{:016x}", hash.digest()))
     }
 
     pub fn find(&self, file: &str, context: &Context) -> Result<Option<Bytes>> {
         let built_in = STARTER_FILES.iter().find(|(name, _)| *name == file).map(|(_, bytes)| Bytes::BuiltIn(bytes));
-        let path = match self {
+        let map = match self {
             Self::Starter => return Ok(built_in),
             Self::StarterTokenizer => return Ok(built_in.filter(|_| file == TOKENIZER)),
-            Self::Folder(folder) => Some(folder.join(file)).filter(|path| path.is_file()),
-            Self::Hub(repository) => {
-                repository.fetch(file, if file == LABEL_SCORES { Need::Nothing } else { Need::Answer }, context)?
-            }
-            Self::Frozen(_, files) => {
-                return Ok(files.iter().find(|(name, _)| *name == file).map(|(_, map)| Bytes::Mapped(map.clone())));
-            }
+            Self::Folder(_) => self.path_of(file, context)?.map(|path| private_copy(&path)).transpose()?,
+            Self::Hub(_) => self.path_of(file, context)?.map(|path| cached_map(&path)).transpose()?,
+            Self::Frozen(_, files) => files.iter().find(|(name, _)| name == file).map(|(_, map)| map.clone()),
         };
-        path.map(|path| Ok(Bytes::Mapped(private_copy(&path)?))).transpose()
+        Ok(map.map(Bytes::Mapped))
     }
 
     fn lacks(&self, problem: String, remedy: &str) -> Error {
@@ -199,35 +177,22 @@ impl ModelFiles {
 
     pub fn read(&self, file: &str, context: &Context) -> Result<Bytes> {
         self.find(file, context)?.ok_or_else(|| {
-            let remedy =
-                "give a T5 checkpoint with config.json, model.safetensors and tokenizer.json, as `train` writes";
+            let remedy = "give a folder that `train` wrote, or a whole checkpoint as transformers saves it";
             self.lacks(format!("not a model: it has no {file}"), remedy)
         })
     }
 
-    pub fn vocabulary(&self, context: &Context) -> Result<Vocabulary> {
-        Vocabulary::from_json(&self.read(TOKENIZER, context)?).map_err(|fault| fault.at(self.place(TOKENIZER)))
+    fn json<T: DeserializeOwned>(&self, file: &str, bytes: &[u8]) -> Result<T> {
+        let unreadable =
+            |error| Error::invalid(self.place(file), format!("not readable ({error})"), "restore the file");
+        serde_json::from_slice(bytes).map_err(unreadable)
     }
 
-    /// The vocabulary with more pieces, and its `tokenizer.json`.
-    pub fn vocabulary_with(&self, pieces: &[String], context: &Context) -> Result<(Vocabulary, Vec<u8>)> {
-        let json = vocabulary::with_pieces(&self.read(TOKENIZER, context)?, pieces);
-        json.and_then(|json| Ok((Vocabulary::from_json(&json)?, json))).map_err(|fault| fault.at(self.place(TOKENIZER)))
-    }
-
-    /// `None` for a plain T5 that was never trained for this task.
+    /// `None` for a checkpoint that `train` did not write.
     pub fn spec(&self, context: &Context) -> Result<Option<Spec>> {
         self.find(SPEC, context)?
             .map(|json| Spec::from_json(&json).map_err(|fault| fault.at(self.place(SPEC))))
             .transpose()
-    }
-
-    pub fn trained_spec(&self, context: &Context) -> Result<Spec> {
-        self.spec(context)?.ok_or_else(|| {
-            let remedy =
-                "give a folder that `train` wrote, or copy the shards' _gner.json beside your checkpoint as gner.json";
-            self.lacks("not a gner-pipe model: it has no gner.json".into(), remedy)
-        })
     }
 
     /// A folder that holds the files read so far. The built-in model is written to `scratch`.

@@ -1,0 +1,77 @@
+"""A Hugging Face tagger: its speed in our runtime and in others, and its mentions beside theirs."""
+
+import statistics
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from common import CORES, f1, gner_pipe, print_table, script, select
+
+MODEL = "dslim/bert-base-NER"
+REPEATS = 3
+# The pipeline is timed on one sentence in this many.
+PIPELINE_STRIDE = 12
+PEERS = {
+    "ctranslate2": "CTranslate2's encoder, int8",
+    "onnxruntime": "ONNX Runtime, fused, int8",
+    "pipeline": "transformers' `pipeline`, fp32",
+}
+
+Mention = tuple[str, str, int, int]
+
+
+def extract(table: Path, output: Path, precision: str = "int8") -> float:
+    flags = ["--model", MODEL, "--device=cpu", "--precision", precision]
+    return gner_pipe("extract", table, "-o", output, *flags).seconds
+
+
+def words_in(table: Path) -> int:
+    return sum(len(text.split()) for text in pq.read_table(table)["text"].to_pylist())
+
+
+def speeds(documents: Path, work: Path) -> None:
+    found = work / "found.parquet"
+    extract(documents, found)
+    sentences = select(found, "SELECT text FROM t_sentences", work / "sentences.parquet")
+    some = f"SELECT text FROM t WHERE seeded_hash(text) % {PIPELINE_STRIDE} = 0"
+    tables = dict.fromkeys(PEERS, sentences)
+    tables["pipeline"] = select(sentences, some, work / "some.parquet")
+
+    def rate(peer: str) -> float:
+        run = script("published_peers.py", peer, MODEL, tables[peer], work, CORES)
+        return words_in(tables[peer]) / float(run.output.splitlines()[-1])
+
+    words = words_in(sentences)
+    turns = [[words / extract(documents, found), *map(rate, PEERS)] for _ in range(REPEATS)]
+    ours, *theirs = map(statistics.median, zip(*turns, strict=True))
+    rows = [["gner-pipe, int8", f"{ours:,.0f}", ""]]
+    for name, peer in zip(PEERS.values(), theirs, strict=True):
+        rows.append([name, f"{peer:,.0f}", f"**{ours / peer:.2f}**"])
+    print_table([f"{words:,} words", "Words/s", "Ratio"], rows)
+
+
+def mentions_in(table: Path) -> set[Mention]:
+    return {
+        (row["id"], it["label"], it["spans"][0]["start"], it["spans"][-1]["end"])
+        for row in pq.read_table(table).to_pylist()
+        for it in row["entities"]
+    }
+
+
+def agreement(gold: Path, work: Path) -> None:
+    """`gold` has a sentence a row."""
+    tagged = script("published_peers.py", "tags", MODEL, gold, work, CORES).output
+    (work / "theirs.jsonl").write_text(tagged + "\n", encoding="utf-8")
+    gner_pipe("convert", work / "theirs.jsonl", "-o", work / "theirs.parquet")
+    theirs = mentions_in(work / "theirs.parquet")
+    rows = [["transformers, fp32", f"{f1(work / 'theirs.parquet', gold):.2f}", ""]]
+    for precision in ["fp32", "int8"]:
+        extract(gold, work / "ours.parquet", precision)
+        share = 100 * len(mentions_in(work / "ours.parquet") & theirs) / len(theirs)
+        score = f1(work / "ours.parquet", gold)
+        rows.append([f"gner-pipe, {precision}", f"{score:.2f}", f"{share:.1f}"])
+    print_table(["Runtime", "F1", "% of transformers' mentions"], rows)
+
+
+def report(documents: Path, gold: Path, work: Path) -> None:
+    speeds(documents, work)
+    agreement(gold, work)
