@@ -51,7 +51,7 @@ def speeds(documents: Path, work: Path) -> None:
 
 def mentions_in(table: Path) -> set[Mention]:
     return {
-        (row["id"], it["label"], it["spans"][0]["start"], it["spans"][-1]["end"])
+        (row["id"], it["label"], it["spans"][0]["start_char"], it["spans"][-1]["end_char"])
         for row in pq.read_table(table).to_pylist()
         for it in row["entities"]
     }

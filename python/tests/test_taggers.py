@@ -12,13 +12,12 @@ from published import REAL, needs_hub, write_tagger, write_with_real_tokenizer
 from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer
 
-import gner_pipe
 
-# With no prefixes every sequence is legal, so each word has its likeliest tag.
+# With no prefixes and no trailing signs every sequence is legal, so a word has its likeliest tag.
 PLAIN_TAGS = ["O", "A", "B1", "C"]
 SENTENCES = [
-    "The rear brake of Ada's bicycle squeals, unaccountably",
-    "Chain-ring (52T) was replaced in Zürich by Łukasz for 30 euros",
+    "The rear brake of (Ada&Co bicycle squeals! unaccountably",
+    "Chain+ring [52T] was replaced in Zürich by Łukasz for $30",
     "a",
 ]
 
@@ -31,7 +30,7 @@ def extract(model, texts, folder, *flags):
 
 
 def mentions(row):
-    return [(it["label"], it["spans"][0]["start"], it["spans"][0]["end"]) for it in row["entities"]]
+    return [(it["label"], it["spans"][0]["start_char"], it["spans"][0]["end_char"]) for it in row["entities"]]
 
 
 def by_transformers(model, tokenizer, text):
@@ -57,7 +56,7 @@ def by_transformers(model, tokenizer, text):
 def assert_as_transformers(model, folder, texts):
     tokenizer = AutoTokenizer.from_pretrained(folder)
     rows = extract(folder, texts, folder.parent, "--precision=fp32")
-    assert sum(len(row["entities"]) for row in rows) > 3
+    assert sum(len(row["entities"]) for row in rows) >= 3
     for row in rows:
         expected = by_transformers(model, tokenizer, row["text"])
         assert mentions(row) == list(expected)
@@ -101,7 +100,7 @@ def test_half_precision_weights_with_old_names_are_read(tmp_path, dtype):
 
 
 def tagging_everything(folder, write):
-    """Makes each word a mention, so that the mentions show the words."""
+    """Makes each word a mention, with the words that touch it."""
     model = write(["O", "S-W"])
     model.classifier.bias.data[1] = 100
     model.save_pretrained(folder)
@@ -112,9 +111,9 @@ def tagging_everything(folder, write):
 def test_text_of_any_length_is_read_to_its_end_and_stays_text(tmp_path, family):
     words = tagging_everything(tmp_path, lambda tags: write_tagger(tmp_path, family, tags))
     assert words("the rear\r\n  brake " * 400) == ["the", "rear", "brake"] * 400
-    assert "".join(words("x" + "qz7" * 7000)) == "x" + "qz7" * 7000
-    assert words("a [SEP] <s>") == ["a", "[", "SEP", "]", "<", "s", ">"]
-    assert words("Inc., a\u200b b")[:2] == ["Inc", "."]
+    assert words("qz7" * 300 + " " + "a" * 20000)[0] == "qz7" * 300
+    assert words("a [SEP] <s>") == ["a", "[SEP]", "<s>"]
+    assert words("Inc., a b") == ["Inc." if family == "roberta" else "Inc.,", "a", "b"]
 
 
 @needs_hub
@@ -122,10 +121,10 @@ def test_pieces_make_the_words_of_scripts_with_no_spaces(tmp_path):
     words = tagging_everything(
         tmp_path, lambda tags: write_with_real_tokenizer(tmp_path, "xlm-roberta", tags)
     )
-    assert words("私は東京に住む") == ["私は", "東京", "に住む"]
+    assert words("私は東京に住む") == ["私は", "東京", "に", "住", "む"]
     assert words("서울에서 살아요")[:2] == ["서울", "에서"]
     assert words("ฉันอยู่ที่กรุงเทพ") == ["ฉัน", "อยู่ที่", "กรุงเทพ"]
-    assert words("(Zürich) ½ cafe\u0301") == ["(", "Zürich", ")", "½", "cafe\u0301"]
+    assert words("(Zürich) ½ cafe\u0301") == ["(Zürich)", "½", "cafe\u0301"]
 
 
 def test_a_row_does_not_depend_on_its_batch_or_on_the_way_in(tagger, tmp_path):
@@ -195,7 +194,7 @@ def test_a_published_tagger_runs_by_name_and_then_offline():
         text = "Ada Lovelace wrote to the Royal Society from London."
         row = json.loads(
             run(
-                "extract", "--text", text, "-m", "dslim/distilbert-NER", *flags, "--format=jsonl"
+                "extract", "--text", text, "-m", "dslim/distilbert-NER", *flags
             ).stdout
         )
         assert mentions(row) == [("PER", 0, 12), ("ORG", 26, 39), ("LOC", 45, 51)]

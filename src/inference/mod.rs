@@ -4,7 +4,7 @@ pub mod backends;
 mod batch;
 pub mod device;
 pub mod encoders;
-mod graph;
+pub mod graph;
 mod heads;
 pub mod hub;
 pub mod model;

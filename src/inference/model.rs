@@ -5,6 +5,7 @@ use super::backends::gpu::{GpuBackend, Target};
 use super::batch::Backend;
 use super::device::{Device, Placement, Precision};
 use super::encoders::Encoder;
+use super::graph::Shape;
 use super::heads::{Head, Network};
 use super::model_files::{ModelFiles, SPEC, TOKENIZER};
 use super::onnx::runtime;
@@ -55,7 +56,7 @@ impl Model {
         let files = ModelFiles::locate(name)?.frozen(context)?;
         let mut spec = files.trained_spec(context)?;
         let network = Network::new(Encoder::open(&files, context)?, &spec)?;
-        let (embeddings, positions) = (network.encoder.embeddings(), network.encoder.longest_source());
+        let Shape { embeddings, longest_source: positions, .. } = network.encoder.shape();
         if matches!(spec.head, HeadSpec::Tagger(_)) {
             let window = &mut spec.limits.max_source_pieces;
             *window = (*window).min(positions - 1).max(SHORTEST_TAGGER_WINDOW);

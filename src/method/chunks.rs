@@ -8,9 +8,9 @@ use std::sync::Arc;
 use super::letter_case::{case_of, with_case};
 use super::memo::Memo;
 use super::spec::Spec;
-use super::tokens::Word;
+use super::tokens::{Joint, Word};
 use super::vocabulary::{Piece, Vocabulary};
-use crate::ner::text::words::{is_mark, split_words};
+use crate::ner::text::words::{is_cjk, is_mark, split_words};
 use crate::ner::text::{CharText, Span};
 
 /// Bounds the tokenizer's memory, which is a hundred times the text's.
@@ -42,8 +42,19 @@ pub fn words(spec: &Spec, vocabulary: &Vocabulary, known: &KnownChunks, sentence
 }
 
 /// Thai, Lao, Burmese and Khmer put no spaces between words, so there the pieces say where one ends.
-fn begins_unspaced_word(c: char) -> bool {
-    matches!(c as u32, 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF) && !is_mark(c)
+fn has_long_runs(c: char) -> bool {
+    matches!(c as u32, 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF)
+}
+
+fn joint(text: &CharText, word: Span) -> Joint {
+    let before = text.slice(Span::new(0, word.start)).chars().next_back().unwrap_or(' ');
+    let first = text.slice(word).chars().next().unwrap_or(' ');
+    match first {
+        _ if [before, first].into_iter().any(|c| c == ' ' || is_cjk(c) || has_long_runs(c)) => Joint::Apart,
+        '.' if before.is_alphanumeric() => Joint::Stop,
+        '-' | '\'' | '’' | '/' | ',' | ':' | ';' | ')' if before.is_alphanumeric() && word.len() == 1 => Joint::Sign,
+        _ => Joint::Touching,
+    }
 }
 
 /// Words that share a piece become one, and one with too many pieces becomes several.
@@ -60,7 +71,7 @@ fn grouped(text: &CharText, plain: &[Span], vocabulary: &Vocabulary, most_pieces
             continue;
         };
         let start = span.start.max(first.start);
-        let may_end_here = || text.slice(Span::new(start, start + 1)).starts_with(begins_unspaced_word);
+        let may_end_here = || text.slice(Span::new(start, start + 1)).starts_with(|c| has_long_runs(c) && !is_mark(c));
         let pieces = space.take().into_iter().chain([piece]);
         match groups.last_mut() {
             Some((word, own)) if start < read_to || start < word.end && own.len() < most_pieces && !may_end_here() => {
@@ -92,7 +103,7 @@ fn of_chunk(spec: &Spec, vocabulary: &Vocabulary, chunk: &str) -> Arc<[Word]> {
         pieces.truncate(2 * most_pieces);
         let case = if spec.words.letter_case { case_of(text.slice(span)) } else { 0 };
         let cased = |piece| if piece == vocabulary.unknown { piece } else { with_case(piece, case) };
-        Word { span, pieces: pieces.into_iter().map(cased).collect(), is_punctuation }
+        Word { span, pieces: pieces.into_iter().map(cased).collect(), is_punctuation, joint: joint(&text, span) }
     };
     grouped(&text, &plain, vocabulary, most_pieces).into_iter().enumerate().map(word).collect()
 }

@@ -22,6 +22,19 @@ pub struct Word {
     pub pieces: Arc<[Piece]>,
     /// Whether it has no letter and no digit.
     pub is_punctuation: bool,
+    pub joint: Joint,
+}
+
+/// How a word meets the one before it. Only taggers ask, so T5's words are all `Apart`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Joint {
+    /// After white space, or in a script that has none.
+    Apart,
+    Touching,
+    /// A comma, a hyphen or the like, right after a letter or a digit.
+    Sign,
+    /// The same, if it is a full stop.
+    Stop,
 }
 
 /// A stretch of a sentence's words that the model reads at once.
@@ -49,7 +62,7 @@ fn push_word(spec: &Spec, vocabulary: &Vocabulary, span: Span, text: &CharText, 
         let pieces = vocabulary.encode_word(text.slice(span));
         if pieces.len() <= spec.limits.max_source_pieces / 4 || span.len() == 1 {
             let is_punctuation = !text.slice(span).chars().any(char::is_alphanumeric);
-            return words.push(Word { span, pieces, is_punctuation });
+            return words.push(Word { span, pieces, is_punctuation, joint: Joint::Apart });
         }
     }
     let middle = span.start + span.len() / 2;
@@ -125,8 +138,14 @@ impl Identity {
     pub fn of(words: &[Word], rest: impl IntoIterator<Item = usize>) -> Option<Self> {
         let start = words.first()?.span.start;
         let mut numbers = vec![words.len() as u32];
-        for Word { span, pieces, is_punctuation } in words {
-            numbers.extend([span.start - start, span.len(), u32::from(*is_punctuation), pieces.len() as u32]);
+        for Word { span, pieces, is_punctuation, joint } in words {
+            numbers.extend([
+                span.start - start,
+                span.len(),
+                u32::from(*is_punctuation),
+                *joint as u32,
+                pieces.len() as u32,
+            ]);
             numbers.extend(pieces.iter());
         }
         numbers.extend(rest.into_iter().map(|number| number as u32));

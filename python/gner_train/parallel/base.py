@@ -1,4 +1,4 @@
-"""Makes a parallel model from a pretrained checkpoint, a sequence model or another parallel model."""
+"""Makes a parallel model from a pretrained checkpoint or one of our models."""
 
 import copy
 import json

@@ -1,4 +1,4 @@
-"""The weights that the parallel decoder adds to its encoder. Their names are part of the model format."""
+"""The weights that the parallel decoder adds. Their names are part of the model format."""
 
 import math
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::parts::{REMEDY, Reading, activation_named, layer_norm, read_config, scaled, shape_of};
+use super::parts::{REMEDY, Reading, Sizes, activation_named, layer_norm, read_config, scaled};
 use crate::base::error::{Fault, Result, quoted};
 use crate::inference::graph::bias::PositionBias;
 use crate::inference::graph::{Activation, Attention, Norm, Operations, POSITIONS, Residual, Shape};
@@ -11,8 +11,8 @@ use crate::inference::tensors::Tensors;
 
 /// The aliases are DistilBERT's.
 #[derive(Deserialize)]
-pub struct Config {
-    pub vocab_size: usize,
+struct Config {
+    vocab_size: usize,
     #[serde(alias = "dim")]
     hidden_size: usize,
     #[serde(alias = "n_layers")]
@@ -66,7 +66,7 @@ const TOKEN_TYPES: &str = "embeddings.token_type_embeddings.weight";
 const PROJECTION: &str = "embeddings_project";
 
 pub struct Bert {
-    pub config: Config,
+    config: Config,
     pub tensors: Tensors,
     shape: Shape,
     names: Names,
@@ -92,24 +92,22 @@ impl Bert {
         let hidden = hidden.ok_or_else(|| Fault::new("it gives no width for the feed-forward layers", REMEDY))?;
         let first_position =
             if family == Family::Roberta { config.pad_token_id.unwrap_or(1).saturating_add(1) } else { 0 };
-        let others = [
-            config.vocab_size,
-            config.num_hidden_layers,
-            config.max_position_embeddings.saturating_sub(first_position),
-            config.embedding_size.unwrap_or(1),
-            config.type_vocab_size.unwrap_or(1),
-        ];
-        let shape = shape_of(config.hidden_size, config.num_attention_heads, hidden, &others)?;
+        let sizes = Sizes {
+            embeddings: config.vocab_size,
+            longest_source: config.max_position_embeddings.saturating_sub(first_position),
+            width: config.hidden_size,
+            attention_heads: config.num_attention_heads,
+            feed_forward_width: hidden,
+        };
+        let others =
+            [config.num_hidden_layers, config.embedding_size.unwrap_or(1), config.type_vocab_size.unwrap_or(1)];
+        let shape = sizes.shape(&others)?;
         let activation = activation_named(activation.as_deref().unwrap_or("gelu"))?;
         Ok(Self { config, tensors, shape, names, activation, first_position })
     }
 
     pub fn shape(&self) -> Shape {
         self.shape
-    }
-
-    pub fn longest_source(&self) -> usize {
-        self.config.max_position_embeddings - self.first_position
     }
 
     fn norm(&self, name: &str, width: usize) -> Result<Norm> {
@@ -136,7 +134,7 @@ impl Bert {
         let table = self.tensors.matrix("embeddings.word_embeddings.weight", self.config.vocab_size, width)?;
         let pieces = reading.embed(operations, &self.tensors, &table)?;
         let graph = operations.graph();
-        let positions = graph.constant(&[self.longest_source(), width], self.position_table(width)?);
+        let positions = graph.constant(&[self.shape.longest_source, width], self.position_table(width)?);
         let positions = graph.gather(&positions, POSITIONS);
         let mut stream = Residual::new(graph.apply("Add", &[&pieces, &positions]));
         let input = operations.normalized_operand(&mut stream, self.norm("embeddings.LayerNorm", width)?);

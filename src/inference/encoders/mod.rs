@@ -50,24 +50,6 @@ impl Encoder {
         }
     }
 
-    /// How many pieces have a vector.
-    pub fn embeddings(&self) -> usize {
-        match self {
-            Self::T5(t5) => t5.config.vocab_size,
-            Self::Bert(bert) => bert.config.vocab_size,
-            Self::ModernBert(bert) => bert.config.vocab_size,
-        }
-    }
-
-    /// In pieces.
-    pub fn longest_source(&self) -> usize {
-        match self {
-            Self::T5(_) => usize::MAX,
-            Self::Bert(bert) => bert.longest_source(),
-            Self::ModernBert(bert) => bert.longest_source(),
-        }
-    }
-
     pub fn as_t5(&self) -> Option<&T5> {
         if let Self::T5(t5) = self { Some(t5) } else { None }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::parts::{REMEDY, Reading, activation_named, layer_norm, read_config, scaled, shape_of};
+use super::parts::{REMEDY, Reading, Sizes, activation_named, layer_norm, read_config, scaled};
 use crate::base::error::{Fault, Result};
 use crate::inference::graph::bias::PositionBias;
 use crate::inference::graph::rotation::Rotation;
@@ -25,8 +25,8 @@ struct Rope {
 
 /// transformers 5 saves `layer_types` and `rope_parameters`, and earlier releases the keys before each.
 #[derive(Deserialize)]
-pub struct Config {
-    pub vocab_size: usize,
+struct Config {
+    vocab_size: usize,
     hidden_size: usize,
     num_hidden_layers: usize,
     num_attention_heads: usize,
@@ -45,7 +45,7 @@ pub struct Config {
 }
 
 pub struct ModernBert {
-    pub config: Config,
+    config: Config,
     pub tensors: Tensors,
     shape: Shape,
     activation: Activation,
@@ -60,14 +60,14 @@ impl ModernBert {
             return Err(Fault::new("its rotary positions are scaled, which is not supported", "choose another model"));
         }
         let window = config.local_attention.unwrap_or(128);
-        let others = [
-            config.vocab_size,
-            config.num_hidden_layers,
-            config.max_position_embeddings,
-            config.global_attn_every_n_layers.unwrap_or(1),
-            window,
-        ];
-        let shape = shape_of(config.hidden_size, config.num_attention_heads, config.intermediate_size, &others)?;
+        let sizes = Sizes {
+            embeddings: config.vocab_size,
+            longest_source: config.max_position_embeddings.min(LONGEST_SOURCE),
+            width: config.hidden_size,
+            attention_heads: config.num_attention_heads,
+            feed_forward_width: config.intermediate_size,
+        };
+        let shape = sizes.shape(&[config.num_hidden_layers, config.global_attn_every_n_layers.unwrap_or(1), window])?;
         if shape.head_width % 2 == 1
             || config.layer_types.as_ref().is_some_and(|it| it.len() < config.num_hidden_layers)
         {
@@ -81,10 +81,6 @@ impl ModernBert {
 
     pub fn shape(&self) -> Shape {
         self.shape
-    }
-
-    pub fn longest_source(&self) -> usize {
-        self.config.max_position_embeddings.min(LONGEST_SOURCE)
     }
 
     fn norm(&self, name: &str) -> Result<Norm> {
@@ -103,7 +99,7 @@ impl ModernBert {
         };
         let base = config.rope_parameters.as_ref().and_then(|ropes| ropes.get(kind)?.rope_theta).unwrap_or(base);
         let bias = PositionBias::flat(self.shape.attention_heads, self.shape.bias_reach, is_local);
-        (bias, Rotation { base, positions: self.longest_source() })
+        (bias, Rotation { base, positions: self.shape.longest_source })
     }
 
     pub fn encode(&self, operations: &mut impl Operations, reading: Reading) -> Result<String> {

@@ -63,20 +63,35 @@ pub fn activation_named(name: &str) -> Result<Activation, Fault> {
     }
 }
 
-/// `others` are the rest of its sizes.
-pub fn shape_of(width: usize, heads: usize, feed_forward_width: usize, others: &[usize]) -> Result<Shape, Fault> {
-    let sizes = [&[width, heads, feed_forward_width], others].concat();
-    if sizes.iter().any(|size| !(1..1 << 24).contains(size)) || !width.is_multiple_of(heads) {
-        return Err(Fault::new(format!("the sizes {sizes:?} make no encoder"), REMEDY));
+pub struct Sizes {
+    pub embeddings: usize,
+    pub longest_source: usize,
+    pub width: usize,
+    pub attention_heads: usize,
+    pub feed_forward_width: usize,
+}
+
+impl Sizes {
+    /// Checks these and the `others`.
+    pub fn shape(self, others: &[usize]) -> Result<Shape, Fault> {
+        let Self { embeddings, longest_source, width, attention_heads, feed_forward_width } = self;
+        let sizes = [&[embeddings, longest_source, width, attention_heads, feed_forward_width], others].concat();
+        if sizes.iter().any(|size| !(1..1 << 24).contains(size)) || !width.is_multiple_of(attention_heads) {
+            return Err(Fault::new(format!("the sizes {sizes:?} make no encoder"), REMEDY));
+        }
+        let head_width = width / attention_heads;
+        Ok(Shape {
+            embeddings,
+            longest_source,
+            has_layer_norms: true,
+            width,
+            attention_heads,
+            head_width,
+            feed_forward_width,
+            decoder_layers: 0,
+            bias_reach: 0,
+        })
     }
-    Ok(Shape {
-        width,
-        attention_heads: heads,
-        head_width: width / heads,
-        feed_forward_width,
-        decoder_layers: 0,
-        bias_reach: 0,
-    })
 }
 
 pub fn layer_norm(tensors: &Tensors, name: &str, width: usize, epsilon: f32) -> Result<Norm> {

@@ -39,6 +39,11 @@ pub trait Description {
 
 #[derive(Clone, Copy)]
 pub struct Shape {
+    /// How many pieces have a vector, and how many a source may have.
+    pub embeddings: usize,
+    pub longest_source: usize,
+    /// If not, its normalisations are RMS.
+    pub has_layer_norms: bool,
     pub width: usize,
     pub attention_heads: usize,
     pub head_width: usize,

@@ -6,7 +6,7 @@ use super::target::{Example, positions_of};
 use crate::method::codec::Codec;
 use crate::method::positions::Positions;
 use crate::method::spec::Structure;
-use crate::method::tokens::Word;
+use crate::method::tokens::{Joint, Word};
 use crate::method::vocabulary::Piece;
 use crate::ner::text::Span;
 
@@ -17,7 +17,12 @@ pub fn recover_positions(codec: &Codec, example: &Example) -> Option<Positions> 
     let target = as_pieces(&example.labels)?;
     let (_, text) = source.split_last().filter(|(_, text)| !text.is_empty())?;
     // The grammar looks at pieces alone.
-    let word = |pieces: &[Piece]| Word { span: Span::new(0, 1), pieces: pieces.into(), is_punctuation: false };
+    let word = |pieces: &[Piece]| Word {
+        span: Span::new(0, 1),
+        pieces: pieces.into(),
+        is_punctuation: false,
+        joint: Joint::Apart,
+    };
     let words: Vec<Word> = text.chunk_by(|_, &next| !codec.vocabulary.starts_word(next)).map(word).collect();
 
     // Widening to whole words can make two mentions of a flat corpus overlap.

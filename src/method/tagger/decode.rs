@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::tags::TagSet;
-use super::viterbi::{Cut, best_path};
+use super::viterbi::{Cut, best_path, goes_on};
 use crate::method::codec::Codec;
 use crate::method::decoding::{Decoding, Found, FoundAt, NOT_FINITE};
 use crate::method::parallel::merge::drop_overlaps;
 use crate::method::passage::{Passage, Source};
 use crate::method::spec::HeadSpec;
-use crate::method::tokens::{Identity, mention_of};
+use crate::method::tokens::{Identity, Joint, Word, mention_of};
 use crate::ner::mention::Mention;
 
 pub struct TaggerDecoding<'a> {
@@ -19,8 +19,24 @@ pub struct TaggerDecoding<'a> {
     found: Option<Found>,
 }
 
-fn probability(logits: &[f32], tag: usize) -> f32 {
-    logits.iter().map(|logit| (logit - logits[tag]).exp()).sum::<f32>().recip()
+/// Inside a token of the tagger's corpus, all tags of a label mean the same.
+fn probability(set: &TagSet, logits: &[f32], chosen: usize, joint: Joint) -> f32 {
+    let is_alike = |tag: usize| tag == chosen || joint != Joint::Apart && set.tags[tag].label == set.tags[chosen].label;
+    let largest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let weights = || logits.iter().map(|logit| (logit - largest).exp());
+    weights().enumerate().filter(|&(tag, _)| is_alike(tag)).map(|(_, weight)| weight).sum::<f32>()
+        / weights().sum::<f32>()
+}
+
+/// With the last full stop of an abbreviation such as `U.N.`, which a tagger has never been asked about.
+fn completed(words: &[Word], run: &[usize]) -> Vec<usize> {
+    let is_stop = |word: usize| words.get(word).is_some_and(|word| word.joint == Joint::Stop);
+    match *run {
+        [.., stop, letter] if is_stop(stop) && words[letter].span.len() == 1 && is_stop(letter + 1) => {
+            [run, &[letter + 1]].concat()
+        }
+        _ => run.to_vec(),
+    }
 }
 
 impl<'a> TaggerDecoding<'a> {
@@ -31,16 +47,19 @@ impl<'a> TaggerDecoding<'a> {
     /// Every mention that touches the window's own words. One that crosses into the next window's is found by both.
     fn read(&self, set: &TagSet, logits: &[f32]) -> Found {
         let Passage { words, owned, .. } = &self.passage;
-        let path = best_path(set, logits, Cut { before: owned.start > 0, after: owned.end < words.len() });
-        let rows = logits.chunks(set.tags.len()).zip(&path);
-        let probabilities = Vec::from_iter(rows.map(|(logits, &tag)| probability(logits, tag)));
+        let joints = Vec::from_iter(words.iter().map(|word| word.joint));
+        let path = best_path(set, logits, &joints, Cut { before: owned.start > 0, after: owned.end < words.len() });
+        let rows = logits.chunks(set.tags.len()).zip(&path).zip(&joints);
+        let probabilities = Vec::from_iter(rows.map(|((logits, &tag), &joint)| probability(set, logits, tag, joint)));
         let mut found = Found::default();
         probabilities[owned.clone()].iter().for_each(|&probability| found.record_choice(probability));
         let tag = |word: usize| set.tags[path[word]];
-        for run in Vec::from_iter(0..words.len()).chunk_by(|&before, &word| tag(word).goes_on_from(tag(before))) {
+        for run in
+            Vec::from_iter(0..words.len()).chunk_by(|&before, &word| goes_on(tag(before), tag(word), joints[word]))
+        {
             if let Some(label) = tag(run[0]).label.filter(|_| run.iter().any(|word| owned.contains(word))) {
                 let score = run.iter().map(|&word| probabilities[word]).product();
-                found.mentions.push(mention_of(&set.labels()[label], words, run, Some(score)));
+                found.mentions.push(mention_of(&set.labels()[label], words, &completed(words, run), Some(score)));
             }
         }
         found

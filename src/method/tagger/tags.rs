@@ -120,10 +120,3 @@ impl TagSet {
         &self.labels
     }
 }
-
-impl Tag {
-    /// Whether the two are in one mention.
-    pub fn goes_on_from(self, before: Tag) -> bool {
-        self.continues && before.is_open && self.label == before.label
-    }
-}

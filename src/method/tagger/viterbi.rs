@@ -1,6 +1,13 @@
 //! The likeliest sequence of tags that their scheme allows.
 
 use super::tags::{Tag, TagSet};
+use crate::method::tokens::Joint;
+
+/// Whether the two are in one mention. A corpus has `U.S.` or `Jean-Paul` as one token, so a tagger has learned no prefix
+/// for their later words, and only the label counts there.
+pub fn goes_on(before: Tag, tag: Tag, joint: Joint) -> bool {
+    tag.label == before.label && (joint != Joint::Apart || tag.continues && before.is_open)
+}
 
 /// Whether a sentence goes on before the window, and after it.
 pub struct Cut {
@@ -23,7 +30,7 @@ fn shows_iob2(set: &TagSet, logits: &[f32]) -> bool {
 }
 
 /// `logits` has a row for each word, with one for each tag. Returns each word's tag.
-pub fn best_path(set: &TagSet, logits: &[f32], cut: Cut) -> Vec<usize> {
+pub fn best_path(set: &TagSet, logits: &[f32], joints: &[Joint], cut: Cut) -> Vec<usize> {
     let tags = &set.tags;
     let may_be_iob1 = !shows_iob2(set, logits);
     let may_start = |tag: &Tag| tag.may_start || may_be_iob1 && tag.starts_in_iob1;
@@ -36,18 +43,20 @@ pub fn best_path(set: &TagSet, logits: &[f32], cut: Cut) -> Vec<usize> {
     let mut scores = Vec::from_iter(first.map(|(tag, &logit)| if is_first(tag) { logit } else { f32::NEG_INFINITY }));
     let mut origins = Vec::with_capacity(logits.len());
     let mut open = Vec::new();
-    for row in rows {
+    for (row, &joint) in rows.zip(&joints[1..]) {
+        let (is_joined, is_trailing) = (joint != Joint::Apart, matches!(joint, Joint::Sign | Joint::Stop));
         let after_any = ended(&scores, false);
         open.clear();
         open.resize(set.labels().len(), best([].into_iter()));
         for (index, tag) in tags.iter().enumerate() {
-            if let Some(label) = tag.label.filter(|_| tag.is_open) {
+            if let Some(label) = tag.label.filter(|_| tag.is_open || is_joined) {
                 open[label] = best([open[label], (index, scores[index])].into_iter());
             }
         }
         for ((tag, logit), score) in tags.iter().zip(row).zip(&mut scores) {
-            let going_on = tag.label.filter(|_| tag.continues).map(|label| open[label]);
-            let (origin, so_far) = best(going_on.into_iter().chain(may_start(tag).then_some(after_any)));
+            let going_on = tag.label.filter(|_| tag.continues || is_joined).map(|label| open[label]);
+            let starting = (may_start(tag) && !(is_trailing && tag.label.is_some())).then_some(after_any);
+            let (origin, so_far) = best(going_on.into_iter().chain(starting));
             origins.push(origin);
             *score = so_far + logit;
         }

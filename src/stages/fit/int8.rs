@@ -5,8 +5,9 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use crate::inference::backends::cpu::kernels::product::quantize;
 
-/// The matrices that the CPU multiplies in int8. Stored as its kernels need them, they are not rounded a second time.
-const MULTIPLIED: [&str; 5] = [".layer.", "layers.", "embeddings_project", "parallel.word.", "parallel.step."];
+/// The matrices that the CPU multiplies in int8 as they are. Stored as its kernels need them, they are not rounded a second
+/// time. BERT's are balanced first, and so keep all eight bits.
+const MULTIPLIED: [&str; 5] = ["Attention.", "DenseReluDense.", "parallel.word.", "parallel.step.", "parallel.layers."];
 
 /// Each row takes all 255 values.
 fn quantize_finely(values: &[f32], width: usize) -> (Vec<i8>, Vec<f32>) {

@@ -109,7 +109,7 @@ pub fn run(options: &Options, context: &Context) -> Result<Trained> {
     if dev_hash.is_some() {
         runtime::load(context)?;
     }
-    let positions = Encoder::open(&base.files, context)?.longest_source();
+    let positions = Encoder::open(&base.files, context)?.shape().longest_source;
     plan.spec.check_fits(positions).map_err(|fault| fault.at(&base.name))?;
 
     let run = json!({

@@ -5,7 +5,7 @@ use ort::value::DynValue;
 
 use super::graph::heads::{LAST_POSITIONS, MEMBER_BOUNDARIES, MEMBERS, extents_name};
 use super::kernels::key_values::{KeyValues, remember};
-use super::operators::attention::WindowCaches;
+use super::operators::attention::{SharedCaches, WindowCaches};
 use super::{Arithmetic, CpuBackend, Sessions};
 use crate::base::error::Result;
 use crate::inference::batch::{Batch, Products, Query, StepLimits, keep_only};
@@ -43,6 +43,31 @@ fn boundaries(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
     boundaries
 }
 
+pub(super) fn run_encoder<'s>(
+    encoder: &'s mut Session,
+    caches: &SharedCaches,
+    sources: &[Source],
+) -> Result<SessionOutputs<'s>> {
+    let lengths = || sources.iter().map(|source| source.pieces.len());
+    caches.lock().lengths = lengths().collect();
+    let starts = boundaries(lengths());
+    let places = |kind: Kept| {
+        let sources = sources.iter().zip(&starts);
+        sources.flat_map(move |(source, at)| kind.of(source).iter().map(move |it| at + it.start..at + it.end))
+    };
+    let pieces = || sources.iter().flat_map(|source| &source.pieces).map(|&piece| parted(piece));
+    run(encoder, |name| match name {
+        PIECES => list(pieces().map(|(piece, _)| piece)),
+        CASES => list(pieces().map(|(_, case)| case)),
+        POSITIONS => list(lengths().flat_map(|length| 0..length)),
+        FIRST_PIECES => list(places(Kept::Words).map(|word| word.start)),
+        LAST_PIECES => list(places(Kept::Words).map(|word| word.end - 1)),
+        MEMBERS => list(places(Kept::Labels).flatten()),
+        MEMBER_BOUNDARIES => list(boundaries(places(Kept::Labels).map(|label| label.len())).into_iter()),
+        _ => unknown_input(name),
+    })
+}
+
 /// Cuts an output into each window's rows.
 fn by_window(output: &DynValue, rows: impl Iterator<Item = usize>) -> Result<Vec<&[f32]>> {
     let (shape, mut values) = output.try_extract_tensor::<f32>()?;
@@ -78,24 +103,8 @@ impl Batch for CpuBatch<'_> {
 
     fn encode(&mut self, sources: &[Source]) -> Result<Vec<Vec<f32>>> {
         let Sessions { encoder, caches, .. } = opened(&mut self.sessions);
+        let outputs = run_encoder(encoder, caches, sources)?;
         let lengths = || sources.iter().map(|source| source.pieces.len());
-        caches.lock().lengths = lengths().collect();
-        let starts = boundaries(lengths());
-        let places = |kind: Kept| {
-            let sources = sources.iter().zip(&starts);
-            sources.flat_map(move |(source, at)| kind.of(source).iter().map(move |it| at + it.start..at + it.end))
-        };
-        let pieces = || sources.iter().flat_map(|source| &source.pieces).map(|&piece| parted(piece));
-        let outputs = run(encoder, |name| match name {
-            PIECES => list(pieces().map(|(piece, _)| piece)),
-            CASES => list(pieces().map(|(_, case)| case)),
-            POSITIONS => list(lengths().flat_map(|length| 0..length)),
-            FIRST_PIECES => list(places(Kept::Words).map(|word| word.start)),
-            LAST_PIECES => list(places(Kept::Words).map(|word| word.end - 1)),
-            MEMBERS => list(places(Kept::Labels).flatten()),
-            MEMBER_BOUNDARIES => list(boundaries(places(Kept::Labels).map(|label| label.len())).into_iter()),
-            _ => unknown_input(name),
-        })?;
 
         // The first outputs are the source's keys and values.
         let Shape { decoder_layers: layers, attention_heads, head_width, .. } = self.backend.shape;

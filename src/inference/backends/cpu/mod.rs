@@ -1,5 +1,6 @@
 //! The CPU's backend: one set of graphs for a model, and a batch for each worker thread.
 
+mod balance;
 mod batch;
 mod graph;
 mod graph_cache;
@@ -17,9 +18,10 @@ use crate::inference::graph::{Description, Shape};
 use crate::inference::onnx::runtime::Runtime;
 use crate::inference::onnx::session::{Graph, session_builder};
 use crate::inference::tensors::Tensors;
-use batch::CpuBatch;
+use balance::{Balance, sample_sources};
+use batch::{CpuBatch, run_encoder};
 pub use graph::Arithmetic;
-use graph::CpuGraph;
+use graph::{Balancing, CpuGraph};
 use graph_cache::Graphs;
 pub use kernels::product::Kernel;
 use operators::attention::SharedCaches;
@@ -42,6 +44,25 @@ struct Sessions {
     caches: SharedCaches,
 }
 
+fn session(graph: &Graph, caches: &SharedCaches, tensors: &Tensors, runtime: &Runtime) -> Result<Session> {
+    graph.shared_session(session_builder(runtime)?.with_operators(operators::all(caches, tensors)?)?)
+}
+
+/// Runs the encoder once, with no balances.
+fn measure_balances(model: &impl Description, arithmetic: Arithmetic, runtime: &Runtime) -> Result<Vec<Balance>> {
+    let shape = model.shape();
+    if arithmetic == Arithmetic::Fp32 || !shape.has_layer_norms {
+        return Ok(Vec::new());
+    }
+    let mut graph = CpuGraph::new(shape, arithmetic, Balancing::Measured(Vec::new()));
+    model.encoder(&mut graph)?;
+    let CpuGraph { graph, balancing: Balancing::Measured(names), .. } = graph else { return Ok(Vec::new()) };
+    let (graph, caches) = (Graph::new(graph.finish("encoder"))?, SharedCaches::default());
+    let mut encoder = session(&graph, &caches, model.tensors(), runtime)?;
+    let outputs = run_encoder(&mut encoder, &caches, &sample_sources(shape.embeddings, shape.longest_source))?;
+    names.iter().map(|name| Ok(Balance::of(outputs[name.as_str()].try_extract_tensor()?.1, shape.width))).collect()
+}
+
 impl CpuBackend {
     /// `cache` is a folder for quantized graphs, and a key that stands for this model.
     pub fn new(
@@ -52,7 +73,8 @@ impl CpuBackend {
     ) -> Result<Self> {
         let shape = model.shape();
         let build = || {
-            let [mut encoder, mut decoder] = [(); 2].map(|()| CpuGraph::new(shape, arithmetic));
+            let graph = |balances: Vec<_>| CpuGraph::new(shape, arithmetic, Balancing::Applied(balances.into_iter()));
+            let [mut encoder, mut decoder] = [measure_balances(model, arithmetic, runtime)?, Vec::new()].map(graph);
             model.encoder(&mut encoder)?;
             let decoder =
                 model.takes_steps().then(|| model.decoder(&mut decoder).map(|()| decoder.graph.finish("decoder")));
@@ -78,8 +100,7 @@ impl CpuBackend {
 
     fn new_sessions(&self) -> Result<Sessions> {
         let caches = SharedCaches::default();
-        let builder = || Ok(session_builder(self.runtime)?.with_operators(operators::all(&caches, &self.tensors)?)?);
-        let session = |graph: &Graph| builder().and_then(|builder| graph.shared_session(builder));
+        let session = |graph: &Graph| session(graph, &caches, &self.tensors, self.runtime);
         Ok(Sessions {
             encoder: session(&self.encoder)?,
             decoder: self.decoder.as_ref().map(session).transpose()?,

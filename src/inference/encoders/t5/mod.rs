@@ -23,6 +23,9 @@ impl T5 {
 
     pub fn shape(&self) -> Shape {
         Shape {
+            embeddings: self.config.vocab_size,
+            longest_source: usize::MAX,
+            has_layer_norms: false,
             width: self.config.d_model,
             attention_heads: self.config.num_heads,
             head_width: self.config.d_kv,

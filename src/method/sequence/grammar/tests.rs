@@ -1,6 +1,7 @@
 use fastrand::Rng;
 
 use super::*;
+use crate::method::tokens::Joint;
 use crate::ner::text::Span;
 
 const STRUCTURES: [Structure; 3] = [Structure::Flat, Structure::Nested, Structure::Discontinuous];
@@ -18,7 +19,15 @@ fn markers(labels: u32) -> Markers {
 }
 
 fn words(pieces: &[&[Piece]]) -> Vec<Word> {
-    pieces.iter().map(|&pieces| Word { span: Span::new(0, 1), pieces: pieces.into(), is_punctuation: false }).collect()
+    pieces
+        .iter()
+        .map(|&pieces| Word {
+            span: Span::new(0, 1),
+            pieces: pieces.into(),
+            is_punctuation: false,
+            joint: Joint::Apart,
+        })
+        .collect()
 }
 
 /// Few pieces, so that words repeat and begin with each other.
@@ -27,6 +36,7 @@ fn random_words(rng: &mut Rng, most: usize) -> Vec<Word> {
         span: Span::new(0, 1),
         pieces: (0..rng.usize(1..=3)).map(|_| rng.u32(0..3)).collect(),
         is_punctuation: false,
+        joint: Joint::Apart,
     };
     (0..most).map(&mut word).collect()
 }

@@ -1,7 +1,6 @@
 use super::*;
 use crate::method::passage::passages;
 use crate::method::spec::Structure;
-use crate::method::tokens::Word;
 use crate::ner::text::CharText;
 use crate::testing;
 
@@ -15,12 +14,14 @@ fn codec(names: &[&str]) -> Codec {
 }
 
 /// `liked` names each word's likeliest tag, and after a slash its next. Gives each mention's label and words.
+/// A word that touches the one before has a `+`, or if it is a sign or a full stop, a `,` or a `.`.
 fn found(names: &[&str], liked: &str) -> Vec<String> {
     let (codec, liked) = (codec(names), Vec::from_iter(liked.split(' ')));
     let text = "a ".repeat(liked.len());
     let decode = |passage: Passage| {
         let of_word = |word: &Word| {
-            let liked = Vec::from_iter(liked[word.span.start as usize / 2].split('/'));
+            let liked =
+                Vec::from_iter(liked[word.span.start as usize / 2].trim_start_matches(['+', ',', '.']).split('/'));
             names.iter().map(move |name| liked.iter().position(|it| it == name).map_or(0.0, |rank| 9.0 - rank as f32))
         };
         let logits = Vec::from_iter(passage.words.iter().flat_map(of_word));
@@ -28,7 +29,13 @@ fn found(names: &[&str], liked: &str) -> Vec<String> {
         decoding.choose(&logits);
         decoding.finish().remove(0).found
     };
-    let parts = passages(&codec, [codec.words(&text)].into_iter()).map(decode).collect();
+    let mut words = codec.words(&text);
+    for (word, liked) in words.iter_mut().zip(&liked) {
+        let marks = [("+", Joint::Touching), (",", Joint::Sign), (".", Joint::Stop)];
+        word.joint =
+            marks.into_iter().find(|(mark, _)| liked.starts_with(mark)).map_or(Joint::Apart, |(_, joint)| joint);
+    }
+    let parts = passages(&codec, [words].into_iter()).map(decode).collect();
     let shown = |it: &Mention| {
         format!("{} {}+{}", it.label, it.extent().start / 2, it.text(&CharText::new(&text)).len().div_ceil(2))
     };
@@ -57,6 +64,14 @@ fn an_illegal_sequence_gives_way_to_the_likeliest_legal_one() {
     let bioes = ["O", "B-A", "I-A", "E-A", "S-A"];
     assert_eq!(found(&bioes, "B-A O/I-A E-A B-A/S-A"), ["A 0+3", "A 3+1"]);
     assert_eq!(found(&["[PAD]", "O", "B-A", "I-A", "X", "[SEP]"], "B-A X/I-A [SEP]/O"), ["A 0+2"]);
+}
+
+#[test]
+fn a_token_of_several_words_is_one_mention_and_no_mention_starts_with_its_sign() {
+    assert_eq!(found(&IOB, "B-A ,B-A +B-A I-A B-A +B-B"), ["A 0+4", "A 4+1", "B 5+1"]);
+    assert_eq!(found(&["O", "B-A", "E-A", "S-A"], "S-A ,S-A +S-A S-A"), ["A 0+3", "A 3+1"]);
+    assert_eq!(found(&IOB, "O .B-A B-A ,B-B/O"), ["A 2+1"]);
+    assert_eq!(found(&IOB, "B-A .I-A +I-A .O B-B .O"), ["A 0+4", "B 4+1"]);
 }
 
 #[test]

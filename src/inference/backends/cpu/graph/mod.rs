@@ -5,6 +5,7 @@
 
 pub mod heads;
 
+use super::balance::Balance;
 use super::kernels::product::{self, Kernel};
 use super::operators::attention::Form;
 use super::operators::quantized::{NORMALIZER, Normalizer, PRODUCT, Quantizer};
@@ -28,19 +29,29 @@ pub enum Operand {
         scales: String,
         zero: u8,
         kernel: Kernel,
+        balance: Option<Balance>,
     },
+}
+
+/// What becomes of the LayerNorms whose results are quantized.
+pub enum Balancing {
+    /// These outputs of the graph are their results.
+    Measured(Vec<String>),
+    /// Each takes the next of these, if there is one.
+    Applied(std::vec::IntoIter<Balance>),
 }
 
 pub struct CpuGraph {
     pub graph: Builder,
+    pub balancing: Balancing,
     shape: Shape,
     arithmetic: Arithmetic,
     cross_attention: Form,
 }
 
 impl CpuGraph {
-    pub fn new(shape: Shape, arithmetic: Arithmetic) -> Self {
-        Self { graph: Builder::default(), shape, arithmetic, cross_attention: Form::Cross }
+    pub fn new(shape: Shape, arithmetic: Arithmetic, balancing: Balancing) -> Self {
+        Self { graph: Builder::default(), balancing, shape, arithmetic, cross_attention: Form::Cross }
     }
 
     /// One of our operators with one output. It takes `values`, and then these inputs of integers.
@@ -52,7 +63,7 @@ impl CpuGraph {
 
     fn quantized(&mut self, value: &str, quantizer: Quantizer, kernel: Kernel) -> Operand {
         let [values, scales] = self.graph.node(OWN_DOMAIN, quantizer.name(), &[value], Vec::new());
-        Operand::Bytes { values, scales, zero: quantizer.zero(), kernel }
+        Operand::Bytes { values, scales, zero: quantizer.zero(), kernel, balance: None }
     }
 
     fn with_biases(&mut self, product: String, biases: Option<Vec<f32>>) -> String {
@@ -63,18 +74,24 @@ impl CpuGraph {
     /// One matrix multiplication for all `layers`, whose outputs lie side by side.
     fn multiply(&mut self, input: &Operand, layers: &[Matrix]) -> String {
         let shape @ [inputs, outputs] = [layers[0].columns, layers.len() * layers[0].rows];
-        let biases = stacked_biases(layers);
-        let (values, scales, zero, kernel) = match input {
+        let mut biases = stacked_biases(layers);
+        let (values, scales, zero, kernel, balance) = match input {
             Operand::Float(input) => {
                 let weight = self.graph.constant(&shape, transposed(&stacked(layers), inputs));
                 let product = self.graph.apply("MatMul", &[input, &weight]);
                 return self.with_biases(product, biases);
             }
-            Operand::Bytes { values, scales, zero, kernel } => (values, scales, *zero, kernel),
+            Operand::Bytes { values, scales, zero, kernel, balance } => (values, scales, *zero, kernel, balance),
         };
         let (bytes, weight_scales) = match stacked_int8(layers) {
-            Some(stored) if product::is_within_budget(&stored.0, inputs) => stored,
-            _ => product::quantize(&stacked(layers), inputs),
+            Some(stored) if balance.is_none() && product::is_within_budget(&stored.0, inputs) => stored,
+            _ => {
+                let mut weights = stacked(layers);
+                if let Some(balance) = balance {
+                    balance.make_up(&mut weights, biases.get_or_insert_with(|| vec![0.0; outputs]));
+                }
+                product::quantize(&weights, inputs)
+            }
         };
         let weight_scales = self.graph.vector(weight_scales);
         if kernel.for_shape(inputs, outputs) == Kernel::Own {
@@ -108,17 +125,27 @@ impl Operations for CpuGraph {
     }
 
     fn normalized_operand(&mut self, stream: &mut Residual, norm: Norm) -> Operand {
-        let (Arithmetic::Int8(kernel), Some(change)) = (self.arithmetic, &stream.change) else {
+        let (Arithmetic::Int8(kernel), Some(change)) = (self.arithmetic, stream.change.clone()) else {
             let normalized = self.normalize(stream, norm);
             return self.operand(normalized);
         };
-        let attributes = Normalizer::attributes(&norm);
+        let balance = match &mut self.balancing {
+            _ if norm.biases.is_none() => None,
+            Balancing::Applied(balances) => balances.next(),
+            Balancing::Measured(outputs) => {
+                let normalized = norm.apply(&mut self.graph, stream);
+                self.graph.output(&normalized, Element::Float);
+                outputs.push(normalized.clone());
+                return self.operand(normalized);
+            }
+        };
+        let attributes = Normalizer::attributes(&norm, balance.as_ref());
         let biases = self.graph.vector(norm.biases.unwrap_or_else(|| vec![0.0; norm.weights.len()]));
         let weights = self.graph.vector(norm.weights);
         let [states, values, scales] =
-            self.graph.node(OWN_DOMAIN, NORMALIZER, &[&stream.states, change, &weights, &biases], attributes);
+            self.graph.node(OWN_DOMAIN, NORMALIZER, &[&stream.states, &change, &weights, &biases], attributes);
         *stream = Residual::new(states);
-        Operand::Bytes { values, scales, zero: Quantizer::Signed.zero(), kernel }
+        Operand::Bytes { values, scales, zero: Quantizer::Signed.zero(), kernel, balance }
     }
 
     fn activated_operand(&mut self, value: String, activation: Activation) -> Operand {
@@ -159,9 +186,9 @@ impl Operations for CpuGraph {
     fn gather_operand(&mut self, operand: Operand, places: &str) -> Operand {
         match operand {
             Operand::Float(values) => Operand::Float(self.gather(&values, places)),
-            Operand::Bytes { values, scales, zero, kernel } => {
+            Operand::Bytes { values, scales, zero, kernel, balance } => {
                 let [values, scales] = [values, scales].map(|rows| self.graph.gather(&rows, places));
-                Operand::Bytes { values, scales, zero, kernel }
+                Operand::Bytes { values, scales, zero, kernel, balance }
             }
         }
     }

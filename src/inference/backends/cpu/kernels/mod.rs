@@ -28,7 +28,7 @@ pub fn prefetch<T>(values: &[T]) {
     }
 }
 
-/// Defines a function that is compiled a second time for AVX2, and picks the version at run time.
+/// Defines a function that is compiled again for AVX2 and for AVX-512, and picks the version at run time.
 macro_rules! vectorised {
     ($(#[$doc:meta])* $visibility:vis fn $name:ident($($argument:ident: $kind:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
         $(#[$doc])*
@@ -36,6 +36,15 @@ macro_rules! vectorised {
             #[inline(always)]
             fn portable($($argument: $kind),*) $(-> $result)? $body
 
+            #[cfg(target_arch = "x86_64")]
+            if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") {
+                #[target_feature(enable = "avx512bw,avx512vl")]
+                fn widest($($argument: $kind),*) $(-> $result)? {
+                    portable($($argument),*)
+                }
+                // SAFETY: the processor has both.
+                return unsafe { widest($($argument),*) };
+            }
             #[cfg(target_arch = "x86_64")]
             if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
                 #[target_feature(enable = "avx2,fma")]

@@ -41,6 +41,13 @@ vectorised! {
     }
 }
 
+vectorised! {
+    pub fn rebalance(row: &[f32], means: &[f32], factors: &[f32], balanced: &mut [f32]) {
+        let values = row.iter().zip(means).zip(factors).map(|((value, mean), factor)| (value - mean) * factor);
+        balanced.iter_mut().zip(values).for_each(|(balanced, value)| *balanced = value);
+    }
+}
+
 /// A NaN stays one.
 #[inline(always)]
 fn gelu(value: f32) -> f32 {

@@ -4,9 +4,11 @@ use ort::operator::KernelContext;
 use ort::value::TensorElementType::{Float32, Int8, Int32, Uint8};
 
 use super::operator::{Call, OwnOperator, present};
+use crate::inference::backends::cpu::balance::Balance;
 use crate::inference::backends::cpu::kernels::product::{Weights, multiply};
 use crate::inference::backends::cpu::kernels::rows::{
     GELU_ZERO, Normalization, add, normalize as normalize_row, quantize_gelu, quantize_rectified, quantize_signed,
+    rebalance,
 };
 use crate::inference::graph::Norm;
 use crate::inference::onnx::builder::Attribute;
@@ -37,19 +39,30 @@ pub struct Normalizer {
     epsilon: f32,
     is_centred: bool,
     replaces_states: bool,
+    /// The means of a `Balance`, and the reciprocals of its divisors.
+    balance: Option<(Vec<f32>, Vec<f32>)>,
 }
 
 impl Normalizer {
-    pub fn attributes(norm: &Norm) -> Vec<Attribute> {
+    pub fn attributes(norm: &Norm, balance: Option<&Balance>) -> Vec<Attribute> {
         let flags = [("is_centred", norm.biases.is_some()), ("replaces_states", norm.replaces_states)];
         let flags = flags.map(|(name, is_set)| Attribute::integer(name, is_set.into()));
-        flags.into_iter().chain([Attribute::float("epsilon", norm.epsilon)]).collect()
+        let balance =
+            balance.map(|it| [Attribute::floats("means", &it.means), Attribute::floats("divisors", &it.divisors)]);
+        flags
+            .into_iter()
+            .chain([Attribute::float("epsilon", norm.epsilon)])
+            .chain(balance.into_iter().flatten())
+            .collect()
     }
 
     fn read(attributes: &KernelContext) -> ort::Result<Self> {
         let [is_centred, replaces_states] =
             ["is_centred", "replaces_states"].map(|it| attributes.get(it) == Some(1i64));
-        Ok(Self { epsilon: present(attributes.get("epsilon"))?, is_centred, replaces_states })
+        let factors =
+            attributes.get::<Vec<f32>>("divisors").map(|divisors| divisors.into_iter().map(f32::recip).collect());
+        let balance = attributes.get("means").zip(factors);
+        Ok(Self { epsilon: present(attributes.get("epsilon"))?, is_centred, replaces_states, balance })
     }
 }
 
@@ -82,21 +95,27 @@ fn quantize(quantizer: &Quantizer, call: &Call) -> ort::Result<()> {
 
 /// From states, their change and the norm's weights and biases, to the new states and their quantized norm, while each row is in
 /// the processor's cache.
-fn normalize(&Normalizer { epsilon, is_centred, replaces_states }: &Normalizer, call: &Call) -> ort::Result<()> {
+fn normalize(
+    &Normalizer { epsilon, is_centred, replaces_states, ref balance }: &Normalizer,
+    call: &Call,
+) -> ort::Result<()> {
     let shape @ [rows, width] = call.shape(0);
     let (states, change) = (call.input(0)?, call.input(1)?);
     let norm = Normalization { weights: call.input(2)?, biases: call.input(3)?, epsilon, is_centred };
     let (mut sums, mut bytes, mut scales) =
         (call.output(0, shape)?, call.output(1, shape)?, call.output(2, [rows, 1])?);
     let (sums, bytes) = (sums.try_extract_tensor_mut()?.1, bytes.try_extract_tensor_mut()?.1);
-    let mut scratch = vec![0.0; width];
+    let [mut scratch, mut balanced] = [(); 2].map(|()| vec![0.0; width]);
     for (index, scale) in scales.try_extract_tensor_mut::<f32>()?.1.iter_mut().enumerate() {
         let row = || index * width..(index + 1) * width;
         let (kept, passing) = (&mut sums[row()], &mut scratch[..]);
         let (sum, normalized) = if replaces_states { (passing, kept) } else { (kept, passing) };
         add(&states[row()], &change[row()], sum);
         normalize_row(sum, &norm, normalized);
-        *scale = quantize_signed(normalized, &mut bytes[row()]);
+        if let Some((means, factors)) = balance {
+            rebalance(normalized, means, factors, &mut balanced);
+        }
+        *scale = quantize_signed(if balance.is_some() { &balanced } else { normalized }, &mut bytes[row()]);
     }
     Ok(())
 }
