@@ -67,7 +67,7 @@ pub(super) fn run<D: Decoding, R: Runner<Question = D::Question>>(
     pace: Option<Pace>,
     queue: &Receiver<QueuedWindow<D>>,
 ) -> Result<()> {
-    let group = std::env::var("EP").map_or(ENCODER_PIECES, |it| it.parse().unwrap()).min(batch_pieces.div_ceil(4));
+    let group = ENCODER_PIECES.min(batch_pieces.div_ceil(4));
     // A worker makes its sessions only once it has something to do.
     while let Ok(first) = queue.recv() {
         let mut worker = Worker { runner: new_runner()?, windows: Vec::new(), cost: 0 };

@@ -12,43 +12,50 @@ const TILE_COLUMNS: usize = 16;
 type Line = [f32; TILE_COLUMNS];
 type Tile = [Line; TILE_ROWS];
 
-/// `rows` has each position's queries, keys and values side by side, and `output` gets all heads' results.
-pub fn attend_to_all(rows: &[f32], row_width: usize, bias: &PositionBias, output: &mut [f32]) {
-    let positions = rows.len() / row_width;
-    let inner = row_width / 3;
-    let width = inner / bias.heads;
-    let padded = positions.next_multiple_of(TILE_COLUMNS);
-    let mut keys = vec![Line::default(); padded / TILE_COLUMNS * width];
-    let mut values = vec![Line::default(); width.div_ceil(TILE_COLUMNS) * positions];
-    let mut weights = vec![0.0; TILE_ROWS * padded];
-    for head in 0..bias.heads {
-        let features =
-            |position: usize, part: usize| &rows[position * row_width + part * inner + head * width..][..width];
-        for position in 0..positions {
-            let key_panel = &mut keys[position / TILE_COLUMNS * width..][..width];
-            for (line, &feature) in key_panel.iter_mut().zip(features(position, 1)) {
-                line[position % TILE_COLUMNS] = feature;
+vectorised! {
+    /// `rows` has each position's queries, keys and values side by side, and `output` gets all heads' results.
+    pub fn attend_to_all(rows: &[f32], row_width: usize, bias: &PositionBias, output: &mut [f32]) {
+        let positions = rows.len() / row_width;
+        let inner = row_width / 3;
+        let width = inner / bias.heads;
+        let padded = positions.next_multiple_of(TILE_COLUMNS);
+        let mut keys = vec![Line::default(); padded / TILE_COLUMNS * width];
+        let mut values = vec![Line::default(); width.div_ceil(TILE_COLUMNS) * positions];
+        let mut weights = vec![0.0; TILE_ROWS * padded];
+        for head in 0..bias.heads {
+            let features =
+                |position: usize, part: usize| &rows[position * row_width + part * inner + head * width..][..width];
+            for position in 0..positions {
+                let key_panel = &mut keys[position / TILE_COLUMNS * width..][..width];
+                for (line, &feature) in key_panel.iter_mut().zip(features(position, 1)) {
+                    line[position % TILE_COLUMNS] = feature;
+                }
+                let (lines, rest) = features(position, 2).as_chunks();
+                lines.iter().enumerate().for_each(|(panel, &line)| values[panel * positions + position] = line);
+                if !rest.is_empty() {
+                    values[lines.len() * positions + position][..rest.len()].copy_from_slice(rest);
+                }
             }
-            for (panel, features) in values.chunks_mut(positions).zip(features(position, 2).chunks(TILE_COLUMNS)) {
-                panel[position][..features.len()].copy_from_slice(features);
-            }
-        }
-        for first in (0..positions).step_by(TILE_ROWS) {
-            // The last tile repeats the last query, and stores its result again.
-            let queries: [usize; TILE_ROWS] = std::array::from_fn(|row| (first + row).min(positions - 1));
-            for (scores, &query) in weights.chunks_mut(padded).zip(&queries) {
-                bias.write(head, query, &mut scores[..positions]);
-                scores[positions..].fill(f32::MIN);
-            }
-            add_scores(queries.map(|query| features(query, 0)), &keys, &mut weights);
-            let sums: [f32; TILE_ROWS] =
-                std::array::from_fn(|row| exponentiate(&mut weights[row * padded..][..padded]));
-            let weights = std::array::from_fn(|row| &weights[row * padded..][..positions]);
-            for (panel, column) in values.chunks(positions).zip((0..width).step_by(TILE_COLUMNS)) {
-                for ((totals, query), sum) in multiply(weights, panel).iter().zip(queries).zip(sums) {
-                    let means = &mut output[query * inner + head * width..][column..width];
-                    let factor = sum.recip();
-                    means.iter_mut().zip(totals).for_each(|(mean, total)| *mean = total * factor);
+            for first in (0..positions).step_by(TILE_ROWS) {
+                // The last tile repeats the last query, and stores its result again.
+                let queries: [usize; TILE_ROWS] = std::array::from_fn(|row| (first + row).min(positions - 1));
+                for (scores, &query) in weights.chunks_mut(padded).zip(&queries) {
+                    bias.write(head, query, &mut scores[..positions]);
+                    scores[positions..].fill(f32::MIN);
+                }
+                add_scores(queries.map(|query| features(query, 0)), &keys, &mut weights);
+                let sums: [f32; TILE_ROWS] =
+                    std::array::from_fn(|row| exponentiate(&mut weights[row * padded..][..padded]));
+                let weights = std::array::from_fn(|row| &weights[row * padded..][..positions]);
+                for (panel, column) in values.chunks(positions).zip((0..width).step_by(TILE_COLUMNS)) {
+                    for ((totals, query), sum) in multiply(weights, panel).iter().zip(queries).zip(sums) {
+                        let means = &mut output[query * inner + head * width..][column..width];
+                        let factor = sum.recip();
+                        match means.first_chunk_mut() {
+                            Some(line) => *line = totals.map(|total| total * factor),
+                            None => means.iter_mut().zip(totals).for_each(|(mean, total)| *mean = total * factor),
+                        }
+                    }
                 }
             }
         }
@@ -73,6 +80,7 @@ vectorised! {
 }
 
 /// `scores` has a row for each query.
+#[inline(always)]
 fn add_scores(queries: [&[f32]; TILE_ROWS], keys: &[Line], scores: &mut [f32]) {
     let lines = scores.as_chunks_mut::<TILE_COLUMNS>().0;
     let panels = lines.len() / TILE_ROWS;
