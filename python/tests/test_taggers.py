@@ -12,6 +12,7 @@ from published import REAL, needs_hub, write_tagger, write_with_real_tokenizer
 from safetensors.torch import load_file, save_file
 from transformers import AutoTokenizer
 
+import gner_pipe
 
 # With no prefixes and no trailing signs every sequence is legal, so a word has its likeliest tag.
 PLAIN_TAGS = ["O", "A", "B1", "C"]
@@ -30,7 +31,10 @@ def extract(model, texts, folder, *flags):
 
 
 def mentions(row):
-    return [(it["label"], it["spans"][0]["start_char"], it["spans"][0]["end_char"]) for it in row["entities"]]
+    return [
+        (it["label"], it["spans"][0]["start_char"], it["spans"][0]["end_char"])
+        for it in row["entities"]
+    ]
 
 
 def by_transformers(model, tokenizer, text):
@@ -138,8 +142,8 @@ def test_a_row_does_not_depend_on_its_batch_or_on_the_way_in(tagger, tmp_path):
     assert list(map(mentions, places)) == [
         [m for m in mentions(it) if m[0] == "LOC"] for it in rows
     ]
-    in_python = gner_pipe.Extractor(tagger, device="cpu").extract(texts[0])
-    assert [it.text for it in in_python] == [it["text"] for it in rows[0]["entities"]]
+    in_python = gner_pipe.Extractor(tagger, device="cpu").extract(texts).to_pylist()
+    assert list(map(mentions, in_python)) == list(map(mentions, rows))
     assert [
         it["name"] for it in json.loads(run("labels", "-m", tagger, "--json").stdout)["defaults"]
     ] == ["LOC", "PER"]
@@ -193,8 +197,6 @@ def test_a_published_tagger_runs_by_name_and_then_offline():
     for flags in [[], ["--offline"]]:
         text = "Ada Lovelace wrote to the Royal Society from London."
         row = json.loads(
-            run(
-                "extract", "--text", text, "-m", "dslim/distilbert-NER", *flags
-            ).stdout
+            run("extract", "--text", text, "-m", "dslim/distilbert-NER", *flags).stdout
         )
         assert mentions(row) == [("PER", 0, 12), ("ORG", 26, 39), ("LOC", 45, 51)]

@@ -16,7 +16,11 @@ fn codec(names: &[&str]) -> Codec {
 /// `liked` names each word's likeliest tag, and after a slash its next. Gives each mention's label and words.
 /// A word that touches the one before has a `+`, or if it is a sign or a full stop, a `,` or a `.`.
 fn found(names: &[&str], liked: &str) -> Vec<String> {
-    let (codec, liked) = (codec(names), Vec::from_iter(liked.split(' ')));
+    found_by(&codec(names), names, liked)
+}
+
+fn found_by(codec: &Codec, names: &[&str], liked: &str) -> Vec<String> {
+    let liked = Vec::from_iter(liked.split(' '));
     let text = "a ".repeat(liked.len());
     let decode = |passage: Passage| {
         let of_word = |word: &Word| {
@@ -25,7 +29,7 @@ fn found(names: &[&str], liked: &str) -> Vec<String> {
             names.iter().map(move |name| liked.iter().position(|it| it == name).map_or(0.0, |rank| 9.0 - rank as f32))
         };
         let logits = Vec::from_iter(passage.words.iter().flat_map(of_word));
-        let mut decoding = TaggerDecoding::new(&codec, passage);
+        let mut decoding = TaggerDecoding::new(codec, passage);
         decoding.choose(&logits);
         decoding.finish().remove(0).found
     };
@@ -35,11 +39,11 @@ fn found(names: &[&str], liked: &str) -> Vec<String> {
         word.joint =
             marks.into_iter().find(|(mark, _)| liked.starts_with(mark)).map_or(Joint::Apart, |(_, joint)| joint);
     }
-    let parts = passages(&codec, [words].into_iter()).map(decode).collect();
+    let parts = passages(codec, [words].into_iter()).map(decode).collect();
     let shown = |it: &Mention| {
         format!("{} {}+{}", it.label, it.extent().start / 2, it.text(&CharText::new(&text)).len().div_ceil(2))
     };
-    TaggerDecoding::merge(parts, &codec).mentions.iter().map(shown).collect()
+    TaggerDecoding::merge(parts, codec).mentions.iter().map(shown).collect()
 }
 
 #[test]
@@ -77,11 +81,15 @@ fn a_token_of_several_words_is_one_mention_and_no_mention_starts_with_its_sign()
 #[test]
 fn no_mention_is_cut_or_lost_at_the_edge_of_a_window() {
     let bioes = ["O", "B-A", "I-A", "E-A", "S-A"];
-    for (start, length) in (0..40).flat_map(|start| [2, 5, 50].map(|length| (start, length))) {
-        for (names, last) in [(&IOB, "I-A"), (&bioes, "E-A")] {
+    for (names, last) in [(&IOB, "I-A"), (&bioes, "E-A")] {
+        let codec = codec(names);
+        for (start, length) in (0..40).flat_map(|start| [2, 5, 50].map(|length| (start, length))) {
             let liked =
                 format!("{}B-A {}{last} B-A {last}{}", "O ".repeat(start), "I-A ".repeat(length - 2), " O".repeat(30));
-            assert_eq!(found(names, &liked), [format!("A {start}+{length}"), format!("A {}+2", start + length)]);
+            assert_eq!(
+                found_by(&codec, names, &liked),
+                [format!("A {start}+{length}"), format!("A {}+2", start + length)]
+            );
         }
     }
 }

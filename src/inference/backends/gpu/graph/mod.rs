@@ -175,7 +175,8 @@ impl Operations for GpuGraph {
     }
 
     fn attend(&mut self, input: &Operand, projections: &[Matrix], attention: Attention) -> Operand {
-        let projected = self.multiply(input, projections);
+        let projected = Operand(self.multiply(input, projections), input.1);
+        let projected = self.cast(projected, self.working);
         let attended = match attention {
             Attention::Source(bias, rotation) => self.source_attention(&projected, bias, rotation),
             Attention::Target(layer, bias) => self.target_attention(&projected, layer, bias),
