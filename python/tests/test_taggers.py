@@ -17,7 +17,7 @@ import gner_pipe
 # With no prefixes and no trailing signs every sequence is legal, so a word has its likeliest tag.
 PLAIN_TAGS = ["O", "A", "B1", "C"]
 SENTENCES = [
-    "The rear brake of (Ada&Co bicycle squeals! unaccountably",
+    "The rear brake of (Ada&Co bicycle squeals* unaccountably",
     "Chain+ring [52T] was replaced in Zürich by Łukasz for $30",
     "a",
 ]

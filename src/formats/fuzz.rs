@@ -11,6 +11,7 @@ use super::import::{ImportOptions, Reader};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::progress::Tally;
+use crate::method::tagger::tags::TagSet;
 use crate::ner::mention::{EntitySet, Mention, check_sentences, check_span};
 use crate::ner::text::CharText;
 use crate::ner::text::folded::Case;
@@ -65,7 +66,7 @@ fn read_documents(path: &Path, format: Option<Format>) -> Result<()> {
 
 /// `target` is a format of `convert`, `detect` for any, or for `extract`'s readers `documents`, `terms` or one of
 /// `RICH_FORMATS`.
-/// For brat, the bytes before the first NUL are the annotations, and the rest the text.
+/// `tags` is a tagger's, one a line. For brat, the bytes before the first NUL are the annotations, and the rest the text.
 #[doc(hidden)]
 pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     let path = scratch.join(if target == "brat" { "input.ann" } else { "input" });
@@ -79,6 +80,9 @@ pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     }
     if target == "documents" {
         return drop(read_documents(&path, None));
+    }
+    if target == "tags" {
+        return drop(TagSet::new(&Vec::from_iter(String::from_utf8_lossy(bytes).lines())));
     }
     if target == "terms" {
         return drop(documents::read_terms(&[path.into()], Case::Exact, &Context::silent()));
@@ -110,7 +114,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         let scratch = tempfile::tempdir().unwrap();
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
-        for target in crate::formats::import::format_names().chain(["documents", "terms"]).chain(RICH_FORMATS) {
+        for target in crate::formats::import::format_names().chain(["documents", "terms", "tags"]).chain(RICH_FORMATS) {
             let files = crate::io::storage::list(&seeds.join(target).into(), &Context::silent()).unwrap();
             let read = |file: &crate::io::storage::InputFile| std::fs::read(&file.path).unwrap();
             let seeds: Vec<_> = files.iter().map(read).collect();

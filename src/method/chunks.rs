@@ -91,7 +91,8 @@ fn grouped(text: &CharText, plain: &[Span], vocabulary: &Vocabulary, most_pieces
 
 fn of_chunk(spec: &Spec, vocabulary: &Vocabulary, chunk: &str) -> Arc<[Word]> {
     let (text, plain) = (CharText::new(chunk), split_words(chunk));
-    let most_pieces = spec.limits.max_source_pieces / 4;
+    // Few enough that neighbouring windows always share a word.
+    let most_pieces = spec.limits.max_source_pieces / 8;
     let word = |(index, (mut span, mut pieces)): (usize, (Span, Vec<Piece>))| {
         let is_punctuation = !text.slice(span).contains(char::is_alphanumeric);
         if is_punctuation {
@@ -106,4 +107,45 @@ fn of_chunk(spec: &Spec, vocabulary: &Vocabulary, chunk: &str) -> Arc<[Word]> {
         Word { span, pieces: pieces.into_iter().map(cased).collect(), is_punctuation, joint: joint(&text, span) }
     };
     grouped(&text, &plain, vocabulary, most_pieces).into_iter().enumerate().map(word).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_gives_ascending_words_that_fit_a_window_and_hold_every_letter() {
+        let json = include_bytes!("../../tests/data/format-3/model/tokenizer.json");
+        let vocabulary = Vocabulary::from_json(json).unwrap();
+        let mut spec = Spec::for_vocabulary(&vocabulary);
+        spec.limits.max_source_pieces = 32;
+        let parts = [
+            "cell",
+            "Cells",
+            "tttttttttttt",
+            " ",
+            "\n",
+            ".",
+            ",",
+            "\u{301}",
+            "\u{ad}",
+            "\u{200b}",
+            "北",
+            "กรุง",
+            "İ",
+            "🙂",
+        ];
+        let (mut random, known) = (fastrand::Rng::with_seed(0), KnownChunks::new());
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(..12)).map(|_| parts[random.usize(..parts.len())]).collect();
+            let words = words(&spec, &vocabulary, &known, &text);
+            assert!(words.is_sorted_by(|left, right| left.span.end <= right.span.start), "{text:?}");
+            assert!(
+                words.iter().all(|it| it.span.start < it.span.end && (1..=16).contains(&it.pieces.len())),
+                "{text:?}"
+            );
+            let is_held = |at: u32| words.iter().any(|word| word.span.contains(Span::new(at, at + 1)));
+            assert!((0..).zip(text.chars()).all(|(at, c)| !c.is_ascii_alphabetic() || is_held(at)), "{text:?}");
+        }
+    }
 }

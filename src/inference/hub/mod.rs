@@ -117,6 +117,16 @@ impl Repository {
         Err(failure.explain(model, revision, file).at(&self.name))
     }
 
+    /// A look at a model that is refused must not keep us to its commit, since a better one may be pushed.
+    pub fn forget_if_it_has_only(&self, file: &str) {
+        let entries = self.folder().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let paths = Vec::from_iter(entries.map(|entry| entry.path()));
+        let is_marker = |path: &Path| path.extension().is_some_and(|extension| extension == "absent");
+        if paths.iter().all(|path| path.ends_with(file) || path.ends_with(COMMIT) || is_marker(path)) {
+            paths.iter().for_each(|path| drop(fs::remove_file(path)));
+        }
+    }
+
     fn has_model_files(&self) -> Result<bool> {
         let mut entries = fs::read_dir(self.folder()?).into_iter().flatten().flatten();
         Ok(entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "json")))

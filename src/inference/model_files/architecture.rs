@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{CONFIG, ModelFiles};
 use crate::base::context::Context;
-use crate::base::error::{Error, Fault, Result, quoted};
+use crate::base::error::{Fault, Result, quoted};
 use crate::method::spec::Spec;
 use crate::method::tagger::tags::TagSet;
 
@@ -61,18 +61,17 @@ impl Architecture {
     }
 
     fn tags(&self) -> Result<TagSet, Fault> {
-        let is_t5 = self.family()? == Family::T5;
-        let is_tagger = |class: &&String| {
-            FAMILIES.iter().any(|&(_, name, _)| class.strip_suffix(TAGGER_SUFFIX) == Some(name)) && !is_t5
-        };
-        let other = self.architectures.iter().flatten().find(|class| !is_tagger(class));
-        if is_t5 || other.is_some() {
-            let class = other.map_or("T5".into(), |class| quoted(class));
+        if self.family()? == Family::T5 {
+            let remedy = "make a model of it with `train --base`; if your own loop has trained it, copy the shards' _gner.json \
+                beside it as gner.json";
+            return Err(Fault::new("it is a T5 with no gner.json", remedy));
+        }
+        let is_tagger =
+            |class: &&String| FAMILIES.iter().any(|&(_, name, _)| class.strip_suffix(TAGGER_SUFFIX) == Some(name));
+        if let Some(class) = self.architectures.iter().flatten().find(|class| !is_tagger(class)) {
             let remedy =
                 "give a token classifier such as dslim/bert-base-NER, or make a model of this one with `train --base`";
-            let problem =
-                format!("it is a {class}, which has no gner.json and is no token classifier that can run here");
-            return Err(Fault::new(problem, remedy));
+            return Err(Fault::new(format!("it is a {}, and no plain token classifier", quoted(class)), remedy));
         }
         if let Some((place, _)) = self.id2label.keys().enumerate().find(|&(place, &id)| place != id) {
             return Err(Fault::new(format!("id2label has no tag {place}"), "number its tags from 0"));
@@ -97,7 +96,16 @@ impl ModelFiles {
         if let Some(spec) = self.spec(context)? {
             return Ok(spec);
         }
-        let refuse = |Fault { problem, remedy }| -> Error { self.lacks(problem, &remedy) };
-        Ok(Spec::for_tagger(self.architecture(context)?.tags().map_err(refuse)?, TAGGER_WINDOW_PIECES))
+        if !self.has(CONFIG, context)? {
+            let remedy = "give a folder that `train` wrote, or a token classifier as transformers saves it";
+            return Err(self.lacks(format!("not a model: it has no gner.json and no {CONFIG}"), remedy));
+        }
+        let tags = self.architecture(context)?.tags().map_err(|Fault { problem, remedy }| {
+            if let Self::Hub(repository) = self {
+                repository.forget_if_it_has_only(CONFIG);
+            }
+            self.lacks(problem, &remedy)
+        })?;
+        Ok(Spec::for_tagger(tags, TAGGER_WINDOW_PIECES))
     }
 }

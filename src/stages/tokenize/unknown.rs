@@ -13,6 +13,8 @@ use crate::ner::text::words::split_words;
 
 /// A rarer character could hardly be learned, and as `<unk>` it keeps that piece in training.
 const LEAST_OCCURRENCES: u64 = 2;
+/// Of the words. In a corpus so small that more have such characters, they get pieces too.
+const MOST_RARE_SHARE: f64 = 0.25;
 // English text has a few signs and names in other alphabets, which are not worth a tokenizer of its own.
 const COMMON_SHARE_OF_WORDS: f64 = 0.005;
 const COMMON_SHARE_OF_MENTIONS: f64 = 0.02;
@@ -94,6 +96,8 @@ pub fn pieces_to_add(
         return if share > MOST_UNSPELLED_MENTIONS { Err(refusal) } else { Ok(Vec::new()) };
     }
     is_needed |= census.words.value() >= COMMON_SHARE_OF_WORDS || census.mentions.value() >= COMMON_SHARE_OF_MENTIONS;
-    let frequent = census.missing.into_iter().filter(|&(_, count)| is_needed && count >= LEAST_OCCURRENCES);
+    let rare: u64 = census.missing.values().filter(|&&count| count < LEAST_OCCURRENCES).sum();
+    let least = if rare as f64 > MOST_RARE_SHARE * census.words.all as f64 { 1 } else { LEAST_OCCURRENCES };
+    let frequent = census.missing.into_iter().filter(|&(_, count)| is_needed && count >= least);
     Ok(frequent.map(|(piece, _)| piece).collect())
 }
