@@ -47,7 +47,8 @@ def export_fused(name: str, path: Path) -> None:
     torch.onnx.export(
         model, (), floats, kwargs=inputs, input_names=[*inputs], dynamic_axes=axes, dynamo=False
     )
-    optimize_model(floats).save_model_to_file(floats)
+    sizes = model.config.num_attention_heads, model.config.hidden_size
+    optimize_model(floats, "bert", *sizes).save_model_to_file(floats)
     quantize_dynamic(floats, path, extra_options={"DefaultTensorType": 1})
 
 
