@@ -1,6 +1,7 @@
 """The labelled corpora: which files are read, and how much weight each has."""
 
 from pathlib import Path
+from random import Random
 
 import variants
 from examples import Example, Mention, read_corpus
@@ -30,6 +31,7 @@ CORPORA = {
 COARSE = ["ewt", "wikigold", "btc", "multiner", "gum"]
 LOWER_CASE = ["multiconer1", "multiconer2"]
 RECASED_SHARE = 0.8
+SCORED_FEW_NERD_ROWS = 1500
 
 
 def outermost(example: Example) -> Example:
@@ -52,6 +54,15 @@ def read_corpora(folder: Path) -> dict[str, list[Example]]:
     found["btc"] = [it for it in found["btc"] if "@" not in it.text]
     found["gum"] = [outermost(it) for it in found["gum"]]
     return found
+
+
+def few_nerd_test_part(folder: Path) -> tuple[list[Example], list[Example]]:
+    """A sample that scores its labels, and the sentences that are not in the sample."""
+    labels = read_toml("corpus_labels.toml")["few-nerd-test"]
+    examples = read_corpus(folder / "few-nerd/inter-test.jsonl.gz", labels)
+    scored = Random(0).sample(examples, SCORED_FEW_NERD_ROWS)
+    texts = {it.text for it in scored}
+    return scored, [it for it in examples if it.text not in texts]
 
 
 def recased(example: Example, tables: Tables) -> Example:

@@ -39,13 +39,14 @@ class Finder(Protocol):
 
 
 class OurModel:
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, min_score: float | None = None) -> None:
         self.model = model
+        self.flags = [] if min_score is None else [f"--min-score={min_score}"]
 
     def __call__(self, table: Path, labels: Sequence[str] = ()) -> Path:
         found = table.with_suffix(".found.parquet")
         asked = [f"--labels={label}" for label in labels]
-        gner_pipe("extract", table, "-o", found, "--model", self.model, *asked)
+        gner_pipe("extract", table, "-o", found, "--model", self.model, *asked, *self.flags)
         return found
 
 

@@ -1,14 +1,14 @@
 """Labels passages of raw text with two public models, and writes what each found.
 
-Usage: python label_text.py RAW_FOLDER OUT_FOLDER [SOURCE...]
+Usage: python label_text.py RAW_FOLDER OUT_FOLDER [--third-run]
 """
 
+import argparse
 import json
 import math
 import random
 import re
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,10 @@ SOURCES = {
     "travel": Source("oanc/travel-nonfiction.jsonl.gz", 20_000, True),
     "briefings": Source("whitehouse/*.gz", 20_000, False),
     "technology": Source("18f-blog/*.gz", 20_000, False),
+}
+THIRD_RUN_SOURCES = {name: replace(it, words=it.words // 2) for name, it in SOURCES.items()} | {
+    "congress": Source("congress-press/*.gz", 35_000, True),
+    "courts": Source("us-courts/*.gz", 15_000, False),
 }
 NAME_OR_NUMBER = re.compile(r"(?<=[a-z,;] )[A-Z]\w+|\d+")
 SECTION_NUMBER = re.compile(r"(?im)^(?:section |article )?[\dIVX]+\.?\d*\b")
@@ -72,19 +76,24 @@ def chosen_passages(raw: Path, source: Source) -> list[dict[str, Any]]:
     return rows
 
 
-def main(raw: str, out: str, *names: str) -> None:
-    Path(out).mkdir(parents=True, exist_ok=True)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("raw", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--third-run", action="store_true", help="fewer words, of more sources")
+    given = parser.parse_args()
+    given.out.mkdir(parents=True, exist_ok=True)
     spacy_tagger = SpacyTagger()
     bert_tagger = BertTagger()
-    for name in names or SOURCES:
-        output = Path(out) / f"{name}.json"
+    for name, source in (THIRD_RUN_SOURCES if given.third_run else SOURCES).items():
+        output = given.out / f"{name}.json"
         if output.exists():
             continue
-        rows = chosen_passages(Path(raw), SOURCES[name])
+        rows = chosen_passages(given.raw, source)
         texts = [row["text"] for row in rows]
         for row, found in zip(rows, spacy_tagger(texts), strict=True):
             row["spacy"] = found
-        if SOURCES[name].is_edited_prose:
+        if source.is_edited_prose:
             for row, found in zip(rows, bert_tagger(texts), strict=True):
                 row["bert"] = found
         output.write_text(json.dumps(rows), encoding="utf-8")
@@ -92,4 +101,4 @@ def main(raw: str, out: str, *names: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

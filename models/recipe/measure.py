@@ -10,11 +10,15 @@ from random import Random
 
 import pyarrow.parquet as pq
 
-from examples import Example, Mention, read_corpus, write_table
+from examples import Example, Mention, read_corpus, read_table, write_table
 from finders import Finder, OurModel, Peer, gner_pipe, print_table, scores
+from leaks import Leaks
+from many_labels import as_query
+from origins import ORIGINS, People
 from raw_text import read_documents
 from spelling import Spelling
-from taxonomy import Taxonomy
+from taxonomy import Taxonomy, read_toml
+from variants import with_upper_names
 
 DEFAULTS = ["PER", "LOC", "ORG"]
 DOMAINS = ["ai", "literature", "music", "politics", "science"]
@@ -32,14 +36,25 @@ SPELLED_OUT = {
     "programlang": "programming language",
     "RATINGS_AVERAGE": "average ratings",
 }
+PERSONAL = [
+    "person", "organization", "location", "street address", "postcode", "date", "username",
+    "password", "id number", "phone number", "email address", "url", "ip address", "secret key",
+]  # fmt: skip
+DEV_QUERIES = 800
+ORIGIN_SENTENCES = 200
 LABEL_COUNTS = [1, 3, 10, 20, 40, 80]
 LISTED_NAMES = 1000
 TIMED_ARTICLES = 40
+TUNING_ABSTRACTS = 35
 
 
 def labels_in(table: Path) -> list[str]:
     rows = pq.read_table(table, columns=["entities"])["entities"].to_pylist()
     return sorted({entity["label"] for row in rows for entity in row})
+
+
+def default_f1(find: Finder, gold: Path) -> float:
+    return 100 * float(scores(find(gold, DEFAULTS), gold, DEFAULTS)["f1"])
 
 
 @dataclass(frozen=True)
@@ -62,22 +77,68 @@ class Measures:
     def conll(self) -> str:
         return "conll2003/eng.testa" if self.is_dev else "conll2003/eng.testb"
 
+    def ewt(self) -> str:
+        return f"open/uner-en-ewt/en_ewt-ud-{'dev' if self.is_dev else 'test'}.iob2"
+
+    def dev_queries(self) -> Path:
+        """The MIT corpora have no dev sets. SGD's films and restaurants, which are left out of
+        training, stand in for them."""
+        labels = read_toml("corpus_labels.toml")["sgd-left-out"]
+        turns = read_corpus(self.corpora / "open/many-labels/sgd/all.jsonl.gz", labels)
+        chosen = Random(0).sample([it for it in turns if it.mentions], DEV_QUERIES)
+        return self.written("queries", [as_query(it) for it in chosen])
+
     def zero_shot(self, find: Finder) -> None:
         part = "dev" if self.is_dev else "test"
         sources = {name: f"open/crossner/{name}.{part}.txt" for name in DOMAINS}
         if not self.is_dev:
             sources |= {name: f"mit/{name}.test.jsonl.gz" for name in ["movie", "restaurant"]}
+        golds = {name: self.converted(source) for name, source in sources.items()}
+        golds |= {"queries": self.dev_queries()} if self.is_dev else {}
         f1s = []
-        for gold in map(self.converted, sources.values()):
+        for gold in golds.values():
             labels = [label for label in labels_in(gold) if label != "misc"]
             asked = [f"{it}={SPELLED_OUT[it]}" if it in SPELLED_OUT else it for it in labels]
             f1s.append(100 * scores(find(gold, asked), gold, labels)["f1"])
-        print_table([*sources, "mean"], [[*f1s, statistics.mean(f1s)]])
+        print_table([*golds, "mean"], [[*f1s, statistics.mean(f1s)]])
 
     def default_labels(self, find: Finder) -> list[float]:
-        ewt = f"open/uner-en-ewt/en_ewt-ud-{'dev' if self.is_dev else 'test'}.iob2"
-        golds = map(self.converted, [self.conll(), ewt])
-        return [100 * scores(find(gold), gold, DEFAULTS)["f1"] for gold in golds]
+        return [default_f1(find, self.converted(it)) for it in [self.conll(), self.ewt()]]
+
+    def world_news(self, find: Finder) -> float:
+        labels = {"Person": "PER", "Location": "LOC", "Facility": "LOC", "Organization": "ORG"}
+        examples = read_corpus(self.corpora / "test/worldwide-news/all.jsonl.gz", labels)
+        return default_f1(find, self.written("world-news", examples))
+
+    def letter_cases(self, find: Finder) -> None:
+        """EWT's sentences, each alone."""
+        examples = read_corpus(self.corpora / self.ewt())
+        forms = {
+            "As written": examples,
+            "Names in capitals": [with_upper_names(it) for it in examples],
+            "All in capitals": [it.in_upper_case() for it in examples],
+            "All in lower case": [it.in_lower_case() for it in examples],
+        }
+        f1s = [default_f1(find, self.written("cases", it)) for it in forms.values()]
+        print_table(list(forms), [f1s])
+
+    def skills(self, find: Finder) -> None:
+        """Asked for `skill` alone, which includes what SkillSpan calls knowledge."""
+        both = dict.fromkeys(["skill", "technical skill"], "skill")
+        gold = self.written("skills", read_corpus(self.out / "held-out/skillspan.parquet", both))
+        found = scores(find(gold, ["skill"]), gold, ["skill"])
+        figures = ["precision", "recall", "f1"]
+        print_table(figures, [[100 * found[it] for it in figures]])
+
+    def forgetting(self, model: str) -> None:
+        """What `train` with no flags, on a few abstracts, costs the default labels."""
+        table = self.converted("formats/NCBIdevelopset_corpus.txt")
+        abstracts, tuned = table.with_name("abstracts.parquet"), table.with_name("tuned")
+        query = f"SELECT * FROM t LIMIT {TUNING_ABSTRACTS}"
+        gner_pipe("sql", query, f"--table=t={table}", "-o", abstracts)
+        gner_pipe("train", abstracts, "-o", tuned, "--base", model)
+        f1s = [self.world_news(OurModel(str(it))) for it in [model, tuned]]
+        print_table(["World news before", "After"], [f1s])
 
     def dates_and_amounts(self, find: Finder) -> list[float]:
         narrower = dict.fromkeys(["date", "year", "duration", "age"], "date") | {"money": "money"}
@@ -115,6 +176,43 @@ class Measures:
         gold = self.written("list", [Example(text, mentions, is_sentence=False)])
         return 100 * float(scores(find(gold), gold, ["PER"])["recall"])
 
+    def origins(self, find: Finder) -> None:
+        """The share of people that are not wholly found as `PER`, with each origin's held-out
+        names put into the same sentences of EWT's dev set and CoNLL's."""
+        sources = ["open/uner-en-ewt/en_ewt-ud-dev.iob2", "conll2003/eng.testa"]
+        texts: list[Example] = []
+        for source in sources:
+            rows = read_corpus(self.corpora / source, {"PER": "some person"})
+            texts += Random(0).sample([it for it in rows if it.mentions], ORIGIN_SENTENCES)
+        missed = []
+        for origin in ORIGINS:
+            people = People(Random(0), held_out=True)
+            swapped = [people.swapped(it, origin) for it in texts]
+            leaks = Leaks()
+            found = read_table(find(self.written("origins", swapped)))
+            for gold, row in zip(swapped, found, strict=True):
+                leaks.add(gold, [it for it in row.mentions if it.label == "PER"])
+            missed.append(leaks.percent())
+        english, _words, *others = missed
+        print_table([*ORIGINS, "Gap"], [[*missed, statistics.mean(others) - english]])
+
+    def personal(self, find: Finder) -> None:
+        """The share of items that leak, and of other letters that are lost."""
+        spy = sorted(self.corpora.glob("test/spy/*.gz"))
+        paths = [self.out / "held-out/personal.parquet"] if self.is_dev else spy
+        rows = (it for path in paths for it in read_corpus(path))
+        examples = [Example(it.text, it.mentions, is_sentence=False) for it in rows]
+        leaks = Leaks()
+        found = read_table(find(self.written("personal", examples), PERSONAL))
+        for gold, row in zip(examples, found, strict=True):
+            leaks.add(gold, row.mentions)
+        table: list[list[object]] = [
+            [label, count, leaks.percent(label)] for label, count in leaks.items.most_common()
+        ]
+        table.append(["All", leaks.items.total(), leaks.percent()])
+        table.append(["Other letters lost", leaks.other_letters, leaks.percent_lost()])
+        print_table(["Items", "Count", "Percent"], table)
+
     def speed(self, model: str, other: str | None) -> None:
         """Whole commands on some Wikinews articles of 2019, the median of three taken in turns."""
         taxonomy = Taxonomy()
@@ -142,19 +240,33 @@ class Measures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("out", type=Path, help="the folder that prepare.py wrote")
-    parser.add_argument("table", choices=["zero-shot", "names", "dates", "speed"])
+    parser.add_argument("out", type=Path, help="the folder that prepare_again.py wrote")
+    tables = ["zero-shot", "names", "dates", "origins", "personal", "cases", "skills"]
+    tables += ["world", "forgetting", "speed"]
+    parser.add_argument("table", choices=tables)
     parser.add_argument("--model", default="starter")
-    parser.add_argument("--peer", help="for names and dates, a spaCy model or dslim/bert-base-NER")
+    parser.add_argument("--min-score", type=float, help="in place of the model's own")
+    parser.add_argument("--peer", help="a spaCy model or dslim/bert-base-NER, in place of --model")
     parser.add_argument("--against", help="for speed, another of our models")
     parser.add_argument("--dev", action="store_true", help="score the dev sets")
     given = parser.parse_args()
     measures = Measures(given.corpora, given.out, given.dev)
-    find: Finder = Peer(given.peer) if given.peer else OurModel(given.model)
-    if given.table == "zero-shot":
-        measures.zero_shot(find)
+    find: Finder = Peer(given.peer) if given.peer else OurModel(given.model, given.min_score)
+    printers = {
+        "zero-shot": measures.zero_shot,
+        "origins": measures.origins,
+        "personal": measures.personal,
+        "cases": measures.letter_cases,
+        "skills": measures.skills,
+    }
+    if given.table in printers:
+        printers[given.table](find)
     elif given.table == "speed":
         measures.speed(given.model, given.against)
+    elif given.table == "forgetting":
+        measures.forgetting(given.model)
+    elif given.table == "world":
+        print_table(["World news"], [[measures.world_news(find)]])
     elif given.table == "dates":
         print_table(["Dates", "Amounts"], [measures.dates_and_amounts(find)])
     else:

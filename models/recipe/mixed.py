@@ -133,8 +133,7 @@ def add_compound_names(first: Tables, second: Tables) -> None:
 
 
 def mixed_tables(first: Tables, texts: Iterable[str]) -> Tables:
-    second = Tables(first.spelling)
-    second.taxonomy = first.taxonomy
+    second = Tables(first.spelling, first.taxonomy)
     for name, words in REPEATED_WORDS.items():
         second.add(name, sample(first.rows[name], words, first), 1)
     second.rows["snips"] = [

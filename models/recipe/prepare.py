@@ -17,7 +17,7 @@ from mixed import mixed_tables
 from raw_text import Document, RawText, sentences
 from spelling import Spelling
 from tables import Tables
-from taxonomy import read_terms
+from taxonomy import Taxonomy, read_terms
 from teacher_labels import read_passages
 
 # The corpora whose labels are sure enough to carry over to the same names elsewhere.
@@ -89,9 +89,11 @@ def add_nested(table: str, flat: list[Example], tables: Tables) -> None:
         tables.add(table, [nested], 0.6 if nested.mentions != example.mentions else 0.02)
 
 
-def main(corpora_folder: Path, labelled: Path, out: Path) -> None:
-    raw = RawText(corpora_folder / "raw")
-    tables = Tables(Spelling(it.text for it in raw.documents_but("sec-contracts")))
+def first_tables(
+    corpora_folder: Path, raw: RawText, labelled: Path, out: Path, taxonomy: Taxonomy
+) -> Tables:
+    """Also writes what it holds out."""
+    tables = Tables(Spelling(it.text for it in raw.documents_but("sec-contracts")), taxonomy)
     corpora = read_corpora(corpora_folder / "open")
     passages = list(read_passages(labelled, tables.spelling))
 
@@ -106,12 +108,18 @@ def main(corpora_folder: Path, labelled: Path, out: Path) -> None:
         tables.lexicon.learn(examples)
     add_open_labels(raw, tables)
     add_corpora(corpora, tables)
-    tables.add_plain_people()
+    tables.add_plain_people("few-nerd-people", "definitions-people")
     teacher = [tables.lexicon.narrowed(with_elections(it)) for it in teacher]
     tables.add("teacher", teacher, 2.1)
     add_lines(raw, teacher, tables)
     add_nested("nested-teacher", teacher, tables)
     add_nested("nested-names", tables.rows["names"], tables)
+    return tables
+
+
+def main(corpora_folder: Path, labelled: Path, out: Path) -> None:
+    raw = RawText(corpora_folder / "raw")
+    tables = first_tables(corpora_folder, raw, labelled, out, Taxonomy())
     tables.write(out / "tables")
     texts = (it for document in raw.documents_but() for it in sentences(document.text))
     mixed_tables(tables, texts).write(out / "mixed-tables")

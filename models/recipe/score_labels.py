@@ -11,12 +11,12 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from corpora import few_nerd_test_part
 from examples import Example, read_corpus, write_table
 from finders import OurModel, scores
-from taxonomy import NAMED, VAGUE, Taxonomy, read_toml, stored_name
+from taxonomy import NAMED, VAGUE, Taxonomy, stored_name
 
 LEAST_MENTIONS = 25
-MOST_ROWS = 1500
 ASKED_TOGETHER = 5
 # A label is scored on the first of these that has enough of it.
 HELD_OUT = {
@@ -27,9 +27,25 @@ HELD_OUT = {
     "multiconer2": "MultiCoNER 2, in lower case",
     "stackoverflow": "StackOverflow NER",
     "snips": "SNIPS",
+    "personal": "model-written messages",
+    "skillspan": "SkillSpan",
+    "slurp": "SLURP",
+    "sgd": "SGD",
+    "annoctr": "AnnoCTR",
+    "tasteset": "TASTEset",
 }
 # Patterns, and not the teachers, made these, so they cannot score the model.
 BY_RULE = {"year": "date", "duration": "date", "age": "date", "company": "organization"}
+# `extract` finds these with its patterns, and does not ask the model.
+BY_PATTERN = {
+    "email address",
+    "url",
+    "website",
+    "phone number",
+    "ip address",
+    "iban",
+    "card number",
+}
 PLACES = dict.fromkeys(["geopolitical entity", "facility", "address"], "location")
 
 
@@ -43,15 +59,13 @@ def held_out(corpora: Path, out: Path, taxonomy: Taxonomy) -> Iterator[tuple[str
             labels = {stored: (BY_RULE | PLACES).get(it, it) for stored, it in plain.items()}
         yield description, read_corpus(out / "held-out" / f"{name}.parquet", labels)
         if name == "few-nerd":
-            test = corpora / "open/few-nerd/inter-test.jsonl.gz"
-            examples = read_corpus(test, read_toml("corpus_labels.toml")["few-nerd-test"])
-            yield "Few-NERD's test part", Random(0).sample(examples, MOST_ROWS)
+            yield "Few-NERD's test part", few_nerd_test_part(corpora / "open")[0]
 
 
 def label_scores(corpora: Path, out: Path, model: str) -> Iterator[dict[str, Any]]:
-    taxonomy = Taxonomy()
+    taxonomy = Taxonomy(with_later_labels=True)
     gold = out / "measured/labels.parquet"
-    done: set[str] = set()
+    done = set(BY_PATTERN)
     for description, examples in held_out(corpora, out, taxonomy):
         write_table(gold, ([it] for it in examples))
         counts = Counter(mention.label for it in examples for mention in it.mentions)

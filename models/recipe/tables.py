@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 import variants
+from alphabet import with_few_unknown
 from examples import Example, write_table
 from lexicon import Lexicon, with_elections
 from spelling import Spelling
@@ -23,10 +24,10 @@ def vague_labels(example: Example) -> list[str]:
 
 
 class Tables:
-    def __init__(self, spelling: Spelling) -> None:
+    def __init__(self, spelling: Spelling, taxonomy: Taxonomy) -> None:
         self.spelling = spelling
         self.rng = Random(0)
-        self.taxonomy = Taxonomy()
+        self.taxonomy = taxonomy
         self.lexicon = Lexicon(self.taxonomy)
         self.rows: dict[str, list[Example]] = {}
 
@@ -54,11 +55,11 @@ class Tables:
             else:
                 self.add(table, [example.with_mentions(narrow)] if narrow else [], weight)
 
-    def add_plain_people(self) -> None:
+    def add_plain_people(self, *tables: str) -> None:
         """The tables that mark all their people need a few of no kind, to be asked for `person`."""
         names = self.rows["names"]
         plain = [it for it in names if {label for _, _, label in it.mentions} == {"some person"}]
-        for table in ["few-nerd-people", "definitions-people"]:
+        for table in tables:
             self.add(table, plain[:50], 1)
 
     def windows(self, examples: list[Example]) -> Iterator[list[Example]]:
@@ -74,7 +75,7 @@ class Tables:
 
     def write(self, folder: Path) -> None:
         for name, examples in self.rows.items():
-            write_table(folder / f"{name}.parquet", self.windows(examples))
+            write_table(folder / f"{name}.parquet", with_few_unknown(self.windows(examples)))
             words = sum(len(it.text.split()) for it in examples)
             labels = len({mention.label for it in examples for mention in it.mentions})
             print(f"{name}: {len(examples):,} examples, {words:,} words, {labels:,} labels")

@@ -40,8 +40,9 @@ def plural(words: str) -> str:
 
 
 class Taxonomy:
-    def __init__(self) -> None:
+    def __init__(self, with_later_labels: bool = False) -> None:
         entries = read_toml("taxonomy.toml")
+        entries |= read_toml("later_taxonomy.toml") if with_later_labels else {}
         self.words: dict[str, list[str]] = {k: it.get("words", [k]) for k, it in entries.items()}
         self.broader = {label: it["broader"] for label, it in entries.items() if "broader" in it}
         self.listed = set(entries)
@@ -55,6 +56,10 @@ class Taxonomy:
             if broader:
                 self.broader[words] = broader
         return self.owners[words]
+
+    def label(self, name: str) -> str:
+        """The label that has this name, or else this wording."""
+        return name if name in self.words else self.add(name)
 
     def lineage(self, label: str) -> list[str]:
         return [label, *self.lineage(self.broader[label])] if label in self.broader else [label]

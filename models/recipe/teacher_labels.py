@@ -35,7 +35,7 @@ SPACY_LABELS = {
 BERT_LABELS = {"PER": "some person", "LOC": "some location", "ORG": "some organization"}
 AS_BERT = {"PERSON": "PER", "ORG": "ORG", "GPE": "LOC", "LOC": "LOC", "FAC": "LOC"}
 NUMERIC = ("DATE", "TIME", "MONEY", "PERCENT", "QUANTITY", "CARDINAL", "ORDINAL")
-LEGAL_SOURCES = ("contracts", "reports")
+LEGAL_SOURCES = ("contracts", "reports", "courts")
 
 CURRENCY_SIGN = re.compile(r"(?:\b[A-Z]{1,3})?[$£€¥] ?$")
 DURATION = re.compile(

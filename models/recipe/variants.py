@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from random import Random
 
 from examples import Example, Mention
@@ -40,6 +39,13 @@ def title_case(text: str) -> str:
     )
 
 
+def with_upper_names(example: Example) -> Example:
+    text = example.text
+    for start, end, _ in (it for it in example.mentions if text[it.start].isupper()):
+        text = text[:start] + text[start:end].upper() + text[end:]
+    return example.recased(text)
+
+
 def in_any_case(example: Example, rng: Random) -> Example:
     text = example.text
     is_short = len(text) < LONGEST_UPPER
@@ -50,9 +56,8 @@ def in_any_case(example: Example, rng: Random) -> Example:
     elif is_short and rng.random() < TITLE_SHARE:
         text = title_case(text)
     elif rng.random() < UPPER_NAMES_SHARE:
-        for start, end, _ in (it for it in example.mentions if text[it.start].isupper()):
-            text = text[:start] + text[start:end].upper() + text[end:]
-    return replace(example, text=text) if len(text) == len(example.text) else example
+        return with_upper_names(example)
+    return example.recased(text)
 
 
 def with_capitals(example: Example, taxonomy: Taxonomy, spelling: Spelling) -> Example:
@@ -67,7 +72,7 @@ def with_capitals(example: Example, taxonomy: Taxonomy, spelling: Spelling) -> E
             name = title_case(name)
             text = text[:start] + name[0].upper() + name[1:] + text[end:]
     text = text[0].upper() + text[1:]
-    return replace(example, text=text) if len(text) == len(example.text) else example
+    return example.recased(text)
 
 
 class Names:

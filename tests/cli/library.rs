@@ -9,7 +9,7 @@ use crate::support::{Scratch, mentions};
 fn the_embedded_extractor_finds_what_the_command_finds() {
     let mut options = ExtractorOptions::default();
     options.device = Device::Cpu;
-    let (extractor, text) = (Extractor::new(&options).unwrap(), "The café 🙂 of Maria Lopez is in Peru.");
+    let (extractor, text) = (Extractor::new(&options).unwrap(), "The café 🙂 fan Maria Lopez left Peru.");
     let annotations = extractor.extract_texts(&[text, ""]).unwrap();
     let found: Vec<_> = annotations[0].entities.iter().map(|it| (it.label.clone(), it.text.clone())).collect();
     assert_eq!(found, mentions(&Scratch::new().json_lines(&["extract", "--device=cpu", "--text", text])[0]));

@@ -15,10 +15,11 @@ fn it_finds_the_labels_that_are_named_and_by_default_three() {
         "On 3 March 2021, Maria Lopez said in Lima that Merck & Co. had paid $40 million for the rights to aspirin.";
     assert_eq!(found(text, &[]), ["PER: Maria Lopez", "LOC: Lima", "ORG: Merck & Co."]);
     assert_eq!(
-        found(text, &["--labels", "person,company,date,amount of money,drug"]),
+        found(text, &["--labels", "person,city,company,date,amount of money,drug"]),
         [
             "date: 3 March 2021",
             "person: Maria Lopez",
+            "city: Lima",
             "company: Merck & Co.",
             "amount of money: $40 million",
             "drug: aspirin"
