@@ -40,6 +40,7 @@ fn of_file(file: &InputFile, context: &Context) -> Result<Content> {
     };
     Ok(match is_ours {
         true => Content::EntitySets,
+        false if by_extension(file).is_some() && import::only_resembles_conll(file, context) => Content::Documents,
         false if import::recognises(file, context) => Content::Corpus,
         false => Content::Documents,
     })

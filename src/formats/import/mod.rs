@@ -85,6 +85,16 @@ pub fn recognises(file: &InputFile, context: &Context) -> bool {
     corpus.is_ok_and(|corpus| FORMATS.iter().any(|format| (format.recognises)(&corpus)))
 }
 
+/// Whether only CoNLL's reader, which takes any lines that end in a number, recognises a file, and then cannot read it.
+pub fn only_resembles_conll(file: &InputFile, context: &Context) -> bool {
+    let (settings, mut notes) = (ImportOptions::default(), Tally::default());
+    let Ok(corpus) = CorpusFile::open(file, &settings, &mut notes, context) else { return false };
+    let format = FORMATS.iter().find(|format| (format.recognises)(&corpus));
+    let mut ignore = |_, _: &mut Tally| Ok(());
+    let mut reader = Reader::new(&settings, context, &mut notes, &mut ignore);
+    format.is_some_and(|format| format.name == conll::FORMAT.name && (format.read)(&corpus, &mut reader).is_err())
+}
+
 pub fn is_brat(files: &[InputFile]) -> bool {
     brat::recognises(files)
 }

@@ -100,11 +100,11 @@ impl ModelFiles {
             let remedy = "give a folder that `train` wrote, or a token classifier as transformers saves it";
             return Err(self.lacks(format!("not a model: it has no gner.json and no {CONFIG}"), remedy));
         }
-        let tags = self.architecture(context)?.tags().map_err(|Fault { problem, remedy }| {
+        let tags = self.architecture(context)?.tags().map_err(|fault| {
             if let Self::Hub(repository) = self {
                 repository.forget_if_it_has_only(CONFIG);
             }
-            self.lacks(problem, &remedy)
+            fault.at(self.name())
         })?;
         Ok(Spec::for_tagger(tags, TAGGER_WINDOW_PIECES))
     }

@@ -116,3 +116,14 @@ fn records_that_only_look_annotated_are_read_by_the_model() {
         assert_eq!(scratch.rows("safe.parquet")[0]["text"], "[PER] left.");
     }
 }
+
+#[test]
+fn lines_that_end_in_a_number_are_documents_and_no_corpus() {
+    let scratch = Scratch::new();
+    scratch.write("a.csv", "id,customer,body\n1,Ola Berg,\"Mail ola@example.com or call +44 20 7946 0958\"\n");
+    scratch.write("a.tsv", "text\trating\nMail ola@example.com today\t1\nIt was very rude\t0\n");
+    for input in ["a.csv", "a.tsv"] {
+        scratch.ok(&["redact", input, "-o", "safe.parquet"]);
+        assert!(scratch.rows("safe.parquet")[0]["text"].as_str().unwrap().contains("[EMAIL]"));
+    }
+}
