@@ -11,6 +11,7 @@ from gner_train.checkpoint import read_weights
 from gner_train.parallel.base import load_parallel_model
 from gner_train.parallel.layout import Layout
 from gner_train.parallel.loss import answers, batch_loss
+from gner_train.parallel.on_t5 import INPUT_SCALE
 from gner_train.parallel.windows import Window
 
 
@@ -31,7 +32,9 @@ def test_a_step_is_that_of_transformers_without_self_attention(tmp_path, variant
     window = neck_and_back_pain()
     inputs = torch.randn(3, 48)
     encoded = reference.encoder(torch.tensor([window.source])).last_hidden_state
-    theirs = reference.decoder(inputs_embeds=inputs[None], encoder_hidden_states=encoded)
+    theirs = reference.decoder(
+        inputs_embeds=INPUT_SCALE * inputs[None], encoder_hidden_states=encoded
+    )
     ours = model.decode(Layout([window], [[(0,), (2,), (2, 3)]]), inputs, encoded[0])
     torch.testing.assert_close(ours, theirs.last_hidden_state[0], atol=1e-4, rtol=1e-4)
 

@@ -171,9 +171,10 @@ def test_one_model_learns_flat_and_nested_mentions_and_broader_labels(prepared, 
         ("cell", "beta cells"),
     ]
     broad = [("molecule", "insulin gene"), ("molecule", "active")]
-    assert found(model, text, "--labels=molecule") == broad
+    assert found(model, text, "--labels=molecule=bone") == broad
+    assert found(model, text, "--labels=molecule") == broad[1:]
     inner = [("gene", "insulin gene"), ("protein", "insulin")]
-    assert found(model, text, "--labels=gene,protein", "--nested") == inner
+    assert found(model, text, "--labels=gene=gene,protein", "--nested") == inner
 
 
 def test_shards_of_positions_alone_take_any_number_of_labels(prepared, tmp_path):
