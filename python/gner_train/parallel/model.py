@@ -1,6 +1,7 @@
 """An encoder, and a decoder whose step reads one branch and nothing that came before."""
 
 import contextlib
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -51,7 +52,7 @@ def within(ranges: list[range], columns: int) -> Tensor:
     return (bounds[:, :1] <= positions) & (positions < bounds[:, 1:])
 
 
-class ParallelModel(nn.Module):
+class ParallelModel(nn.Module, ABC):
     def __init__(self, config: Any, label_count: int | None, discontinuous: bool) -> None:
         """With no `label_count`, the model takes its labels at run time."""
         super().__init__()
@@ -60,13 +61,13 @@ class ParallelModel(nn.Module):
         self.label_count = label_count
         self.discontinuous = discontinuous
 
+    @abstractmethod
     def encode(self, sources: list[list[int]]) -> Tensor:
         """A vector for each piece of each source in turn."""
-        raise NotImplementedError
 
+    @abstractmethod
     def decode(self, layout: Layout, states: Tensor, encoded: Tensor) -> Tensor:
         """From each branch's input to its state."""
-        raise NotImplementedError
 
     def forward(self, layout: Layout, bf16: bool = False) -> Logits:
         with self.precision(bf16):
