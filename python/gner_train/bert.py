@@ -8,7 +8,9 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn import functional
 
+from .attention import MASKED
 from .request import TrainingError
 
 PREFIXES = ("bert.", "roberta.", "distilbert.", "electra.", "model.")
@@ -18,9 +20,9 @@ ROBERTAS = ("roberta", "xlm-roberta", "camembert")
 # Above a piece's own bits are those of its word's letter case.
 PIECE_BITS = 24
 CASES = 4
-ROW_PIECES = 192
+ROW_PIECES = 128
 DROPOUTS = ("hidden_dropout_prob", "dropout", "mlp_dropout")
-# With these, PyTorch's attention is not fused on a CPU.
+# `attend` has none.
 ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
 
 
@@ -31,9 +33,24 @@ def plain_name(name: str) -> str:
     return name
 
 
+def attend(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, **settings: Any
+) -> tuple[Tensor, None]:
+    """In bf16 on a CPU, plain products of one row at a time are twice as fast as fused ones."""
+    scale = settings.get("scaling") or query.shape[-1] ** -0.5
+    if query.device.type != "cpu" or not torch.is_autocast_enabled("cpu"):
+        mixed = functional.scaled_dot_product_attention(query, key, value, mask, scale=scale)
+        return mixed.transpose(1, 2).contiguous(), None
+    biases = torch.where(mask, 0.0, MASKED).to(value.dtype)
+    rows = zip(biases, query, key, value, strict=True)
+    weighted = [torch.baddbmm(b, q, k.mT, alpha=scale).softmax(-1) @ v for b, q, k, v in rows]
+    return torch.stack([row.transpose(0, 1) for row in weighted]), None
+
+
 def bert_from(folder: Path, weights: dict[str, Tensor], dropout: float) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    transformers.AttentionInterface.register("by_rows", attend)
     config = transformers.AutoConfig.from_pretrained(folder)
     rates = dict.fromkeys(DROPOUTS, dropout) | dict.fromkeys(ATTENTION_DROPOUTS, 0.0)
     config.update({name: rate for name, rate in rates.items() if hasattr(config, name)})
@@ -45,7 +62,7 @@ def bert_from(folder: Path, weights: dict[str, Tensor], dropout: float) -> Any:
         config=config,
         state_dict=weights,
         dtype=torch.float32,
-        attn_implementation="sdpa",
+        attn_implementation="by_rows",
         output_loading_info=True,
     )
     model.pooler = None
