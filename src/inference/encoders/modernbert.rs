@@ -75,7 +75,7 @@ impl ModernBert {
         }
         let [activation, classifier_activation] = [&config.hidden_activation, &config.classifier_activation]
             .map(|name| activation_named(name.as_deref().unwrap_or("gelu")));
-        let shape = Shape { bias_reach: (window / 2).min(LONGEST_SOURCE) + 1, ..shape };
+        let shape = Shape { bias_reach: (window / 2).min(LONGEST_SOURCE) + 1, has_spikes: true, ..shape };
         Ok(Self { config, tensors, shape, activation: activation?, classifier_activation: classifier_activation? })
     }
 

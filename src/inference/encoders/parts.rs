@@ -84,6 +84,7 @@ impl Sizes {
             embeddings,
             longest_source,
             has_layer_norms: true,
+            has_spikes: false,
             width,
             attention_heads,
             head_width,

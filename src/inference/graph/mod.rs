@@ -44,6 +44,8 @@ pub struct Shape {
     pub longest_source: usize,
     /// If not, its normalisations are RMS.
     pub has_layer_norms: bool,
+    /// Whether some features are very large at some pieces, which would leave the others few bits in int8.
+    pub has_spikes: bool,
     pub width: usize,
     pub attention_heads: usize,
     pub head_width: usize,

@@ -26,6 +26,7 @@ impl T5 {
             embeddings: self.config.vocab_size,
             longest_source: usize::MAX,
             has_layer_norms: false,
+            has_spikes: false,
             width: self.config.d_model,
             attention_heads: self.config.num_heads,
             head_width: self.config.d_kv,

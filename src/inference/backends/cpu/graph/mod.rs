@@ -7,6 +7,7 @@ pub mod heads;
 
 use super::balance::Balance;
 use super::kernels::product::{self, Kernel};
+use super::kernels::rows::spread;
 use super::operators::attention::Form;
 use super::operators::quantized::{NORMALIZER, Normalizer, PRODUCT, Quantizer};
 use super::operators::vectors::{LOOK_UP, table_attributes};
@@ -30,6 +31,7 @@ pub enum Operand {
         zero: u8,
         kernel: Kernel,
         balance: Option<Balance>,
+        is_spread: bool,
     },
 }
 
@@ -63,7 +65,14 @@ impl CpuGraph {
 
     fn quantized(&mut self, value: &str, quantizer: Quantizer, kernel: Kernel) -> Operand {
         let [values, scales] = self.graph.node(OWN_DOMAIN, quantizer.name(), &[value], Vec::new());
-        Operand::Bytes { values, scales, zero: quantizer.zero(), kernel, balance: None }
+        Operand::Bytes {
+            values,
+            scales,
+            zero: quantizer.zero(),
+            kernel,
+            balance: None,
+            is_spread: quantizer == Quantizer::Spread,
+        }
     }
 
     fn with_biases(&mut self, product: String, biases: Option<Vec<f32>>) -> String {
@@ -75,20 +84,25 @@ impl CpuGraph {
     fn multiply(&mut self, input: &Operand, layers: &[Matrix]) -> String {
         let shape @ [inputs, outputs] = [layers[0].columns, layers.len() * layers[0].rows];
         let mut biases = stacked_biases(layers);
-        let (values, scales, zero, kernel, balance) = match input {
+        let (values, scales, zero, kernel, balance, is_spread) = match input {
             Operand::Float(input) => {
                 let weight = self.graph.constant(&shape, transposed(&stacked(layers), inputs));
                 let product = self.graph.apply("MatMul", &[input, &weight]);
                 return self.with_biases(product, biases);
             }
-            Operand::Bytes { values, scales, zero, kernel, balance } => (values, scales, *zero, kernel, balance),
+            Operand::Bytes { values, scales, zero, kernel, balance, is_spread } => {
+                (values, scales, *zero, kernel, balance, *is_spread)
+            }
         };
         let (bytes, weight_scales) = match stacked_int8(layers) {
-            Some(stored) if balance.is_none() && product::is_within_budget(&stored.0, inputs) => stored,
+            Some(stored) if balance.is_none() && !is_spread && product::is_within_budget(&stored.0, inputs) => stored,
             _ => {
                 let mut weights = stacked(layers);
                 if let Some(balance) = balance {
                     balance.make_up(&mut weights, biases.get_or_insert_with(|| vec![0.0; outputs]));
+                }
+                if is_spread {
+                    weights.chunks_mut(inputs).for_each(spread);
                 }
                 product::quantize(&weights, inputs)
             }
@@ -139,13 +153,14 @@ impl Operations for CpuGraph {
                 return self.operand(normalized);
             }
         };
-        let attributes = Normalizer::attributes(&norm, balance.as_ref());
+        let is_spread = self.shape.has_spikes;
+        let attributes = Normalizer::attributes(&norm, balance.as_ref(), is_spread);
         let biases = self.graph.vector(norm.biases.unwrap_or_else(|| vec![0.0; norm.weights.len()]));
         let weights = self.graph.vector(norm.weights);
         let [states, values, scales] =
             self.graph.node(OWN_DOMAIN, NORMALIZER, &[&stream.states, &change, &weights, &biases], attributes);
         *stream = Residual::new(states);
-        Operand::Bytes { values, scales, zero: Quantizer::Signed.zero(), kernel, balance }
+        Operand::Bytes { values, scales, zero: Quantizer::Signed.zero(), kernel, balance, is_spread }
     }
 
     fn activated_operand(&mut self, value: String, activation: Activation) -> Operand {
@@ -160,6 +175,7 @@ impl Operations for CpuGraph {
     fn operand(&mut self, value: String) -> Operand {
         match self.arithmetic {
             Arithmetic::Fp32 => Operand::Float(value),
+            Arithmetic::Int8(kernel) if self.shape.has_spikes => self.quantized(&value, Quantizer::Spread, kernel),
             Arithmetic::Int8(kernel) => self.quantized(&value, Quantizer::Signed, kernel),
         }
     }
@@ -186,9 +202,9 @@ impl Operations for CpuGraph {
     fn gather_operand(&mut self, operand: Operand, places: &str) -> Operand {
         match operand {
             Operand::Float(values) => Operand::Float(self.gather(&values, places)),
-            Operand::Bytes { values, scales, zero, kernel, balance } => {
+            Operand::Bytes { values, scales, zero, kernel, balance, is_spread } => {
                 let [values, scales] = [values, scales].map(|rows| self.graph.gather(&rows, places));
-                Operand::Bytes { values, scales, zero, kernel, balance }
+                Operand::Bytes { values, scales, zero, kernel, balance, is_spread }
             }
         }
     }

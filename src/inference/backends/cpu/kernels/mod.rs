@@ -9,6 +9,16 @@ pub mod product;
 pub mod rows;
 pub mod tiled_attention;
 
+/// The variable is for benchmarks, which measure what a processor with AVX2 alone would do.
+#[cfg(target_arch = "x86_64")]
+pub fn has_avx512() -> bool {
+    static HAS_IT: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let is_allowed = std::env::var_os("GNER_PIPE_NO_AVX512").is_none_or(|value| value != "1");
+        is_allowed && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl")
+    });
+    *HAS_IT
+}
+
 pub const LANES: usize = 8;
 pub type Lanes = [f32; LANES];
 
@@ -37,7 +47,7 @@ macro_rules! vectorised {
             fn portable($($argument: $kind),*) $(-> $result)? $body
 
             #[cfg(target_arch = "x86_64")]
-            if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") {
+            if $crate::inference::backends::cpu::kernels::has_avx512() {
                 #[target_feature(enable = "avx512bw,avx512vl")]
                 fn widest($($argument: $kind),*) $(-> $result)? {
                     portable($($argument),*)

@@ -124,7 +124,7 @@ pub fn multiply(rows: &[u8], row_scales: &[f32], weights: &Weights, output: &mut
     assert!(Kernel::Own.for_shape(inputs, outputs) == Kernel::Own);
     assert!(inputs > 0 && rows.len() == row_scales.len() * inputs && output.len() == row_scales.len() * outputs);
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512vnni") && outputs.is_multiple_of(vnni::GROUP) {
+    if super::has_avx512() && is_x86_feature_detected!("avx512vnni") && outputs.is_multiple_of(vnni::GROUP) {
         // SAFETY: the processor has VNNI, and so AVX-512.
         return unsafe { vnni::multiply(rows, row_scales, weights, output) };
     } else if is_x86_feature_detected!("avx2") {

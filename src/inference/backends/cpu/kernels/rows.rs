@@ -10,6 +10,8 @@ const GELU_REACH: f32 = 3.9;
 const GELU_SERIES: [f32; 7] =
     [2.642_363_5e-8, -1.777_732_8e-6, 5.137_226_3e-5, -8.457_703e-4, 8.919_992e-3, -6.488_513e-2, 0.398_101_96];
 
+const SPREAD_BLOCK: usize = 64;
+
 pub struct Normalization<'a> {
     pub weights: &'a [f32],
     pub biases: &'a [f32],
@@ -45,6 +47,25 @@ vectorised! {
     pub fn rebalance(row: &[f32], means: &[f32], factors: &[f32], balanced: &mut [f32]) {
         let values = row.iter().zip(means).zip(factors).map(|((value, mean), factor)| (value - mean) * factor);
         balanced.iter_mut().zip(values).for_each(|(balanced, value)| *balanced = value);
+    }
+}
+
+vectorised! {
+    /// A Hadamard transform of each whole block, which spreads a large value over its neighbours. It is a rotation, so two
+    /// rows that have both had it keep their product.
+    pub fn spread(row: &mut [f32]) {
+        const HALF: usize = SPREAD_BLOCK / 2;
+        for block in row.as_chunks_mut::<SPREAD_BLOCK>().0 {
+            let mut values = block.map(|value| value / (SPREAD_BLOCK as f32).sqrt());
+            for _ in 0..SPREAD_BLOCK.ilog2() {
+                let before = values;
+                for pair in 0..HALF {
+                    values[pair] = before[2 * pair] + before[2 * pair + 1];
+                    values[HALF + pair] = before[2 * pair] - before[2 * pair + 1];
+                }
+            }
+            *block = values;
+        }
     }
 }
 
@@ -107,6 +128,15 @@ mod tests {
         assert_eq!(bytes, [0, 0, 2, 255]);
         assert_eq!(quantize_signed(&[0.0; 4], &mut bytes), 0.0);
         assert!(quantize_signed(&[1.0, f32::NAN, 0.0, 0.0], &mut bytes).is_nan());
+    }
+
+    #[test]
+    fn spreading_shrinks_a_spike_and_keeps_a_product() {
+        let mut spiked = Vec::from_iter((0..70).map(|index| if index == 5 { 800.0 } else { 1.0 }));
+        let mut weights = Vec::from_iter((0..70).map(|index| (index % 7) as f32));
+        let product = dot(&spiked, &weights);
+        [&mut spiked, &mut weights].into_iter().for_each(|row| spread(row));
+        assert!(largest_magnitude(&spiked) < 110.0 && (dot(&spiked, &weights) - product).abs() < 0.01);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use crate::inference::backends::cpu::balance::Balance;
 use crate::inference::backends::cpu::kernels::product::{Weights, multiply};
 use crate::inference::backends::cpu::kernels::rows::{
     GELU_ZERO, Normalization, add, normalize as normalize_row, quantize_gelu, quantize_rectified, quantize_signed,
-    rebalance,
+    rebalance, spread,
 };
 use crate::inference::graph::Norm;
 use crate::inference::onnx::builder::Attribute;
@@ -22,16 +22,18 @@ pub enum Quantizer {
     Signed,
     Rectified,
     Gelu,
+    /// Signed, after `spread`.
+    Spread,
 }
 
 impl Quantizer {
     pub fn name(self) -> &'static str {
-        ["QuantizeRows", "QuantizeRectifiedRows", "QuantizeGeluRows"][self as usize]
+        ["QuantizeRows", "QuantizeRectifiedRows", "QuantizeGeluRows", "QuantizeSpreadRows"][self as usize]
     }
 
     /// The zero point.
     pub fn zero(self) -> u8 {
-        [128, 0, GELU_ZERO][self as usize]
+        [128, 0, GELU_ZERO, 128][self as usize]
     }
 }
 
@@ -39,13 +41,18 @@ pub struct Normalizer {
     epsilon: f32,
     is_centred: bool,
     replaces_states: bool,
+    is_spread: bool,
     /// The means of a `Balance`, and the reciprocals of its divisors.
     balance: Option<(Vec<f32>, Vec<f32>)>,
 }
 
 impl Normalizer {
-    pub fn attributes(norm: &Norm, balance: Option<&Balance>) -> Vec<Attribute> {
-        let flags = [("is_centred", norm.biases.is_some()), ("replaces_states", norm.replaces_states)];
+    pub fn attributes(norm: &Norm, balance: Option<&Balance>, is_spread: bool) -> Vec<Attribute> {
+        let flags = [
+            ("is_centred", norm.biases.is_some()),
+            ("replaces_states", norm.replaces_states),
+            ("is_spread", is_spread),
+        ];
         let flags = flags.map(|(name, is_set)| Attribute::integer(name, is_set.into()));
         let balance =
             balance.map(|it| [Attribute::floats("means", &it.means), Attribute::floats("divisors", &it.divisors)]);
@@ -57,22 +64,23 @@ impl Normalizer {
     }
 
     fn read(attributes: &KernelContext) -> ort::Result<Self> {
-        let [is_centred, replaces_states] =
-            ["is_centred", "replaces_states"].map(|it| attributes.get(it) == Some(1i64));
+        let [is_centred, replaces_states, is_spread] =
+            ["is_centred", "replaces_states", "is_spread"].map(|it| attributes.get(it) == Some(1i64));
         let factors =
             attributes.get::<Vec<f32>>("divisors").map(|divisors| divisors.into_iter().map(f32::recip).collect());
         let balance = attributes.get("means").zip(factors);
-        Ok(Self { epsilon: present(attributes.get("epsilon"))?, is_centred, replaces_states, balance })
+        Ok(Self { epsilon: present(attributes.get("epsilon"))?, is_centred, replaces_states, is_spread, balance })
     }
 }
 
-pub fn operators() -> [OwnOperator; 5] {
+pub fn operators() -> [OwnOperator; 6] {
     let quantizer =
         |it: Quantizer| OwnOperator::new(it.name(), [&[Float32], &[Uint8, Float32]], move |_| Ok(it), quantize);
     [
         quantizer(Quantizer::Signed),
         quantizer(Quantizer::Rectified),
         quantizer(Quantizer::Gelu),
+        quantizer(Quantizer::Spread),
         OwnOperator::new(NORMALIZER, [&[Float32; 4], &[Float32, Uint8, Float32]], Normalizer::read, normalize),
         OwnOperator::new(PRODUCT, [&[Uint8, Int8, Float32, Float32, Int32, Float32], &[Float32]], |_| Ok(()), product),
     ]
@@ -88,6 +96,11 @@ fn quantize(quantizer: &Quantizer, call: &Call) -> ort::Result<()> {
             Quantizer::Signed => quantize_signed(row, bytes),
             Quantizer::Rectified => quantize_rectified(row, bytes),
             Quantizer::Gelu => quantize_gelu(row, &mut activated, bytes),
+            Quantizer::Spread => {
+                activated.copy_from_slice(row);
+                spread(&mut activated);
+                quantize_signed(&activated, bytes)
+            }
         };
     }
     Ok(())
@@ -96,7 +109,7 @@ fn quantize(quantizer: &Quantizer, call: &Call) -> ort::Result<()> {
 /// From states, their change and the norm's weights and biases, to the new states and their quantized norm, while each row is in
 /// the processor's cache.
 fn normalize(
-    &Normalizer { epsilon, is_centred, replaces_states, ref balance }: &Normalizer,
+    &Normalizer { epsilon, is_centred, replaces_states, is_spread, ref balance }: &Normalizer,
     call: &Call,
 ) -> ort::Result<()> {
     let shape @ [rows, width] = call.shape(0);
@@ -112,10 +125,14 @@ fn normalize(
         let (sum, normalized) = if replaces_states { (passing, kept) } else { (kept, passing) };
         add(&states[row()], &change[row()], sum);
         normalize_row(sum, &norm, normalized);
-        if let Some((means, factors)) = balance {
-            rebalance(normalized, means, factors, &mut balanced);
+        match balance {
+            Some((means, factors)) => rebalance(normalized, means, factors, &mut balanced),
+            None => balanced.copy_from_slice(normalized),
         }
-        *scale = quantize_signed(if balance.is_some() { &balanced } else { normalized }, &mut bytes[row()]);
+        if is_spread {
+            spread(&mut balanced);
+        }
+        *scale = quantize_signed(&balanced, &mut bytes[row()]);
     }
     Ok(())
 }
