@@ -1,4 +1,4 @@
-"""The starter and its peers behind one interface, and their scores by `gner-pipe evaluate`."""
+"""Our models and their peers behind one interface, and their scores by `gner-pipe evaluate`."""
 
 import json
 import subprocess

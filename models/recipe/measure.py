@@ -1,4 +1,4 @@
-"""Prints one of the tables of the starter's model card."""
+"""Prints one of the tables of a built-in model's card."""
 
 import argparse
 import re
@@ -40,6 +40,10 @@ PERSONAL = [
     "person", "organization", "location", "street address", "postcode", "date", "username",
     "password", "id number", "phone number", "email address", "url", "ip address", "secret key",
 ]  # fmt: skip
+LANGUAGE_TESTS = [
+    "es-conll2002", "nl-conll2002", "fr-wikineural", "it-kind", "pl-bsnlp", "ar-aqmar", "ja-gsd",
+    "fa-peyma", "fi-turku", "id-news", "ko-klue", "th-thainer",
+]  # fmt: skip
 DEV_QUERIES = 800
 ORIGIN_SENTENCES = 200
 LABEL_COUNTS = [1, 3, 10, 20, 40, 80]
@@ -63,8 +67,8 @@ class Measures:
     out: Path
     is_dev: bool
 
-    def converted(self, source: str) -> Path:
-        table = self.out / "measured" / f"{Path(source).name}.parquet"
+    def converted(self, source: str, name: str = "") -> Path:
+        table = self.out / "measured" / f"{name or Path(source).name}.parquet"
         table.parent.mkdir(exist_ok=True)
         gner_pipe("convert", self.corpora / source, "-o", table)
         return table
@@ -109,6 +113,15 @@ class Measures:
         labels = {"Person": "PER", "Location": "LOC", "Facility": "LOC", "Organization": "ORG"}
         examples = read_corpus(self.corpora / "test/worldwide-news/all.jsonl.gz", labels)
         return default_f1(find, self.written("world-news", examples))
+
+    def languages(self, find: Finder) -> None:
+        """Only PER, LOC and ORG count. The dev sets are what `names_prepare.py` held out."""
+        if self.is_dev:
+            golds = {it.stem: it for it in sorted(self.out.glob("held-out/??.parquet"))}
+        else:
+            golds = {it: self.converted(f"test/{it}/all.jsonl.gz", it) for it in LANGUAGE_TESTS}
+        f1s = [default_f1(find, gold) for gold in golds.values()]
+        print_table([*golds, "Mean"], [[*f1s, statistics.mean(f1s)]])
 
     def letter_cases(self, find: Finder) -> None:
         """EWT's sentences, each alone."""
@@ -242,7 +255,7 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("out", type=Path, help="the folder that prepare_again.py wrote")
     tables = ["zero-shot", "names", "dates", "origins", "personal", "cases", "skills"]
-    tables += ["world", "forgetting", "speed"]
+    tables += ["languages", "world", "forgetting", "speed"]
     parser.add_argument("table", choices=tables)
     parser.add_argument("--model", default="starter")
     parser.add_argument("--min-score", type=float, help="in place of the model's own")
@@ -256,6 +269,7 @@ def main() -> None:
         "zero-shot": measures.zero_shot,
         "origins": measures.origins,
         "personal": measures.personal,
+        "languages": measures.languages,
         "cases": measures.letter_cases,
         "skills": measures.skills,
     }

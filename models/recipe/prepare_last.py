@@ -43,14 +43,14 @@ def with_short_names(example: Example, rng: Random) -> Example:
     return example
 
 
-def lines(named: list[Example], rng: Random) -> Iterator[Example]:
+def lines(named: list[Example], count: int, rng: Random) -> Iterator[Example]:
     taxonomy = Taxonomy(with_later_labels=True)
     plain = {stored: label for label, stored in DEFAULT_NAMES.items()}
     labels = {it: it for it in taxonomy.words} | plain
     names = variants.Names([it.renamed(labels) for it in named], taxonomy, rng)
     roots = {it: taxonomy.root(it) for it in taxonomy.words}
     broad = {label: VAGUE + root for label, root in roots.items() if root in DEFAULT_NAMES}
-    for _ in range(LINES):
+    for _ in range(count):
         line = names.filled(rng.choice(rng.choice([variants.LINES, NUMBERED_LINES]))).renamed(broad)
         if rng.random() < SHORT_NAMES_SHARE:
             line = with_short_names(line, rng)
@@ -70,7 +70,7 @@ def main(out: Path) -> None:
     short = [it for it in third["coarse"] if len(it.text) < variants.LONGEST_UPPER]
     headings = [it for it in third["lines"] if not it.mentions]
     capitals = [it.in_upper_case() for it in rng.sample(short, SENTENCES_IN_CAPITALS) + headings]
-    added = [*lines(third["names"] + third["teacher"], rng), *capitals]
+    added = [*lines(third["names"] + third["teacher"], LINES, rng), *capitals]
     rng.shuffle(added)
     for name, examples in third.items():
         count = max(round(SHARES.get(name, USUAL_SHARE) * len(examples)), LEAST_EXAMPLES)
