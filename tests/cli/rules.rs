@@ -106,7 +106,7 @@ fn consistent_names_agree_across_the_rows_of_a_document() {
     let scratch = Scratch::new();
     let rows = "doc_id,text\na,Norvik Shipping reported a loss.\na,see: x | Norvik Shipping | 3\nb,It rained.\n";
     scratch.write("in.csv", rows);
-    let extract = |flags: &[&str]| scratch.json_lines(&[&["extract", "in.csv"], flags].concat());
+    let extract = |flags: &[&str]| scratch.json_lines(&[&["extract", "in.csv", "--model=starter"], flags].concat());
     // Between the two scores, so that the model itself gives only one of the mentions.
     let scores = extract(&["--min-score=0.05"])[..2]
         .iter()

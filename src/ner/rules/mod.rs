@@ -1,7 +1,6 @@
 //! Mentions that need no model, and how they combine with a model's.
 
 mod built_in;
-mod check_digits;
 mod patterns;
 mod terms;
 mod wordings;

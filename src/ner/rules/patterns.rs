@@ -5,7 +5,7 @@ use std::ops::Range;
 use regex::Regex;
 
 pub use super::built_in::names as built_in_names;
-use super::built_in::{self, BuiltIn};
+use super::built_in::{self, BuiltIn, Match, View};
 use crate::base::error::{Error, Result, quoted};
 use crate::ner::text::taken::Outermost;
 use crate::ner::text::{Span, SpanCounter};
@@ -49,6 +49,7 @@ impl Own {
 pub struct Patterns {
     own: Vec<Own>,
     built_in: Vec<BuiltIn>,
+    broad: Vec<BuiltIn>,
 }
 
 impl Patterns {
@@ -64,15 +65,27 @@ impl Patterns {
         let is_chosen = |known: &&str| names.iter().any(|name| name == known || name == "all");
         Ok(Self {
             own: definitions.iter().map(|definition| Own::parse(definition)).collect::<Result<_>>()?,
-            built_in: built_in::names().filter(is_chosen).filter_map(BuiltIn::named).collect(),
+            built_in: built_in::names()
+                .filter(is_chosen)
+                .filter_map(|it| BuiltIn::exact(it, &it.to_uppercase()))
+                .collect(),
+            broad: Vec::new(),
         })
     }
 
     /// Uses the built-in pattern `name`, if it is not in use yet, and gives its mentions `label`.
     pub fn use_built_in(&mut self, name: &str, label: &str) {
         self.built_in.retain(|pattern| pattern.name() != name);
-        self.built_in.extend(BuiltIn::named(name).map(|pattern| pattern.with_label(label)));
-        self.built_in.sort_by_key(|pattern| built_in::names().position(|name| name == pattern.name()));
+        self.built_in.extend(BuiltIn::exact(name, label));
+        self.built_in.sort_by_key(BuiltIn::rank);
+    }
+
+    /// The same, with the forms that are only likely to be personal data.
+    pub fn use_broadly(&mut self, name: &str, label: &str) {
+        self.use_built_in(name, label);
+        self.broad.retain(|pattern| pattern.name() != name);
+        self.broad.extend(BuiltIn::broad(name, label));
+        self.broad.sort_by_key(BuiltIn::rank);
     }
 
     pub fn built_in_labels(&self) -> impl Iterator<Item = &str> {
@@ -83,29 +96,47 @@ impl Patterns {
         self.own.iter().map(|pattern| pattern.label.as_str()).chain(self.built_in_labels())
     }
 
+    /// The built-in patterns' matches, the exact ones first.
+    fn find_built_in(&self, text: &str) -> Vec<(Span, &str)> {
+        if self.built_in.is_empty() && self.broad.is_empty() {
+            return Vec::new();
+        }
+        let spans = |matches: &[Match]| spans_of(text, matches.iter().map(|it| it.original.clone()));
+        let mut view = View::of(text);
+        let (mut exact, mut matches) = (Vec::new(), Vec::new());
+        for pattern in &self.built_in {
+            let own = pattern.find(&view);
+            exact.extend(spans(&own).into_iter().map(|span| (span, pattern)));
+            matches.push(own);
+        }
+        // Some groups of an IBAN or a card may look like a phone number, and are none.
+        let figures = Outermost::of(exact.iter().filter(|(_, it)| it.is_figure()).map(|&(span, _)| span));
+        exact.retain(|&(span, _)| !figures.encloses(span));
+        let mut found = Vec::from_iter(exact.into_iter().map(|(span, pattern)| (span, pattern.label.as_str())));
+        for pattern in &self.broad {
+            matches.drain(..).for_each(|earlier| view.blank_out(&earlier));
+            let own = pattern.find(&view);
+            found.extend(spans(&own).into_iter().map(|span| (span, pattern.label.as_str())));
+            matches.push(own);
+        }
+        found
+    }
+
     /// The matches, sorted by their spans. Those of different patterns may overlap. Of two with one span the earlier
     /// pattern's is kept, and the user's own come first.
     pub fn find(&self, text: &str) -> Vec<(Span, &str)> {
-        let spans = |matches: Vec<Range<usize>>| {
-            let mut counter = SpanCounter::new(text);
-            matches.into_iter().map(move |bytes| counter.span_of(bytes))
-        };
-        let near_digits = if self.built_in.is_empty() { Vec::new() } else { built_in::near_digits(text) };
-        let mut built_in = Vec::new();
-        for pattern in &self.built_in {
-            built_in.extend(spans(pattern.find(text, &near_digits)).map(|span| (span, pattern)));
-        }
-        // Some groups of an IBAN or a card may look like a phone number, and are none.
-        let figures = Outermost::of(built_in.iter().filter(|(_, it)| it.is_figure()).map(|&(span, _)| span));
-        built_in.retain(|&(span, _)| !figures.encloses(span));
-
         let mut found = Vec::new();
         for pattern in &self.own {
-            found.extend(spans(pattern.find(text)).map(|span| (span, pattern.label.as_str())));
+            found.extend(spans_of(text, pattern.find(text)).into_iter().map(|span| (span, pattern.label.as_str())));
         }
-        found.extend(built_in.into_iter().map(|(span, pattern)| (span, pattern.label.as_str())));
+        found.extend(self.find_built_in(text));
         found.sort_by_key(|&(span, _)| span);
         found.dedup_by_key(|&mut (span, _)| span);
         found
     }
+}
+
+fn spans_of(text: &str, matches: impl IntoIterator<Item = Range<usize>>) -> Vec<Span> {
+    let mut counter = SpanCounter::new(text);
+    matches.into_iter().map(|bytes| counter.span_of(bytes)).collect()
 }

@@ -1,5 +1,6 @@
 //! Spans, words and sentences of the original, unmodified text.
 
+mod escapes;
 pub mod folded;
 pub mod phrases;
 pub mod sentences;

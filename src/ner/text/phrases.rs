@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::folded::{Case, Folded};
-use super::words::is_word_boundary;
+use super::folded::{Folded, Folding};
+use super::words::{is_mark, is_word_boundary};
 use super::{Span, SpanCounter};
 use crate::base::error::{Error, Result};
 
@@ -25,7 +25,7 @@ pub struct Phrases {
     openings: AhoCorasick,
     /// For each opening, the phrases that have it.
     groups: Vec<Range<usize>>,
-    case: Case,
+    folding: Folding,
 }
 
 /// What goes with each phrase of a `Phrases`, which may be several things.
@@ -41,13 +41,22 @@ impl<T> ValuesByPhrase<T> {
     }
 }
 
+/// Whether two words meet there without a space, as in "OlaBerg" and "berg85", or with one that cannot be seen.
+fn is_joint(text: &str, at: usize) -> bool {
+    let pair = text[..at].chars().next_back().zip(text[at..].chars().next());
+    let is_change = |(before, after): (char, char)| {
+        (before.is_lowercase() && after.is_uppercase()) || before.is_numeric() != after.is_numeric()
+    };
+    pair.is_none_or(is_change) || is_word_boundary(text, at)
+}
+
 fn opening(phrase: &str) -> &[u8] {
     &phrase.as_bytes()[..phrase.len().min(OPENING_BYTES)]
 }
 
 impl Phrases {
-    /// The phrases come from `fold` with the same `case`. They are sorted and distinct, and none is empty.
-    pub fn new(sorted: Vec<String>, case: Case) -> Result<Self> {
+    /// The phrases come from `fold` with the same `folding`. They are sorted and distinct, and none is empty.
+    pub fn new(sorted: Vec<String>, folding: impl Into<Folding>) -> Result<Self> {
         let mut groups: Vec<Range<usize>> = Vec::new();
         for group in sorted.chunk_by(|a, b| opening(a) == opening(b)) {
             let start = groups.last().map_or(0, |last| last.end);
@@ -58,15 +67,15 @@ impl Phrases {
         let openings =
             AhoCorasick::builder().kind(Some(kind)).build(groups.iter().map(|it| opening(&sorted[it.start])));
         let too_many = |error| Error::invalid("the terms", format!("they are too many: {error}"), "use a shorter list");
-        Ok(Self { openings: openings.map_err(too_many)?, sorted, groups, case })
+        Ok(Self { openings: openings.map_err(too_many)?, sorted, groups, folding: folding.into() })
     }
 
     /// As `new`, but a phrase may be repeated, with another value each time.
-    pub fn with_values<T>(sorted: Vec<(String, T)>, case: Case) -> Result<(Self, ValuesByPhrase<T>)> {
+    pub fn with_values<T>(sorted: Vec<(String, T)>, folding: impl Into<Folding>) -> Result<(Self, ValuesByPhrase<T>)> {
         let (mut phrases, values): (Vec<String>, Vec<T>) = sorted.into_iter().unzip();
         let starts = (0..=phrases.len()).filter(|&at| at == 0 || phrases.get(at) != phrases.get(at - 1)).collect();
         phrases.dedup();
-        Ok((Self::new(phrases, case)?, ValuesByPhrase { values, starts }))
+        Ok((Self::new(phrases, folding)?, ValuesByPhrase { values, starts }))
     }
 
     /// The phrases of a group that `text` starts with, the longest first.
@@ -92,14 +101,23 @@ impl Phrases {
     /// Calls `found` with the bytes and the phrase of every occurrence. They come nearly in order, with the longest first
     /// of those that start together, and one may come more than once.
     pub fn scan(&self, text: &str, mut found: impl FnMut(Range<usize>, usize)) {
-        let is_boundary = |&offset: &usize| is_word_boundary(text, offset);
-        for folded in Folded::readings(text, self.case) {
+        for folded in Folded::readings(text, self.folding) {
+            let is_edge = |original: usize, at: usize| match self.folding {
+                Folding::Names => is_word_boundary(&folded.text, at) || is_joint(text, original),
+                _ => is_word_boundary(text, original),
+            };
+            let past_accents = |end: usize| match self.folding {
+                Folding::Names => text.len() - text[end..].trim_start_matches(is_mark).len(),
+                _ => end,
+            };
             for opening in self.openings.find_overlapping_iter(&folded.text) {
-                let Some(start) = folded.original_start(opening.start()).filter(is_boundary) else { continue };
+                let first = opening.start();
+                let Some(start) = folded.original_start(first).filter(|&it| is_edge(it, first)) else { continue };
                 let group = self.groups[opening.pattern().as_usize()].clone();
-                for phrase in self.at_start_of(&folded.text.as_bytes()[opening.start()..], group) {
-                    let end = folded.original_end(opening.start() + self.sorted[phrase].len());
-                    end.filter(is_boundary).into_iter().for_each(|end| found(start..end, phrase));
+                for phrase in self.at_start_of(&folded.text.as_bytes()[first..], group) {
+                    let last = first + self.sorted[phrase].len();
+                    let end = folded.original_end(last).map(past_accents).filter(|&it| is_edge(it, last));
+                    end.into_iter().for_each(|end| found(start..end, phrase));
                 }
             }
         }
@@ -122,7 +140,7 @@ mod tests {
 
     use super::*;
     use crate::ner::text::CharText;
-    use crate::ner::text::folded::fold;
+    use crate::ner::text::folded::{Case, fold};
     use crate::ner::text::words::split_words;
 
     fn found(phrases: &[&str], case: Case, text: &str) -> Vec<String> {

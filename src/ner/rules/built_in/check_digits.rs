@@ -7,7 +7,7 @@ const IBAN_LENGTHS: &str = "AD24 AE23 AL28 AT20 AZ28 BA20 BE16 BG22 BH22 BI27 BR
     OM23 PK24 PL28 PS29 PT25 QA29 RO24 RS22 RU33 SA24 SC31 SD18 SE24 SI19 SK24 SM27 SO23 ST25 SV28 TL23 TN24 TR26 \
     UA29 VA22 VG24 XK20 YE30";
 
-fn passes_luhn(digits: &[u32]) -> bool {
+pub fn passes_luhn(digits: &[u32]) -> bool {
     let weighted = |(place, &digit): (usize, &u32)| match place % 2 {
         0 => digit,
         _ => digit * 2 / 10 + digit * 2 % 10,
@@ -15,12 +15,22 @@ fn passes_luhn(digits: &[u32]) -> bool {
     digits.iter().rev().enumerate().map(weighted).sum::<u32>().is_multiple_of(10)
 }
 
+/// Whether a card network has numbers with this start and this length. A timestamp or a row of years is then none.
+fn is_issued(digits: &[u32]) -> bool {
+    match digits.iter().take(4).fold(0, |start, digit| start * 10 + digit) {
+        2200..=2204 | 2221..=2720 => digits.len() == 16,
+        3000..=3999 => (14..=19).contains(&digits.len()),
+        4000..=6999 => (13..=19).contains(&digits.len()),
+        _ => false,
+    }
+}
+
 /// The length in bytes of the card number that `candidate` starts with. An expiry date or a code may follow it.
 pub fn card_length(candidate: &str) -> Option<usize> {
     let group_ends = candidate.rmatch_indices(|c: char| !c.is_ascii_digit()).map(|(end, _)| end);
     std::iter::once(candidate.len()).chain(group_ends).find(|&end| {
         let digits: Vec<u32> = candidate[..end].chars().filter_map(|c| c.to_digit(10)).collect();
-        (13..=19).contains(&digits.len()) && passes_luhn(&digits)
+        is_issued(&digits) && passes_luhn(&digits)
     })
 }
 
