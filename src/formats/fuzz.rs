@@ -13,8 +13,12 @@ use crate::base::error::Result;
 use crate::base::progress::Tally;
 use crate::method::tagger::tags::TagSet;
 use crate::ner::mention::{EntitySet, Mention, check_sentences, check_span};
+use crate::ner::redaction::kinds::KINDS;
+use crate::ner::redaction::widening::widen;
+use crate::ner::rules::Patterns;
 use crate::ner::text::CharText;
 use crate::ner::text::folded::Case;
+use crate::ner::values::{parse_amount, parse_date};
 
 fn check_row(row: &EntitySet) {
     let text = CharText::new(&row.text);
@@ -27,6 +31,16 @@ fn check_row(row: &EntitySet) {
             "{row:?}"
         );
     }
+}
+
+fn check_values(text: &str) {
+    let mut patterns = Patterns::default();
+    KINDS.iter().for_each(|kind| patterns.use_broadly(&kind.label.to_lowercase(), kind.label));
+    let found = patterns.find(text).into_iter().map(|(span, label)| Mention::unscored(label, span));
+    let mut entities = Vec::from_iter(found);
+    widen(text, &mut entities, |_| true, true);
+    check_row(&EntitySet { text: text.to_owned(), entities, ..EntitySet::default() });
+    text.lines().for_each(|line| drop((parse_date(line, None), parse_amount(line))));
 }
 
 /// The values of `extract --from` whose text is taken out of markup.
@@ -66,7 +80,8 @@ fn read_documents(path: &Path, format: Option<Format>) -> Result<()> {
 
 /// `target` is a format of `convert`, `detect` for any, or for `extract`'s readers `documents`, `terms` or one of
 /// `RICH_FORMATS`.
-/// `tags` is a tagger's, one a line. For brat, the bytes before the first NUL are the annotations, and the rest the text.
+/// `tags` is a tagger's, one a line, and `values` a text for the patterns and the readers of dates and amounts.
+/// For brat, the bytes before the first NUL are the annotations, and the rest the text.
 #[doc(hidden)]
 pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     let path = scratch.join(if target == "brat" { "input.ann" } else { "input" });
@@ -83,6 +98,9 @@ pub fn fuzz(target: &str, bytes: &[u8], scratch: &Path) {
     }
     if target == "tags" {
         return drop(TagSet::new(&Vec::from_iter(String::from_utf8_lossy(bytes).lines())));
+    }
+    if target == "values" {
+        return check_values(&String::from_utf8_lossy(bytes));
     }
     if target == "terms" {
         return drop(documents::read_terms(&[path.into()], Case::Exact, &Context::silent()));
@@ -114,7 +132,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         let scratch = tempfile::tempdir().unwrap();
         let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/formats");
-        for target in crate::formats::import::format_names().chain(["documents", "terms", "tags"]).chain(RICH_FORMATS) {
+        for target in
+            crate::formats::import::format_names().chain(["documents", "terms", "tags", "values"]).chain(RICH_FORMATS)
+        {
             let files = crate::io::storage::list(&seeds.join(target).into(), &Context::silent()).unwrap();
             let read = |file: &crate::io::storage::InputFile| std::fs::read(&file.path).unwrap();
             let seeds: Vec<_> = files.iter().map(read).collect();

@@ -8,3 +8,4 @@ pub mod names;
 pub mod redaction;
 pub mod rules;
 pub mod text;
+pub mod values;

@@ -9,6 +9,7 @@ pub fn failure(place: &str, remedy: &str, error: &DataFusionError) -> Error {
     let problem = match error.find_root() {
         DataFusionError::External(inner) => match inner.downcast_ref() {
             Some(Error::Invalid { place, problem, remedy }) => return Error::invalid(place, problem, remedy),
+            Some(Error::Interrupted) => return Error::Interrupted,
             Some(other) => return Error::engine("reading", other),
             None => inner.to_string(),
         },

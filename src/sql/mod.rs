@@ -3,6 +3,7 @@
 mod failures;
 mod functions;
 mod long_lists;
+mod model_calls;
 mod scan;
 mod statements;
 mod unreadable;
@@ -36,6 +37,7 @@ use crate::io::table::stream::Stream;
 use crate::io::table::widen::with_schema;
 use failures::{damage_in, failure};
 pub use functions::DEFINITIONS as FUNCTIONS;
+pub use functions::models::{MODEL_FUNCTIONS, Models};
 pub use statements::split_statements;
 pub use views::{View, is_too_crowded};
 
@@ -107,6 +109,10 @@ impl Engine {
         })
     }
 
+    pub fn use_models(&self, models: Arc<dyn Models>) {
+        functions::models::all(models).for_each(|function| self.session.register_udf(function));
+    }
+
     /// For a table of entity sets, this also registers its views, with those of the columns `keep` that it has.
     pub fn register(&mut self, name: &str, table: &Table, keep: &[String]) -> Result<()> {
         if is_entity_sets(table) {
@@ -168,7 +174,7 @@ impl Engine {
             frame if is_bare && frame.schema().fields().is_empty() => self.plan(&format!("SELECT * {sql}"), place)?,
             frame => frame,
         };
-        self.run(keeping_order(frame), place)
+        self.run(model_calls::sparing_models(keeping_order(frame)), place)
     }
 
     /// Binds `$seed`, checks that the result has `columns`, and sorts it by the first two.

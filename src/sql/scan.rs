@@ -29,14 +29,17 @@ impl PartitionStream for Scan {
         &self.schema
     }
 
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 2);
         let sender = stream.tx();
         let read = self.read.clone();
+        let most_rows = task.session_config().batch_size();
         stream.spawn_blocking(move || {
             for batch in read() {
                 let batch = batch.map_err(|error| DataFusionError::External(Box::new(error)))?;
-                if sender.blocking_send(Ok(batch)).is_err() {
+                let slice = |first: usize| batch.slice(first, most_rows.min(batch.num_rows() - first));
+                if (0..batch.num_rows()).step_by(most_rows).any(|first| sender.blocking_send(Ok(slice(first))).is_err())
+                {
                     break;
                 }
             }

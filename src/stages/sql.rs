@@ -12,6 +12,7 @@ use crate::base::error::{AtPath, Error, Result};
 use crate::base::progress::Tally;
 use crate::base::values;
 use crate::formats::documents::open_as_table;
+use crate::inference::device::{Device, DeviceParser};
 use crate::io::storage::{self, Input};
 use crate::io::syntax::options::TextOptions;
 use crate::io::table::entity_sets::is_entity_sets;
@@ -20,7 +21,7 @@ use crate::io::table::output::Output;
 use crate::io::table::print::{grid, json_lines, text_rows, write_csv_header, write_csv_rows};
 use crate::io::table::text_file;
 use crate::io::table::write::is_binary_file;
-use crate::sql::{Engine, Rows};
+use crate::sql::{Engine, Models, Rows};
 
 /// The table format is laid out in memory and meant for reading, so it is truncated. The other formats stream every
 /// row.
@@ -62,6 +63,12 @@ pub struct Options {
     /// Past this, such as 2GB, sorts and groups spill to temporary files [default: none]
     #[arg(long, value_name = "SIZE", value_parser = values::memory_size)]
     pub memory_limit: Option<u64>,
+    /// The model of extract_entities and redact_text [default: as for `extract` and `redact`]
+    #[arg(long, short)]
+    pub model: Option<String>,
+    /// Where it runs
+    #[arg(long, default_value = "auto", value_parser = DeviceParser)]
+    pub device: Device,
     #[command(flatten)]
     pub text_files: TextOptions,
 }
@@ -76,9 +83,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(options: &Options, context: &Context) -> Result<Self> {
+    pub fn open(options: &Options, models: Arc<dyn Models>, context: &Context) -> Result<Self> {
         let Options { tables, text_files, memory_limit, keep_columns, .. } = options;
         let mut engine = Engine::parallel(*memory_limit, context.cancellation.clone())?;
+        engine.use_models(models);
         let mut notes = Tally::default();
         let opened = tables.iter().map(|(_, input)| open_as_table(input, text_files, &mut notes, context));
         let opened = opened.collect::<Result<Vec<_>>>()?;

@@ -2,8 +2,10 @@
 //! arrays.
 
 mod editing;
+pub mod models;
 mod seeded;
 mod spans;
+mod values;
 
 use std::ops::Range;
 
@@ -18,7 +20,7 @@ use crate::base::error::Fault;
 use crate::io::table::columns::lists;
 use crate::io::table::conform::{cast, conform};
 use crate::io::table::schema::{describe, entities_type, entity_type, span_type, spans_type};
-use Type::{Boolean, Edited, Entities, Entity, Hash, Integer, Plain, Span, Spans, Text, Texts};
+use Type::{Amount, Boolean, Date, Edited, Entities, Entity, Hash, Integer, Plain, Span, Spans, Text, Texts};
 
 const CONVERTED_BYTES: usize = 16 << 20;
 
@@ -38,6 +40,9 @@ enum Type {
     Entities,
     /// A text with its entities.
     Edited,
+    Date,
+    /// A value with its currency.
+    Amount,
 }
 
 #[derive(Debug)]
@@ -51,7 +56,23 @@ pub struct Definition {
     kernel: fn(&[ArrayRef]) -> Result<ArrayRef, Fault>,
 }
 
-pub static DEFINITIONS: [Definition; 11] = [
+pub static DEFINITIONS: [Definition; 13] = [
+    Definition {
+        name: "parse_date",
+        parameters: "text[, 'dmy' or 'mdy']",
+        summary: "the date, or NULL if it is not whole or could be two",
+        types: &[Text, Text],
+        result: Date,
+        kernel: values::parse_date,
+    },
+    Definition {
+        name: "parse_amount",
+        parameters: "text",
+        summary: "its value and its currency, or NULL if it is in doubt",
+        types: &[Text],
+        result: Amount,
+        kernel: values::parse_amount,
+    },
     Definition {
         name: "mention_context",
         parameters: "text, spans[, characters]",
@@ -154,6 +175,8 @@ impl Type {
             Spans => spans_type(),
             Entity => entity_type(),
             Entities => entities_type(),
+            Date => DataType::Date32,
+            Amount => DataType::Struct(values::amount_fields()),
             Edited => DataType::Struct(editing::edited_fields()),
         }
     }
