@@ -3,6 +3,7 @@
 mod as_table;
 mod delimited;
 mod document;
+mod excerpts;
 mod find;
 mod format;
 mod grouping;
@@ -37,6 +38,7 @@ use crate::io::table::schema::describe;
 use crate::io::table::stream::{Stream, chained};
 use crate::io::table::widen::{only_fills_in, wider_fields};
 pub use as_table::open_as_table;
+pub use excerpts::{Excerpt, Excerpts};
 pub use find::{DocumentFile, ReadOptions, by_extension, find, is_binary_table, is_workbook};
 pub use format::Format;
 use open_input::OpenInput;
@@ -133,6 +135,21 @@ impl Documents {
     /// Rows with no id are numbered as if `rows_before` others came first in their file.
     pub fn of_part(part: Part, rows_before: u64, columns: &Columns, context: &Context) -> Result<Self> {
         Self::of_inputs(vec![open_input::of_part(part)], rows_before, columns, None, context)
+    }
+
+    /// The same for some lines of a pipe.
+    pub fn of_excerpt(
+        file: &DocumentFile,
+        rows_before: u64,
+        options: &ReadOptions,
+        notes: &mut Tally,
+        context: &Context,
+    ) -> Result<Self> {
+        let input = Readers::new(options, context)?.open(std::slice::from_ref(file), notes)?;
+        if input.has_own_columns {
+            options.columns.check_without_tables(&file.file)?;
+        }
+        Self::of_inputs(vec![input], rows_before, &options.columns, None, context)
     }
 
     fn of_inputs(

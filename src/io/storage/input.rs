@@ -67,6 +67,9 @@ pub struct InputFile {
     /// The rows of a table in memory.
     #[serde(skip)]
     pub table: Option<Batches>,
+    /// Some lines of a pipe, and how many came before them.
+    #[serde(skip)]
+    pub excerpt: Option<(Blob, usize)>,
 }
 
 fn stamp(metadata: &Metadata) -> String {
@@ -88,7 +91,7 @@ impl InputFile {
     }
 
     pub(super) fn remote(Entry { path, size, tag }: Entry, base: &Path, origin: Origin) -> Self {
-        Self { name: name_below(&path, base), path, origin, size, stamp: tag, table: None }
+        Self { name: name_below(&path, base), path, origin, size, stamp: tag, table: None, excerpt: None }
     }
 
     /// For input that was not found by listing, such as a pipe or `--text`.
@@ -100,7 +103,13 @@ impl InputFile {
             size,
             stamp: String::new(),
             table: None,
+            excerpt: None,
         }
+    }
+
+    pub fn of_pipe(path: &Path, size: u64) -> Self {
+        let name = path.file_name().filter(|_| !store::is_standard(path)).unwrap_or("stdin".as_ref());
+        Self::unlisted(path, &name.to_string_lossy(), size)
     }
 
     /// For a file that only needs to be opened. Its size and time are left unset.
@@ -115,9 +124,10 @@ impl InputFile {
 
     /// The bytes as they are stored. A table in memory is copied into an Arrow stream.
     pub fn open(&self, context: &Context) -> Result<Blob> {
-        match &self.table {
-            Some(table) => Ok(table.to_arrow_stream()?.into()),
-            None => store::open(&self.path, context),
+        match (&self.table, &self.excerpt) {
+            (Some(table), _) => Ok(table.to_arrow_stream()?.into()),
+            (_, Some((lines, _))) => Ok(lines.clone()),
+            _ => store::open(&self.path, context),
         }
     }
 

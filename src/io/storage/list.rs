@@ -148,8 +148,7 @@ pub fn list_except(input: &Input, excluded: Option<&Path>, context: &Context) ->
     };
     store::refuse_other_urls(input)?;
     if store::is_pipe(input) {
-        let name = input.file_name().filter(|_| !store::is_standard(input)).unwrap_or("stdin".as_ref());
-        return Ok(vec![InputFile::unlisted(input, &name.to_string_lossy(), store::open(input, context)?.size)]);
+        return Ok(vec![InputFile::of_pipe(input, store::open(input, context)?.size)]);
     }
     let Listing { mut files, mut marked } = match Location::of(input, context)? {
         Some(location) => list_remote(input, &location, context)?,

@@ -8,6 +8,7 @@ mod hidden;
 mod input;
 mod lakes;
 mod list;
+pub mod live;
 pub mod markers;
 pub mod memory;
 pub mod overwrite;

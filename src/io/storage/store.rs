@@ -1,9 +1,10 @@
 //! File operations that work alike on local disks, S3 and pipes.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::blob::{Blob, temporary_file, temporary_place};
 use super::s3::Location;
@@ -61,17 +62,42 @@ pub fn spool(mut stream: impl Read, path: &Path) -> Result<File> {
     Ok(file)
 }
 
+pub fn pipe_reader(path: &Path) -> Result<Box<dyn Read + Send>> {
+    match is_standard(path) {
+        true if io::stdin().is_terminal() => {
+            Err(Error::invalid("-", "standard input is a terminal", "pipe the input in, or name a file"))
+        }
+        true => Ok(Box::new(io::stdin())),
+        false => Ok(Box::new(File::open(path).at(path)?)),
+    }
+}
+
+type Pipes<'a> = MutexGuard<'a, BTreeMap<PathBuf, Arc<Mutex<File>>>>;
+
+fn spooled_pipes(context: &Context) -> Pipes<'_> {
+    context.pipes.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn is_unread_pipe(path: &Path, context: &Context) -> bool {
+    is_pipe(path) && !spooled_pipes(context).contains_key(path)
+}
+
+/// From now on, what `fill` writes is the content of the pipe.
+pub fn spool_pipe(
+    path: &Path,
+    context: &Context,
+    fill: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let mut copy = temporary_file()?;
+    fill(&mut |bytes| copy.write_all(bytes).at(&temporary_place()))?;
+    spooled_pipes(context).insert(path.to_owned(), Arc::new(Mutex::new(copy)));
+    Ok(())
+}
+
 fn open_pipe(path: &Path, context: &Context) -> Result<Blob> {
-    let mut spooled = context.pipes.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut spooled = spooled_pipes(context);
     if !spooled.contains_key(path) {
-        let copy = match is_standard(path) {
-            true if io::stdin().is_terminal() => {
-                return Err(Error::invalid("-", "standard input is a terminal", "pipe the input in, or name a file"));
-            }
-            true => spool(io::stdin().lock(), path)?,
-            false => spool(File::open(path).at(path)?, path)?,
-        };
-        spooled.insert(path.to_owned(), Arc::new(Mutex::new(copy)));
+        spooled.insert(path.to_owned(), Arc::new(Mutex::new(spool(pipe_reader(path)?, path)?)));
     }
     Blob::of_shared_file(spooled[path].clone()).at(&temporary_place())
 }

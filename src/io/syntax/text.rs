@@ -154,7 +154,8 @@ impl TextFile {
     }
 
     pub fn place(&self, line: usize) -> String {
-        format!("{}:{line}", self.path().display())
+        let before = self.file.excerpt.as_ref().map_or(0, |&(_, lines)| lines);
+        format!("{}:{}", self.path().display(), before + line)
     }
 }
 
