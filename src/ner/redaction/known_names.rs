@@ -4,26 +4,35 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::Document;
+use super::{Document, SURE_SCORE, name_parts};
 use crate::base::error::Result;
 use crate::ner::names::Name;
 use crate::ner::names::vocabulary::{self, Kind};
-use crate::ner::text::folded::{Case, fold};
+use crate::ner::text::folded::{Folding, fold, mended};
 use crate::ner::text::phrases::{Phrases, ValuesByPhrase};
 use crate::ner::text::{Span, SpanCounter};
 
 /// A longer mention is no name, and comparing it with the text at each word could take quadratic time.
 const LONGEST_NAME_BYTES: usize = 2000;
+/// A shorter number, such as a house's, means something else wherever it comes again.
+const FEWEST_DIGITS: usize = 4;
 
-/// How often each document has each folded name with each label.
 #[derive(Default)]
-pub struct FoundNames(HashMap<(Document, String, String), u32>);
+struct Evidence {
+    mentions: u32,
+    is_sure: bool,
+}
+
+/// Each document's names as they are written, with their labels.
+#[derive(Default)]
+pub struct FoundNames(HashMap<(Document, String, String), Evidence>);
 
 /// Where a form comes from. Of two with one text, the earlier kind gives the label.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Origin {
     Mention,
     ShortForm,
+    Compound,
     Acronym,
 }
 
@@ -31,45 +40,74 @@ enum Origin {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Form {
     document: Document,
+    is_doubtful: bool,
     origin: Origin,
     mentions: Reverse<u32>,
     label: String,
+    /// The name that a compound is made of.
+    source: Option<String>,
 }
 
 impl Form {
     fn fits(&self, written: &str) -> bool {
-        let is_small = written.chars().all(char::is_lowercase);
-        let is_ordinary_word = is_small && (written.chars().count() < 3 || vocabulary::is_everyday(written));
+        let is_small = written.chars().all(|c| c.is_lowercase() || c == ' ');
+        let is_everyday = || [written, written.trim_end_matches('s')].into_iter().any(vocabulary::is_everyday);
+        let is_ordinary_word = is_small && (self.is_doubtful || is_everyday());
         let lacks_capitals = self.origin == Origin::Acronym && written.contains(char::is_lowercase);
         !is_ordinary_word && !lacks_capitals
     }
 }
 
+fn is_telling(form: &str) -> bool {
+    let count = form.chars().filter(|c| c.is_alphanumeric()).count();
+    count >= if form.contains(char::is_alphabetic) { 2 } else { FEWEST_DIGITS }
+}
+
+fn forms_of(written: &str, kind: Kind) -> Vec<(String, Origin)> {
+    let name = Name::parse(written, kind);
+    let mut forms = vec![(fold(written, Folding::Names), Origin::Mention)];
+    let mut add = |texts: Vec<String>, origin| forms.extend(texts.into_iter().map(|text| (text, origin)));
+    add(name.short_forms(), Origin::ShortForm);
+    match kind {
+        Kind::Person => {
+            let parts = name_parts::parts(written);
+            add(name_parts::compounds(written, &parts), Origin::Compound);
+            add(parts, Origin::ShortForm);
+        }
+        Kind::Organisation => add(name.initials(), Origin::Acronym),
+        Kind::Other => {}
+    }
+    forms
+}
+
 impl FoundNames {
-    pub fn add(&mut self, document: Document, label: &str, written: &str) {
+    pub fn add(&mut self, document: Document, label: &str, written: &str, score: Option<f32>) {
         if written.len() <= LONGEST_NAME_BYTES {
-            *self.0.entry((document, fold(written, Case::Ignored), label.to_owned())).or_default() += 1;
+            let evidence = self.0.entry((document, written.to_owned(), label.to_owned())).or_default();
+            evidence.mentions += 1;
+            evidence.is_sure |= score.is_none_or(|score| score >= SURE_SCORE);
         }
     }
 
     pub fn finish(self) -> Result<KnownNames> {
         let mut forms: Vec<(String, Form)> = Vec::with_capacity(self.0.len());
-        for ((document, text, label), count) in self.0 {
-            let form = |origin| Form { document, origin, mentions: Reverse(count), label: label.clone() };
-            let kind = Kind::of_label(&label);
-            let name = Name::parse(&text, kind);
-            forms.extend(
-                name.short_forms().into_iter().filter(|it| *it != text).map(|it| (it, form(Origin::ShortForm))),
-            );
-            if kind == Kind::Organisation {
-                forms.extend(name.initials().into_iter().map(|acronym| (acronym, form(Origin::Acronym))));
-            }
-            forms.push((text, form(Origin::Mention)));
+        for ((document, written, label), Evidence { mentions, is_sure }) in self.0 {
+            let written = mended(&written);
+            let form = |origin| Form {
+                document,
+                is_doubtful: !is_sure,
+                origin,
+                mentions: Reverse(mentions),
+                label: label.clone(),
+                source: (origin == Origin::Compound).then(|| written.clone()),
+            };
+            let own = forms_of(&written, Kind::of_label(&label)).into_iter();
+            let own = own.filter(|(text, origin)| is_telling(text) && (is_sure || *origin == Origin::Mention));
+            forms.extend(own.map(|(text, origin)| (text, form(origin))));
         }
-        forms.retain(|(text, _)| text.chars().filter(|c| c.is_alphanumeric()).count() > 1);
         forms.sort_unstable();
         forms.dedup_by(|next, kept| next.0 == kept.0 && next.1.document == kept.1.document);
-        let (phrases, forms) = Phrases::with_values(forms, Case::Ignored)?;
+        let (phrases, forms) = Phrases::with_values(forms, Folding::Names)?;
         Ok(KnownNames { phrases, forms })
     }
 }
@@ -87,14 +125,15 @@ impl KnownNames {
         forms.binary_search_by_key(&document, |form| form.document).ok().map(|index| &forms[index])
     }
 
-    /// The label that most of the document's mentions of this name have.
-    pub fn label_of(&self, document: Document, written: &str) -> Option<&str> {
-        Some(&self.form(document, self.phrases.position(&fold(written, Case::Ignored))?)?.label)
+    /// The label that most of the document's mentions of this name have, and the name that it is made of, if any.
+    pub fn identify(&self, document: Document, written: &str) -> Option<(&str, Option<&str>)> {
+        let form = self.form(document, self.phrases.position(&fold(written, Folding::Names))?)?;
+        Some((&form.label, form.source.as_deref()))
     }
 
-    /// The occurrences of the document's names in one of its texts, with their labels, and without most of those that
-    /// lie inside another.
-    pub fn occurrences(&self, document: Document, text: &str) -> impl Iterator<Item = (Span, &str)> {
+    /// The occurrences of the document's names in one of its texts, without most of those that lie inside another. Each
+    /// has its label, and whether a sure mention has that name.
+    pub fn occurrences(&self, document: Document, text: &str) -> impl Iterator<Item = (Span, &str, bool)> {
         let contains =
             |outer: &Range<usize>, inner: &Range<usize>| outer.start <= inner.start && inner.end <= outer.end;
         let mut found: Vec<(Range<usize>, &Form)> = Vec::new();
@@ -107,6 +146,6 @@ impl KnownNames {
         });
         found.sort_unstable_by_key(|(bytes, _)| bytes.start);
         let mut counter = SpanCounter::new(text);
-        found.into_iter().map(move |(bytes, form)| (counter.span_of(bytes), form.label.as_str()))
+        found.into_iter().map(move |(bytes, form)| (counter.span_of(bytes), form.label.as_str(), !form.is_doubtful))
     }
 }

@@ -1,20 +1,30 @@
 //! Replaces a document's mentions, their repeats and their variants.
 
+pub mod kinds;
 mod known_names;
+mod name_parts;
+mod plain_values;
 mod pseudonyms;
 mod rewritten;
+pub mod widening;
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::mention::{EntitySet, Mention, make_set};
+use super::text::folded::mended;
 use super::text::taken::united;
 use super::text::{CharText, Span};
 use crate::base::error::Result;
 use known_names::{FoundNames, KnownNames};
+use plain_values::plain_value;
+pub use pseudonyms::Key;
 use pseudonyms::{WrittenName, WrittenNames};
 use rewritten::Rewritten;
+
+/// A mention with a lower score is often an ordinary word that has a capital, or has the wrong label.
+const SURE_SCORE: f32 = 0.5;
 
 /// Any number that the rows of one document share. They share their names and their pseudonyms.
 pub type Document = u64;
@@ -27,7 +37,7 @@ pub enum Replacement {
     /// [PER]
     #[default]
     Label,
-    /// [PER_1], with one number for all variants of a name in a document
+    /// [PER_1], with one number for all variants of a name or value in a document
     Pseudonym,
     /// A * for each character, so that offsets stay the same
     Mask,
@@ -38,6 +48,8 @@ pub struct Policy<'a> {
     /// Whether the mentions with this label are hidden.
     pub is_chosen: &'a (dyn Fn(&str) -> bool + Sync),
     pub replacement: Replacement,
+    /// With one, a pseudonym is the same in every document.
+    pub key: Option<&'a Key>,
 }
 
 /// Something to hide: a part of one of the row's mentions, or another occurrence of a name.
@@ -46,19 +58,28 @@ struct Secret<'a> {
     span: Span,
     label: &'a str,
     mention: Option<&'a Mention>,
+    /// 1 for a rule's mention. A repeat has less than the mentions that it repeats.
+    score: f32,
 }
 
-/// The union of secrets that overlap, which is replaced as the first of the longest would be.
+impl Secret<'_> {
+    /// Of those that overlap, the highest gives the label: a sure one before a doubtful one, and then the longest.
+    fn rank(&self) -> (bool, u32, f32) {
+        (self.score >= SURE_SCORE, self.span.len(), self.score)
+    }
+}
+
+/// The union of secrets that overlap, which is replaced as the first of the highest rank would be.
 struct Stretch<'a> {
     span: Span,
-    longest: Secret<'a>,
+    leader: Secret<'a>,
 }
 
 /// Redacts the documents that it has learned.
 pub struct Redactor<'a> {
     policy: Policy<'a>,
     names: KnownNames,
-    pseudonym_numbers: HashMap<WrittenName, usize>,
+    pseudonyms: HashMap<WrittenName, String>,
 }
 
 impl<'a> Redactor<'a> {
@@ -69,19 +90,19 @@ impl<'a> Redactor<'a> {
         read(&mut |document, row| {
             let text = CharText::new(&row.text);
             for mention in row.entities.iter().filter(|mention| (policy.is_chosen)(&mention.label)) {
-                found.add(document, &mention.label, &mention.text(&text));
+                found.add(document, &mention.label, &mention.text(&text), mention.score);
             }
         })?;
-        let mut redactor = Self { policy, names: found.finish()?, pseudonym_numbers: HashMap::new() };
+        let mut redactor = Self { policy, names: found.finish()?, pseudonyms: HashMap::new() };
         if policy.replacement == Replacement::Pseudonym {
             let mut written = WrittenNames::default();
             read(&mut |document, row| {
                 let text = CharText::new(&row.text);
                 for stretch in redactor.stretches(document, &row.text, &row.entities) {
-                    written.add(redactor.written_name(document, stretch.longest, &text));
+                    written.add(redactor.written_name(document, stretch.leader, &text));
                 }
             })?;
-            redactor.pseudonym_numbers = written.numbered();
+            redactor.pseudonyms = written.pseudonyms(policy.key);
         }
         Ok(redactor)
     }
@@ -91,12 +112,19 @@ impl<'a> Redactor<'a> {
         let mut parts: Vec<(Span, &Mention)> =
             chosen.flat_map(|it| it.spans.iter().map(move |&span| (span, it))).collect();
         parts.sort_by_key(|(span, _)| span.start);
-        let mut parts =
-            parts.into_iter().map(|(span, it)| Secret { span, label: &it.label, mention: Some(it) }).peekable();
+        let mut parts = parts
+            .into_iter()
+            .map(|(span, it)| Secret { span, label: &it.label, mention: Some(it), score: it.score.unwrap_or(1.0) })
+            .peekable();
         let mut repeats = self
             .names
             .occurrences(document, text)
-            .map(|(span, label)| Secret { span, label, mention: None })
+            .map(|(span, label, is_sure)| Secret {
+                span,
+                label,
+                mention: None,
+                score: if is_sure { SURE_SCORE } else { 0.0 },
+            })
             .peekable();
         let mut stretches: Vec<Stretch> = Vec::new();
         loop {
@@ -107,29 +135,34 @@ impl<'a> Redactor<'a> {
             match stretches.last_mut().filter(|last| secret.span.start < last.span.end) {
                 Some(last) => {
                     last.span.end = last.span.end.max(secret.span.end);
-                    if secret.span.len() > last.longest.span.len() {
-                        last.longest = secret;
+                    if secret.rank() > last.leader.rank() {
+                        last.leader = secret;
                     }
                 }
-                None => stretches.push(Stretch { span: secret.span, longest: secret }),
+                None => stretches.push(Stretch { span: secret.span, leader: secret }),
             }
         }
     }
 
     fn written_name(&self, document: Document, secret: Secret, text: &CharText) -> WrittenName {
         let written = secret.mention.map_or_else(|| text.slice(secret.span).to_owned(), |mention| mention.text(text));
-        (document, self.names.label_of(document, &written).unwrap_or(secret.label).to_owned(), written)
+        if let Some(value) = plain_value(secret.label, &written) {
+            return (document, secret.label.to_owned(), value);
+        }
+        let written = mended(&written);
+        let (label, source) = self.names.identify(document, &written).unwrap_or((secret.label, None));
+        (document, label.to_owned(), source.map_or(written, str::to_owned))
     }
 
     fn rewrite(&self, document: Document, text: &str, stretches: &[Stretch], replacement: Replacement) -> Rewritten {
         let text = CharText::new(text);
-        let stand_in = |&Stretch { span, longest }: &Stretch| match replacement {
-            Replacement::Label => format!("[{}]", longest.label),
+        let stand_in = |&Stretch { span, leader }: &Stretch| match replacement {
+            Replacement::Label => format!("[{}]", leader.label),
             Replacement::Mask => "*".repeat(span.len() as usize),
             Replacement::Pseudonym => {
-                let name = self.written_name(document, longest, &text);
-                let number = self.pseudonym_numbers.get(&name).map(|number| format!("_{number}"));
-                format!("[{}{}]", name.1, number.unwrap_or_default())
+                let name = self.written_name(document, leader, &text);
+                let pseudonym = self.pseudonyms.get(&name).map(|pseudonym| format!("_{pseudonym}"));
+                format!("[{}{}]", name.1, pseudonym.unwrap_or_default())
             }
         };
         Rewritten::new(&text, stretches.iter().map(|stretch| (stretch.span, stand_in(stretch))))
@@ -140,9 +173,9 @@ impl<'a> Redactor<'a> {
     pub fn redact(&self, document: Document, row: EntitySet) -> EntitySet {
         let stretches = self.stretches(document, &row.text, &row.entities);
         let new = self.rewrite(document, &row.text, &stretches, self.policy.replacement);
-        let stand_in = |(Stretch { longest, .. }, &(_, span)): (Stretch, &(Span, Span))| Mention {
-            score: longest.mention.and_then(|mention| mention.score),
-            ..Mention::unscored(longest.label, span)
+        let stand_in = |(Stretch { leader, .. }, &(_, span)): (Stretch, &(Span, Span))| Mention {
+            score: leader.mention.and_then(|mention| mention.score),
+            ..Mention::unscored(leader.label, span)
         };
         let mut entities: Vec<Mention> = stretches.into_iter().zip(&new.changes).map(stand_in).collect();
         let moved = |spans: Vec<Span>| united(spans.into_iter().map(|span| new.moved(span)));
@@ -179,7 +212,7 @@ mod tests {
     }
 
     fn all_with(replacement: Replacement) -> Policy<'static> {
-        Policy { is_chosen: &|_| true, replacement }
+        Policy { is_chosen: &|_| true, replacement, key: None }
     }
 
     fn texts(document: &[EntitySet], replacement: Replacement) -> Vec<String> {
@@ -240,13 +273,68 @@ mod tests {
         assert_eq!(texts(&document, Replacement::Label), ["[PER] will see [ORG], [ORG], us and [PER]."]);
     }
 
+    fn with_people(text: &str, names: &[&str]) -> EntitySet {
+        let place = |name: &&str| {
+            let start = text[..text.find(name).unwrap()].chars().count() as u32;
+            mention("PER", &[(start, start + name.chars().count() as u32)])
+        };
+        row(text, names.iter().map(place).collect())
+    }
+
+    #[test]
+    fn every_part_of_a_name_goes_however_it_is_joined_or_accented() {
+        let cases: [(&str, &[&str], &str); 9] = [
+            ("Minh Le is le roi. Mr Le, Al Gore, Al.", &["Minh Le", "Al Gore"], "# is le roi. Mr #, #, #."),
+            ("Anne-Marie Berg-Dahl. Mrs Dahl, Anne.", &["Anne-Marie Berg-Dahl"], "#. Mrs #, #."),
+            ("Prince Owusu. Prince, Dr Wu, Dr No, wu.", &["Prince Owusu", "Dr Wu"], "#. #, #, Dr No, #."),
+            ("José Núñez, NUNEZ, Jose\u{301}. İpek Işık; IPEK isik", &["José Núñez", "İpek Işık"], "#, #, #. #; #"),
+            ("Robert \"Bobby\" Tables, Bobby", &["Robert \"Bobby\" Tables"], "#, #"),
+            ("王小明来了。小明走了。王先生是国王。", &["王小明"], "#来了。#走了。#是国王。"),
+            (
+                "Ola Berg: OlaBerg_CV, oberg@, berg85, Ola%20Berg, Bergs, Bergen",
+                &["Ola Berg"],
+                "#: #_CV, #@, #85, #, #, Bergen",
+            ),
+            ("Tina Dahl: C:\\tina, \"a\\ndahl\"", &["Tina Dahl"], "#: C:\\#, \"a\\n#\""),
+            ("Mark Price said: mark the prices.", &["Mark Price"], "# said: mark the prices."),
+        ];
+        for (text, names, right) in cases {
+            assert_eq!(texts(&[with_people(text, names)], Replacement::Label), [right.replace('#', "[PER]")]);
+        }
+    }
+
+    #[test]
+    fn a_value_has_one_pseudonym_however_it_is_written_and_with_a_key_in_every_document() {
+        let pseudonyms = |label: &str, values: &[&str], key: Option<&Key>| {
+            let whole = |text: &&str| row(text, vec![mention(label, &[(0, text.chars().count() as u32)])]);
+            let policy = Policy { key, ..all_with(Replacement::Pseudonym) };
+            Vec::from_iter(redact(&Vec::from_iter(values.iter().map(whole)), policy).0.into_iter().map(|row| row.text))
+        };
+        let cases = [
+            ("PHONE", ["+1 713 555 0142", "(713) 555–0142 x11", "(213) 555-0142"]),
+            ("phone number", ["+44 (0)20 7946 0958", "020 7946 0958", "020 7946 0959"]),
+            ("IBAN", ["NO93 8601 1117 947", "no9386011117947", "NO93 8601 1117 948"]),
+            ("EMAIL", ["Ola@Example.com", "ola%40example.com", "ola@example.org"]),
+            ("DATE", ["3 March 2025", "2025-03-03", "2025-03-04"]),
+            ("PER", ["José Dael-\nstrom", "JOSE DAELSTROM", "Kari Daelstrom"]),
+        ];
+        let [key, other] = [b"0123456789abcdef\r\n", b"0123456789abcdeg\r\n"].map(|it| Key::of_file(it).unwrap());
+        for (label, values) in cases {
+            assert_eq!(pseudonyms(label, &values, None), [1, 1, 2].map(|number| format!("[{label}_{number}]")));
+            let [first, same, third] = values.map(|value| pseudonyms(label, &[value], Some(&key)));
+            assert!(first == same && first != third && first != pseudonyms(label, &values[..1], Some(&other)));
+        }
+        // As `printf 'berg ola' | openssl dgst -sha256 -hmac 0123456789abcdef` gives it.
+        assert_eq!(pseudonyms("PER", &["Berg, Ola"], Some(&key)), ["[PER_2871280b54fc]"]);
+    }
+
     #[test]
     fn other_mentions_and_sentences_move_with_the_text() {
         let entities = vec![mention("ORG", &[(0, 19)]), mention("PER", &[(0, 8)]), mention("LOC", &[(21, 25)])];
         let sentences = Some(vec![Span::new(0, 20), Span::new(21, 26)]);
         let document = [EntitySet { sentences, ..row("Ola Berg Foundation. Oslo.", entities) }];
         let (rows, known) =
-            redact(&document, Policy { is_chosen: &|label| label == "PER", replacement: Replacement::Label });
+            redact(&document, Policy { is_chosen: &|label| label == "PER", ..all_with(Replacement::Label) });
         assert_eq!(rows[0].text, "[PER] Foundation. Oslo.");
         assert_eq!(
             rows[0].entities,

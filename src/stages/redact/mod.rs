@@ -4,26 +4,38 @@ mod columns;
 mod documents;
 mod targets;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
 
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::map_in_order;
-use crate::io::table::entity_sets::COLUMNS_WITH_WORDS;
-use crate::io::table::output::Output;
+use crate::io::table::entity_sets::{COLUMNS_WITH_WORDS, known_labels};
 use crate::io::table::read::Table;
 use crate::ner::mention::{EntitySet, Mention};
-use crate::ner::redaction::{Document, Policy, Redactor, Replacement, Visit};
+use crate::ner::redaction::{Document, Key, Policy, Redactor, Replacement, Visit};
 use columns::Columns;
 use documents::{Row, Rows};
-use targets::Targets;
+pub use targets::Targets;
 
+#[derive(Clone, Default)]
 pub struct Settings {
-    /// With `None`, all of the table's, and those of the patterns for personal data.
+    /// With `None`, all of the table's, and the kinds of personal data.
     pub labels: Option<Vec<String>>,
     pub only_found: bool,
+    /// Whether the built-in models can still be asked for a label that the table lacks.
+    pub has_models: bool,
     pub replacement: Replacement,
+    pub key: Option<Key>,
     pub keep_columns: Vec<String>,
+}
+
+impl Settings {
+    fn policy<'a>(&'a self, is_chosen: &'a (dyn Fn(&str) -> bool + Sync)) -> Policy<'a> {
+        Policy { is_chosen, replacement: self.replacement, key: self.key.as_ref() }
+    }
 }
 
 /// Gives the names in each of some ids.
@@ -33,10 +45,19 @@ pub type NamesInIds<'a> = &'a (dyn Fn(&[&str]) -> Result<Vec<Vec<Mention>>> + Sy
 pub struct Summary {
     pub rows: u64,
     pub replaced: u64,
+    /// Empty where it is not known, as for one share of a job.
+    pub by_label: BTreeMap<String, u64>,
     pub withheld: u64,
 }
 
 impl Summary {
+    fn add(&mut self, other: Summary) {
+        self.rows += other.rows;
+        self.replaced += other.replaced;
+        self.withheld += other.withheld;
+        other.by_label.into_iter().for_each(|(label, count)| *self.by_label.entry(label).or_default() += count);
+    }
+
     pub fn reported(self, context: &Context) -> Self {
         if self.withheld > 0 {
             context.progress.warn(&format!("{} row(s) had an error in `extract`, and lost their text", self.withheld));
@@ -65,9 +86,13 @@ impl Stage<'_> {
     fn hide_in_ids(&self, row: &mut Row, names: &[Vec<Mention>], redactor: &Redactor) {
         let ids = [(&mut row.set.id, row.position)].into_iter().chain(row.set.doc_id.as_mut().zip(Some(row.document)));
         for ((id, position), names) in ids.zip(names) {
-            let mentions = [self.targets.find_in_id(id), names.clone()].concat();
-            if let Some(hidden) = redactor.hide_in_id(row.document, id, &mentions) {
-                *id = format!("{hidden}#{}", position + 1);
+            // A row's number may also be a year in its text.
+            let is_numbered =
+                |(name, row): &(&str, &str)| (is_file(name) || *name == "stdin") && row.parse::<u64>().is_ok();
+            let name = id.rsplit_once('#').filter(is_numbered).map_or(&**id, |(name, _)| name);
+            let mentions = [self.targets.find_in_id(name), names.clone()].concat();
+            if let Some(hidden) = redactor.hide_in_id(row.document, name, &mentions) {
+                *id = format!("{hidden}{}#{}", &id[name.len()..], position + 1);
             }
         }
     }
@@ -102,10 +127,12 @@ impl Stage<'_> {
         let sets: Vec<EntitySet> =
             rows.into_iter().zip(others.has_error.values()).zip(names.chunks(2)).map(redact).collect();
         drop(whole);
-        let replaced =
-            sets.iter().flat_map(|set| &set.entities).filter(|it| self.targets.filter.keeps(&it.label)).count();
+        let mut by_label = BTreeMap::new();
+        for mention in sets.iter().flat_map(|set| &set.entities).filter(|it| self.targets.filter.keeps(&it.label)) {
+            *by_label.entry(mention.label.clone()).or_default() += 1;
+        }
         let withheld = others.has_error.true_count() as u64;
-        let summary = Summary { rows: sets.len() as u64, replaced: replaced as u64, withheld };
+        let summary = Summary { rows: sets.len() as u64, replaced: by_label.values().sum(), by_label, withheld };
         Ok((self.columns.encode(&sets, others)?, summary))
     }
 }
@@ -120,9 +147,10 @@ pub fn whole_documents(
     names_in_ids: NamesInIds,
     context: &Context,
 ) -> Result<RecordBatch> {
-    let targets = Targets::new(table, settings)?;
+    let targets = Targets::new(known_labels(table)?, settings)?;
     let columns = Columns::new(table, &settings.keep_columns, context)?;
-    let policy = Policy { is_chosen: &|label| targets.filter.keeps(label), replacement: settings.replacement };
+    let is_chosen = |label: &str| targets.filter.keeps(label);
+    let policy = settings.policy(&is_chosen);
     let read: Result<(Vec<_>, _)> = columns.others.read(table, &COLUMNS_WITH_WORDS).collect();
     let (sets, others) = read?;
     let row = |((set, position), &document)| Row { set, position, document, is_spread: false };
@@ -131,22 +159,36 @@ pub fn whole_documents(
     Ok(Stage { targets: &targets, columns: &columns, policy, spread, names_in_ids }.redact(Rows { rows, others })?.0)
 }
 
+/// Each text is a document, with the mentions that were found when `labels` were looked for.
+pub fn texts(mut rows: Vec<EntitySet>, labels: BTreeSet<String>) -> Result<Vec<String>> {
+    let settings = Settings::default();
+    let targets = Targets::new(labels, &settings)?;
+    rows.iter_mut().for_each(|row| targets.add_found(row));
+    let is_chosen = |label: &str| targets.filter.keeps(label);
+    let redactor = Redactor::learn(settings.policy(&is_chosen), |visit| {
+        (0..).zip(&rows).for_each(|(document, row)| visit(document, row));
+        Ok(())
+    })?;
+    Ok((0..).zip(rows).map(|(document, row)| redactor.redact(document, row).text).collect())
+}
+
+pub fn output_schema(table: &Table, settings: &Settings, context: &Context) -> Result<SchemaRef> {
+    Ok(Columns::new(table, &settings.keep_columns, context)?.schema)
+}
+
 pub fn run(
     table: &Table,
     settings: &Settings,
-    output: &Output,
+    write: &mut dyn FnMut(&RecordBatch) -> Result<()>,
     names_in_ids: Option<NamesInIds>,
     context: &Context,
 ) -> Result<Summary> {
-    let targets = Targets::new(table, settings)?;
-    let columns = Columns::new(table, &settings.keep_columns, context)?;
-    let mut writer = output.create(columns.schema.clone(), context)?;
-    if settings.labels.is_none() && !targets.labels.is_empty() {
-        context.progress.note(&format!("replacing {}", Vec::from_iter(targets.labels.iter().cloned()).join(", ")));
-    }
+    let targets = Targets::new(known_labels(table)?, settings)?;
+    let columns = Columns::new(table, &settings.keep_columns, &context.without_progress())?;
     context.progress.begin("redact", "rows", 0, Some(table.rows));
 
-    let policy = Policy { is_chosen: &|label| targets.filter.keeps(label), replacement: settings.replacement };
+    let is_chosen = |label: &str| targets.filter.keeps(label);
+    let policy = settings.policy(&is_chosen);
     let spread_keys = documents::spread_keys(table)?;
     let read = || documents::read(table, &columns.others, &spread_keys);
     let spread_rows = |Rows { mut rows, .. }| {
@@ -166,13 +208,10 @@ pub fn run(
 
     let mut total = Summary::default();
     let write = |(batch, summary): (RecordBatch, Summary)| {
-        total.rows += summary.rows;
-        total.replaced += summary.replaced;
-        total.withheld += summary.withheld;
         context.progress.advance(summary.rows);
-        writer.write(&batch)
+        total.add(summary);
+        write(&batch)
     };
     map_in_order(read(), |rows| stage.redact(rows), write)?;
-    writer.finish()?;
-    Ok(total.reported(context))
+    Ok(total)
 }

@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::formats::documents::by_extension;
-use crate::inference::scheduler::Document;
 use crate::io::storage::InputFile;
-use crate::method::sequence::decode::Prefix;
 use crate::ner::mention::Mention;
 use crate::ner::names::vocabulary::Kind;
 use crate::ner::text::Span;
-use crate::stages::extract::{Annotated, Annotator};
+use crate::stages::extract::Annotator;
+
+/// What made-up ids begin with where there is no file.
+const UNNAMED_INPUTS: [&str; 3] = ["stdin", "table", "text"];
+/// With no context, any capitalised word is a little like a name.
+const LOWEST_SCORE: f32 = 0.4;
 
 /// Whether a run of letters and digits may be a name, perhaps with a number after it. A hash or a code is none.
 fn is_word(run: &[char]) -> bool {
@@ -38,6 +41,9 @@ fn as_prose(characters: &[char]) -> String {
 fn steps(id: &str) -> Vec<(u32, String)> {
     let is_row = |(_, row): &(&str, &str)| row.starts_with(|c: char| c.is_ascii_digit());
     let name = id.rsplit_once('#').filter(is_row).map_or(id, |(name, _)| name);
+    if name.len() < id.len() && UNNAMED_INPUTS.contains(&name) {
+        return Vec::new();
+    }
     let is_file = by_extension(&InputFile::unlisted(name.as_ref(), name, 0)).is_some();
     let stem = name.rsplit_once('.').filter(|_| is_file).map_or(name, |(stem, _)| stem);
     let (mut steps, mut offset) = (Vec::new(), 0);
@@ -62,15 +68,14 @@ pub fn names_in<'a>(
     let mut found: BTreeMap<&String, Vec<Mention>> =
         steps.iter().flatten().map(|(_, text)| (text, Vec::new())).collect();
     if !found.is_empty() {
-        let document = |text: &String| Document { text: text.clone(), sentences: None, bytes: 0, prefix: Prefix::None };
-        let groups = Vec::from_iter(found.keys().map(|&text| Ok(vec![(text, document(text))])));
-        let keep = |finished: Option<(_, Annotated)>| {
-            let Some((text, Annotated { found: mut here, .. })) = finished else { return Ok(()) };
-            here.mentions.retain(|it| it.score.is_none() || Kind::of_label(&it.label) == Kind::Person);
-            found.insert(text, here.mentions);
-            Ok(())
+        let texts = Vec::from_iter(found.keys().map(|text| text.as_str()));
+        let is_name = |it: &Mention| {
+            it.score.is_none_or(|score| score >= LOWEST_SCORE && Kind::of_label(&it.label) == Kind::Person)
         };
-        annotator()?.run_groups(groups.into_iter(), keep, &context.without_progress())?;
+        let annotated = annotator()?.run_texts(&texts, &context.without_progress())?;
+        for (names, here) in found.values_mut().zip(annotated) {
+            names.extend(here.mentions.into_iter().filter(is_name));
+        }
     }
     let in_id = |(offset, text): &(u32, String)| {
         let moved = |span: Span| Span::new(span.start + offset, span.end + offset);
@@ -88,6 +93,6 @@ mod tests {
         assert_eq!(steps("cv/ola_berg85.pdf"), [(0, "Cv".into()), (3, "Ola Berg".into())]);
         assert_eq!(steps("2024-åse.dahl"), [(5, "Åse Dahl".into())]);
         assert_eq!(steps("tickets.csv#12"), [(0, "Tickets".into())]);
-        assert!(["m1", "9f86d081-ab12", "1042"].iter().all(|id| steps(id).is_empty()));
+        assert!(["m1", "9f86d081-ab12", "1042", "stdin#7"].iter().all(|id| steps(id).is_empty()));
     }
 }

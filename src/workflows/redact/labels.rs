@@ -3,7 +3,9 @@
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
+use crate::inference::model_files::STARTER;
 use crate::method::prompt::plain_words;
+use crate::ner::redaction::kinds::kind_named;
 use crate::ner::rules::{built_in_names, pattern_named};
 use crate::stages::extract::ExtractorOptions;
 use crate::stages::labels;
@@ -21,9 +23,13 @@ pub fn check(options: &mut ExtractorOptions, context: &Context) -> Result<()> {
     let is_pattern = |item: &str| {
         pattern_named(item).is_some() || built_in_names().any(|name| name.eq_ignore_ascii_case(item.trim()))
     };
-    let for_model = Vec::from_iter(items.iter().filter(|item| !item.contains('=') && !is_pattern(item)));
+    let is_personal = |item: &str| options.model.is_none() && kind_named(item).is_some();
+    let for_model = Vec::from_iter(items.iter().filter(|it| !it.contains('=') && !is_pattern(it) && !is_personal(it)));
     if !options.no_model && !for_model.is_empty() {
-        let model = labels::run(&labels::Options { model: options.model_name().to_owned(), json: false }, context)?;
+        let model = labels::run(
+            &labels::Options { model: options.model.as_deref().unwrap_or(STARTER).to_owned(), json: false },
+            context,
+        )?;
         let known = model.defaults.iter().map(|it| &it.name).chain(model.measured.iter().map(|it| &it.label));
         let known = Vec::from_iter(known.map(|label| plain_words(label)));
         let unknown = for_model.into_iter().find(|item| !known.contains(&plain_words(item.trim())));

@@ -64,11 +64,11 @@ fn text_through_a_pipe_is_redacted_as_parquet_is() {
     for (input, right) in cases {
         let arguments = [input, &["--no-model", "--terms=terms.csv", "--patterns=email"]].concat();
         extract(&scratch, &arguments);
-        let stored = redacted(&scratch, &[]);
+        let stored = redacted(&scratch, &["--no-model"]);
         assert_eq!(column(&stored, "text"), right);
         for format in ["--to=jsonl", "--to=csv"] {
             let (printed, _) = scratch.ok(&[&["extract", format], &arguments[..]].concat());
-            let output = scratch.fed(&["redact", "-", "-o", "piped.parquet"], printed.as_bytes());
+            let output = scratch.fed(&["redact", "-", "-o", "piped.parquet", "--no-model"], printed.as_bytes());
             assert!(output.status.success(), "{format}: {}", String::from_utf8_lossy(&output.stderr));
             let piped = scratch.rows("piped.parquet");
             for name in ["id", "text", "entities", "error", "text_column"] {

@@ -16,7 +16,7 @@ fn with_found(csv: &str, flags: &[&str]) -> Scratch {
 #[test]
 fn rows_that_are_apart_share_their_names_and_pseudonyms() {
     let rows = "doc_id,text\nberg,Dahl came.\nb,Berg and Dahl\nberg,Ola Berg met Kari Dahl.\nc,Ola Berg\nb,Kari Dahl\n";
-    let rows = redacted(&with_found(rows, &[]), &["--with=pseudonym"]);
+    let rows = redacted(&with_found(rows, &[]), &["--with=pseudonym", "--no-model"]);
     let right = json!(["[PER_1] came.", "Berg and [PER_1]", "[PER_2] met [PER_1].", "[PER_1]", "[PER_1]"]);
     assert_eq!(column(&rows, "text"), right);
     assert_eq!(column(&rows, "doc_id"), json!(["[PER]#1", "b", "[PER]#1", "c", "b"]));
@@ -27,7 +27,7 @@ fn the_text_columns_of_a_row_share_their_names_after_sorting() {
     let rows = "id,subject,body\n1,re: berg,Ola Berg left.\n2,re: berg,Kari Dahl left.\n";
     let scratch = with_found(rows, &["--text-column=subject", "--text-column=body"]);
     scratch.save("found.parquet", "SELECT * FROM t ORDER BY text_column, id", "sorted.parquet");
-    scratch.ok(&["redact", "sorted.parquet", "-o", "safe.parquet"]);
+    scratch.ok(&["redact", "sorted.parquet", "-o", "safe.parquet", "--no-model"]);
     let right = json!(["[PER] left.", "[PER] left.", "re: [PER]", "re: berg"]);
     assert_eq!(column(&scratch.rows("safe.parquet"), "text"), right);
 }

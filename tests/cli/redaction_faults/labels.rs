@@ -39,18 +39,18 @@ fn a_label_that_was_never_looked_for_is_refused_and_one_that_was_not_found_is_no
     assert_eq!(redacted_texts(&scratch, &["--labels=ORG"]), untouched);
     scratch.refuses(&[&REDACT[..], &["--labels=PER,EMAIL", "--only-found"]].concat(), &["\"EMAIL\"", "looked for"]);
     extract(&scratch, &["--text=Ola Berg left.", "--no-model", "--patterns=email"]);
-    scratch.refuses(&[&REDACT[..], &["--labels=PER"]].concat(), &["\"PER\"", "extract"]);
+    scratch.refuses(&[&REDACT[..], &["--labels=PER", "--no-model"]].concat(), &["\"PER\"", "extract"]);
 }
 
 #[test]
 fn redact_finds_what_extract_did_not_look_for() {
     let scratch = with_a_person();
     let cases: [(&[&str], _); 5] = [
-        (&[], "[PER] paid $5 on 3 March: [EMAIL], [PHONE]."),
+        (&[], "[PER] paid $5 on [DATE]: [EMAIL], [PHONE]."),
         (&["--labels=PER,EMAIL"], "[PER] paid $5 on 3 March: [EMAIL], 713-555-0142."),
         (&["--labels=date,MONEY,phone number"], "Ola Berg paid [MONEY] on [DATE]: kari@example.com, [PHONE]."),
         (&["--only-found"], "[PER] paid $5 on 3 March: kari@example.com, 713-555-0142."),
-        (&["--with=pseudonym"], "[PER_1] paid $5 on 3 March: [EMAIL_1], [PHONE_1]."),
+        (&["--with=pseudonym"], "[PER_1] paid $5 on [DATE_1]: [EMAIL_1], [PHONE_1]."),
     ];
     for (flags, right) in cases {
         assert_eq!(redacted_texts(&scratch, flags), json!([right]), "{flags:?}");

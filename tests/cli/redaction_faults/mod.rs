@@ -1,6 +1,7 @@
 //! Inputs that must give the right result or a refusal.
 
 mod columns;
+mod defaults;
 mod documents;
 mod from_documents;
 mod labels;
