@@ -1,6 +1,6 @@
-# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA, S3, Ray, Hub models and the
-# report. It installs a software Vulkan driver, an S3 server and ONNX Runtime's CUDA build below
-# target/, and Debian's Chromium and iproute2 if they are missing.
+# Source this on Linux x86-64, after python-env.sh, to turn on the tests of WebGPU, CUDA, S3, Ray, Spark, Hub models and
+# the report. It installs a software Vulkan driver, an S3 server, Spark and ONNX Runtime's CUDA build below
+# target/, and Debian's Chromium, Java and iproute2 if they are missing.
 services=$PWD/target/services
 if [ ! -x "$services/conda/bin/weed" ]; then
     micromamba create --quiet --yes --prefix "$services/conda" --channel conda-forge \
@@ -9,11 +9,14 @@ fi
 if [ ! -d "$services/cuda/onnxruntime" ]; then
     "$GNER_PIPE_PYTHON" -m pip install --quiet --no-deps --no-compile --target "$services/cuda" onnxruntime-gpu==1.32.0
 fi
-if ! command -v chromium > /dev/null || ! command -v ip > /dev/null; then
+if ! "$GNER_PIPE_PYTHON" -c 'import pyspark' 2> /dev/null; then
+    "$GNER_PIPE_PYTHON" -m pip install --quiet --no-compile pyspark==4.3.0
+fi
+if ! command -v chromium > /dev/null || ! command -v ip > /dev/null || ! command -v java > /dev/null; then
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update --quiet --quiet
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
-        chromium fonts-dejavu-core iproute2 > /dev/null
+        chromium default-jre-headless fonts-dejavu-core iproute2 > /dev/null
 fi
 # Only the Vulkan loader goes on the library path, so that conda's libraries do not shadow the system's.
 mkdir -p "$services/vulkan"
@@ -28,4 +31,5 @@ GNER_PIPE_TEST_CHROMIUM=$(command -v chromium)
 export GNER_PIPE_TEST_CHROMIUM
 export GNER_PIPE_TEST_HUB=1
 export GNER_PIPE_TEST_RAY=1
+export GNER_PIPE_TEST_SPARK=1
 export GNER_PIPE_TEST_WEED=$services/conda/bin/weed

@@ -18,11 +18,14 @@ fn every_recipe_gives_what_it_says() {
     let scratch = Scratch::with_gold();
     scratch.save("gold.parquet", SCORED, "found.parquet");
     scratch.write("places.csv", "name;country\nparis;France\nWarsaw;Poland\nLyon;France\n");
+    let contract =
+        "Norvik Corp. and Fjell Inc. agree on the 3rd day of March, 2025 to a fee of $5,000 and a price of $2 million.";
+    scratch.write("contracts.csv", format!("id,text\na,\"{contract}\"\n"));
     let (all, page) = (scratch.rows("found.parquet"), std::fs::read_to_string(project("docs/recipes.md")).unwrap());
     let with_label = |rows: &[Value], label: &str| labels(rows).iter().filter(|it| *it == label).count();
     for section in page.split("\n### ").skip(1) {
         let (title, query) = (section.lines().next().unwrap(), section.split("```").nth(1).unwrap());
-        let tables = ["-t", "t=found.parquet", "-t", "places=places.csv"];
+        let tables = ["-t", "t=found.parquet", "-t", "places=places.csv", "-t", "contracts=contracts.csv"];
         scratch.ok(&[&["sql", query.trim_start_matches("sql"), "-o", "out.parquet"], &tables[..]].concat());
         let rows = scratch.rows("out.parquet");
         let is_right = match title {
@@ -31,7 +34,11 @@ fn every_recipe_gives_what_it_says() {
                 rows[0] == json!({"label": "LOC", "entity": "Paris", "documents": 2, "mentions": 2})
             }
             "Co-occurrence" => {
-                rows.contains(&json!({"first": "Ada Lovelace", "second": "Charles Babbage", "pairs": 1}))
+                rows.contains(&json!({"first": "Ada Lovelace", "second": "Charles Babbage", "documents": 1}))
+            }
+            "Parties, date and amount of each contract" => {
+                let parties = ["Fjell Inc.", "Norvik Corp."];
+                rows == [json!({"id": "a", "parties": parties, "date": "2025-03-03", "amount": 2e6, "currency": "$"})]
             }
             "A join with your own table" => column(&rows, "country") == json!(["France", "Poland"]),
             "A name in context" => rows.len() == 2 && rows[0]["context"].as_str().unwrap().contains(" [Paris] "),
