@@ -1,4 +1,4 @@
-"""The starter beside spaCy and a BERT tagger: speed on raw documents, and F1. It draws both."""
+"""The built-in models beside spaCy and a BERT tagger: speed on raw documents, and F1."""
 
 import os
 import statistics
@@ -19,7 +19,9 @@ FOR_RECIPE = {
 }
 PLOT = BENCHES.parent / "docs/f1-and-speed.png"
 REPEATS = 3
-STARTER = "starter"
+NAMES = "names"
+OURS = [NAMES, "starter"]
+WITH_AVX2 = ", with AVX2 alone"
 SPACY = "en_core_web_sm"
 BERT = "dslim/bert-base-NER"
 # BERT reads one document in this many.
@@ -38,8 +40,11 @@ def words_in(table: Path) -> int:
 
 
 def words_per_second(model: str, table: Path) -> float:
-    if model == STARTER:
-        run = gner_pipe("extract", table, "-o", table.with_name("found.parquet"), "--device=cpu")
+    if (name := model.removesuffix(WITH_AVX2)) in OURS:
+        flags = ["-o", table.with_name("found.parquet"), "--model", name, "--device=cpu"]
+        run = gner_pipe(
+            "extract", table, *flags, variables={"GNER_PIPE_NO_AVX512": str(int(name != model))}
+        )
         return words_in(table) / run.seconds
 
     def of_share(share: int) -> float:
@@ -52,7 +57,7 @@ def words_per_second(model: str, table: Path) -> float:
 
 def mean_f1(model: str, corpora: Path, work: Path) -> float:
     """Of CoNLL-2003 and EWT, as the starter's card has them."""
-    chosen = [] if model == STARTER else ["--peer", model]
+    chosen = ["--model" if model in OURS else "--peer", model]
     command = [sys.executable, RECIPE / "measure.py", corpora, work, "names", *chosen]
     printed = measure(*command, variables=FOR_RECIPE).output
     return statistics.mean(map(float, printed.strip().splitlines()[-1].split("|")[2:4]))
@@ -63,7 +68,7 @@ def draw(points: list[Point]) -> None:
     axes = figure.subplots()
     for point in points:
         place = (point.words_per_second, point.f1)
-        axes.scatter(*place, color="tab:blue" if point.name == STARTER else "tab:gray")
+        axes.scatter(*place, color="tab:blue" if point.name in OURS else "tab:gray")
         axes.annotate(point.name, place, xytext=(0, 8), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel=f"Words a second on {CORES} cores", ylabel="F1")
     axes.margins(0.2)
@@ -74,22 +79,23 @@ def draw(points: list[Point]) -> None:
 def speeds(documents: Path, work: Path) -> dict[str, float]:
     whole = select(documents, "SELECT text FROM t", work / "whole.parquet")
     some = f"SELECT text FROM t WHERE seeded_hash(text) % {BERT_STRIDE} = 0"
-    tables = {STARTER: whole, SPACY: whole, BERT: select(documents, some, work / "some.parquet")}
+    tables = dict.fromkeys([*OURS, NAMES + WITH_AVX2, SPACY], whole)
+    tables[BERT] = select(documents, some, work / "some.parquet")
     turns = [list(map(words_per_second, tables, tables.values())) for _ in range(REPEATS)]
     return dict(zip(tables, map(statistics.median, zip(*turns, strict=True)), strict=True))
 
 
 def report(corpora: Path, documents: Path, work: Path) -> None:
     rates = speeds(documents, work)
-    points = [Point(name, rate, mean_f1(name, corpora, work)) for name, rate in rates.items()]
-    draw(points)
+    f1s = {name: mean_f1(name, corpora, work) for name in [*OURS, SPACY, BERT]}
+    draw([Point(name, rates[name], f1) for name, f1 in f1s.items()])
     rows = (
         [
-            it.name,
-            f"{it.words_per_second:,.0f}",
-            f"{rates[STARTER] / it.words_per_second:.2f}",
-            f"{it.f1:.1f}",
+            name,
+            f"{rate:,.0f}",
+            f"{rate / rates[SPACY]:.2f}",
+            f"{f1s[name.removesuffix(WITH_AVX2)]:.1f}",
         ]
-        for it in points
+        for name, rate in rates.items()
     )
-    print_table(["Model", "Words/s", "Ratio", "F1"], rows)
+    print_table(["Model", "Words/s", "Times spaCy", "F1"], rows)

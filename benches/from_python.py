@@ -34,7 +34,7 @@ def report(documents: Path, work: Path) -> None:
         raise SystemExit("the rows differ from the command's")
     seconds = [median(runs).seconds for runs in zip(*turns, strict=True)]
     sentences = count(command, "t_sentences")
-    print(f"{count(table):,} documents, {sentences:,} sentences, the starter model\n")
+    print(f"{count(table):,} documents, {sentences:,} sentences\n")
     rows = (
         [name, f"{seconds[0] / time:.2f}", f"{time:.1f}", f"{sentences / time / CORES:.0f}"]
         for name, time in zip(["the command", "`Extractor`", "the Ray job"], seconds, strict=True)

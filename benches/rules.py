@@ -1,4 +1,4 @@
-"""Prints one of the tables on rules, consistent names and redaction."""
+"""The speed of rules, and as a script the table on consistent names."""
 
 import argparse
 import csv
@@ -6,7 +6,6 @@ import json
 import re
 import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -92,7 +91,7 @@ class Bench:
             ["Rules", "Seconds to start", "MB/s", "Times spaCy"],
             [
                 row("1,000 terms, email and url", f"--terms={short}", "--patterns=email,url"),
-                row("all eight patterns", "--patterns=all"),
+                row("all twelve patterns", "--patterns=all"),
                 row("a million terms", f"--terms={long}"),
             ],
         )
@@ -102,13 +101,13 @@ class Bench:
             return self.extract(some, *flags).seconds - self.extract(one, *flags).seconds
 
         ratios = sorted(working_seconds(f"--terms={long}") / working_seconds() for _ in range(3))
-        print(f"Beside the starter, a million terms change the time by {ratios[1] - 1:+.0%}.")
+        print(f"Beside the model, a million terms change the time by {ratios[1] - 1:+.0%}.")
 
     def consistency(self) -> None:
         def row(name: str, gold: Path) -> list[str]:
             before, after = self.work / "before.parquet", self.work / "after.parquet"
-            gner_pipe("extract", gold, "-o", before)
-            gner_pipe("extract", gold, "-o", after, "--consistent")
+            gner_pipe("extract", gold, "-o", before, "--model=starter")
+            gner_pipe("extract", gold, "-o", after, "--model=starter", "--consistent")
             cells = [name]
             for found in [before, after]:
                 flags = ["--gold", gold, "--labels=PER,LOC,ORG", "--json"]
@@ -125,61 +124,13 @@ class Bench:
         header = ["Corpus", "P", "R", "F1", "P with it", "R with it", "F1 with it"]
         print_table(header, (row(name, gold) for name, gold in corpora.items()))
 
-    def remaining(self, gold: Path, *flags: str) -> list[str]:
-        """The shares of names that can be read at all and whole, and of other letters masked."""
-        masked = self.work / "masked.parquet"
-        self.extract(gold, *flags)
-        hiding = ["--labels=PER", "--with=mask"]
-        gner_pipe("redact", self.work / "found.parquet", "-o", masked, *hiding)
-        names = partly = wholly = others = lost = 0
-        texts = pq.read_table(masked)["text"].to_pylist()
-        for row, text in zip(pq.read_table(gold).to_pylist(), texts, strict=True):
-            outside = {at for at, letter in enumerate(row["text"]) if letter.isalpha()}
-            for span in person_spans(row["entities"]):
-                letters = [at for at in span if row["text"][at].isalpha()]
-                readable = sum(text[at] != "*" for at in letters)
-                names += 1
-                partly += readable > 0
-                wholly += readable == len(letters)
-                outside -= set(span)
-            others += len(outside)
-            lost += sum(text[at] == "*" for at in outside)
-        return [f"{partly / names:.1%}", f"{wholly / names:.1%}", f"{lost / others:.1%}"]
-
-    def redaction(self) -> None:
-        corpora = {
-            "CoNLL-2003": self.table("conll2003/eng.testb"),
-            "EWT": self.table("open/uner-en-ewt/en_ewt-ud-test.iob2"),
-        }
-        print_table(
-            [
-                "Test set",
-                "Flags",
-                "Names left, whole or in part",
-                "Left whole",
-                "Other letters lost",
-            ],
-            (
-                [name, " ".join(flags) or "none", *self.remaining(gold, *flags)]
-                for name, gold in corpora.items()
-                for flags in [[], ["--min-score=0.1"]]
-            ),
-        )
-
-
-def person_spans(entities: list[dict[str, Any]]) -> Iterator[range]:
-    for entity in entities:
-        if entity["label"] == "PER":
-            yield from (range(it["start_char"], it["end_char"]) for it in entity["spans"])
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("table", choices=["consistency", "redaction"])
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        getattr(Bench(given.corpora, Path(work)), given.table)()
+        Bench(given.corpora, Path(work)).consistency()
 
 
 if __name__ == "__main__":

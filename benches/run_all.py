@@ -13,6 +13,7 @@ import extraction
 import flat_memory
 import from_python
 import gpu_calls
+import interfaces
 import published_taggers
 import repeats
 import rules
@@ -42,6 +43,9 @@ def sections(corpora: Path, runs: Path) -> dict[str, Callable[[Path], None]]:
         "repeats": lambda work: repeats.report(collections, work),
         "rules": lambda work: rules.Bench(corpora, work).speed(),
         "documents": lambda work: documents.report(corpora / "documents", work),
+        "interfaces": lambda work: interfaces.report(
+            corpora / "raw/congress-press/all.jsonl.gz", work
+        ),
         "python": lambda work: from_python.report(corpora / "raw/wikinews_2019.csv", work),
         "gpu": lambda work: gpu_calls.report(models, test, news, work),
         "training": lambda work: training.report(runs / "cadec", work),

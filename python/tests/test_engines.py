@@ -93,4 +93,4 @@ def test_sql_from_python_runs_the_models():
     query = "SELECT n, extract_entities(text) AS entities, redact_text(text) AS safe FROM t"
     found = gner_pipe.sql(query, {"t": TABLE})
     assert names_in(found) == NAMES
-    assert found["safe"].to_pylist()[:2] == ["🙂 [PER] lived in [LOC].", None]
+    assert found["safe"].to_pylist()[1:] == [None, "[PER] besuchte [LOC].", ""]

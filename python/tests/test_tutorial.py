@@ -25,7 +25,7 @@ def test_the_tutorial_runs_and_its_model_beats_the_starter(tmp_path):
     assert re.search(r"minutes.docx.*PER.*Kari Dahl", shown.stdout)
     assert "held in [LOC]" in (tmp_path / "workshop/inbox.csv").read_text(encoding="utf-8")
     assert re.search(r"m1/body.*Ola Berg.*2.*Berg", shown.stdout)
-    assert "[person_1] of Norvik Corp." in shown.stdout
+    assert re.search(r"\[person_\d\] of .* confirmed 40 brake pads", shown.stdout)
     assert "Fjell Tourer" in (tmp_path / "workshop/report.html").read_text(encoding="utf-8")
     before, after = (
         gner_pipe.evaluate(tmp_path / f"workshop/{it}.parquet", tmp_path / "workshop/test.parquet")

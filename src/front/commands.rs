@@ -20,6 +20,7 @@ use crate::stages::{
     augment, check_gpu, compare, convert, doctor, evaluate, export, extract, init, inspect, install_cuda, labels,
     report, robustness, sql, tokenize,
 };
+use crate::workflows::sql_models::SqlModels;
 use crate::workflows::{pick, redact, train};
 
 #[derive(Clone)]
@@ -195,10 +196,18 @@ impl Commands {
     }
 
     pub fn redact(&self, options: &redact::Options) -> Result<()> {
+        let mut stdout = &*self.terminal;
+        let format = options.reading.to.unwrap_or(extract::TextFormat::Jsonl);
+        let mut print = format.printer(&mut stdout, Path::new("standard output"));
         self.timed(|| {
-            let summary = redact::run(options, &self.context)?;
-            let output = options.output()?.place().display();
-            Ok(format!("{} in {} → {output}", counted(summary.replaced, "replacement"), counted(summary.rows, "row")))
+            let summary = redact::run(options, &mut print, &self.context)?;
+            let mut line = format!("{} in {}", counted(summary.replaced, "replacement"), counted(summary.rows, "row"));
+            let mut kinds = Vec::from_iter(summary.by_label);
+            kinds.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
+            let kinds = Vec::from_iter(kinds.iter().map(|(label, number)| format!("{label} {}", count(*number))));
+            line.extend((!kinds.is_empty()).then(|| format!(" ({})", kinds.join(", "))));
+            line.extend(options.reading.output.iter().map(|output| format!(" → {}", output.place().display())));
+            Ok(line)
         })
     }
 
@@ -210,7 +219,7 @@ impl Commands {
         if query.is_none() && options.tables.iter().any(|(_, table)| is_standard(table.place())) {
             return Err(Error::invalid("-", "standard input cannot be both a table and the query", "give the query"));
         }
-        let session = sql::Session::open(options, &self.context)?;
+        let session = sql::Session::open(options, Arc::new(SqlModels::new(options, &self.context)?), &self.context)?;
         let mut prompt = Prompt { session, destination, terminal: &self.terminal, context: &self.context };
         match query {
             Some(query) if query.trim().is_empty() => {

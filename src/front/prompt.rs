@@ -18,7 +18,7 @@ use crate::base::progress::Progress;
 use crate::io::storage::cache_folder;
 use crate::io::table::output::Output;
 use crate::io::table::schema::describe;
-use crate::sql::{FUNCTIONS, split_statements};
+use crate::sql::{FUNCTIONS, MODEL_FUNCTIONS, split_statements};
 use crate::stages::sql::{Destination, Format, Session};
 
 const COMMANDS: [(&str, &str); 7] = [
@@ -131,8 +131,10 @@ impl Prompt<'_> {
             }
             ("schema" | "d", _) => self.list_columns(&value.to_lowercase())?,
             ("functions" | "df", "") => {
+                let with_models = MODEL_FUNCTIONS.iter().map(|it| (it.name, it.parameters, it.summary));
+                let ours = with_models.chain(FUNCTIONS.iter().map(|it| (it.name, it.parameters, it.summary)));
                 let ours =
-                    FUNCTIONS.iter().map(|it| vec![format!("{}({})", it.name, it.parameters), it.summary.into()]);
+                    ours.map(|(name, parameters, summary)| vec![format!("{name}({parameters})"), summary.into()]);
                 self.list(&["function", "gives"], ours)?;
                 self.terminal.note("DataFusion has many more: try .functions array");
             }

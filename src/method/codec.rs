@@ -27,6 +27,8 @@ pub struct Codec {
     pub labels: Vec<String>,
     /// The parallel decoder reads each window once for each of these, which share out `labels`.
     pub prompts: Vec<Prompt>,
+    /// Whether the parallel decoder gives every mention that reaches the threshold, though it overlaps a likelier one.
+    pub keeps_rivals: bool,
     known_chunks: KnownChunks,
 }
 
@@ -51,7 +53,8 @@ impl Codec {
         };
         let labels: Vec<String> = spec.labels.keys().cloned().collect();
         let prompts = vec![Prompt::opening(0..labels.len(), vocabulary.start_of_source)];
-        let mut codec = Self { spec, vocabulary, markers, labels, prompts, known_chunks: KnownChunks::new() };
+        let mut codec =
+            Self { spec, vocabulary, markers, labels, prompts, keeps_rivals: false, known_chunks: KnownChunks::new() };
         if let Some(prompt) = codec.spec.prompt() {
             codec.set_wordings(prompt.labels.clone())?;
         }

@@ -23,7 +23,7 @@ const ALLOWED_SHARES: [(Precision, f64); 2] = [(Precision::Fp32, 0.005), (Precis
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
+    /// A folder that `train` wrote, a Hugging Face name, or the built-in `names` or `starter`
     #[arg(long, short, default_value = STARTER)]
     pub model: String,
     /// The GPU to check; cuda:N names one of several

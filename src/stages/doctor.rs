@@ -4,7 +4,7 @@ use crate::base::context::Context;
 use crate::base::error::{Fault, Result};
 use crate::inference::backends::gpu::{Api, find};
 use crate::inference::device::{Device, Placement, Precision};
-use crate::inference::model_files::{ModelFiles, STARTER};
+use crate::inference::model_files::{ModelFiles, NAMES, STARTER};
 use crate::inference::onnx::runtime::{self, Runtime};
 use crate::inference::onnx::wheels::PINNED_VERSION;
 use crate::io::python_environment::TrainingPython;
@@ -47,10 +47,10 @@ fn onnx_runtime(loaded: &Result<&Runtime>, offline: bool) -> Result<String, Stri
     }
 }
 
-fn starter(context: &Context) -> Result<String> {
-    let spec = ModelFiles::locate(STARTER)?.trained_spec(context)?;
+fn built_in(name: &str, reach: &str, context: &Context) -> Result<String> {
+    let spec = ModelFiles::locate(name)?.trained_spec(context)?;
     let defaults = Vec::from_iter(spec.default_labels().map(String::as_str)).join(", ");
-    Ok(format!("built in, for {defaults} and the labels that you name"))
+    Ok(format!("built in, for {defaults} {reach}"))
 }
 
 pub fn run(context: &Context) -> Vec<Finding> {
@@ -70,7 +70,8 @@ pub fn run(context: &Context) -> Vec<Finding> {
         Finding { subject: "device cuda", outcome: gpu(Api::Cuda(0), runtime) },
         Finding { subject: "device webgpu", outcome: gpu(Api::WebGpu, runtime) },
         finding("device auto", automatic.map_or(Ok("cpu in int8".into()), |chosen| Ok(chosen?.to_string()))),
-        finding("starter model", starter(context)),
+        finding("names model", built_in(NAMES, "in many languages", context)),
+        finding("starter model", built_in(STARTER, "and the labels that you name, in English", context)),
         finding("Python (training)", python),
         finding("cache", cache_folder().map(|folder| folder.display().to_string())),
         finding("downloads", Ok(if offline { "forbidden" } else { "allowed (--offline forbids them)" }.into())),

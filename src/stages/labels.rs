@@ -10,7 +10,7 @@ use crate::method::spec::Structure;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A folder that `train` wrote, a Hugging Face name, or the built-in `starter`
+    /// A folder that `train` wrote, a Hugging Face name, or the built-in `names` or `starter`
     #[arg(long, short, default_value = STARTER)]
     pub model: String,
     /// Print JSON, with scores from 0 to 1

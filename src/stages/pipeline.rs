@@ -10,10 +10,11 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::base::context::Context;
 use crate::base::error::{Error, Fault, Result};
 use crate::base::progress::Tally;
-use crate::inference::model_files::{ModelFiles, STARTER};
+use crate::inference::model_files::{BUILT_IN, ModelFiles, built_in};
 use crate::io::storage::store::real_path;
 use crate::io::storage::{atomic, signature};
 use crate::io::syntax;
+use crate::sql::MODEL_FUNCTIONS;
 
 const FORM: &str = "write TOML with a [[stage]] table for each step, as in pipelines/quickstart.toml";
 
@@ -214,14 +215,20 @@ impl Stage {
 
     fn may_use_built_in_model(&self) -> bool {
         let mut models = self.settings.iter().filter(|(key, _)| ["model", "base", "tokenizer"].contains(&key.as_str()));
-        let by_default = ["extract", "pick", "train"].contains(&self.command.as_str());
-        models.next().map_or(by_default, |(_, name)| name.as_deref() == Some(STARTER))
+        let mut values = self.settings.iter().filter_map(|(_, value)| value.as_deref());
+        let calls_model = |query: &str| MODEL_FUNCTIONS.iter().any(|it| query.to_lowercase().contains(it.name));
+        let by_default = ["extract", "pick", "redact", "robustness", "train"].contains(&self.command.as_str())
+            || (self.command == "sql" && values.any(calls_model));
+        models.next().map_or(by_default, |(_, name)| name.as_deref().and_then(built_in).is_some())
     }
 
-    /// A hash of the settings, of the state of every file that they name, and of the built-in model if the stage may
-    /// use it. Compute it before the stage runs.
+    /// A hash of the settings, of the state of every file that they name, and of the built-in models if the stage may
+    /// use one. Compute it before the stage runs.
     pub fn fingerprint(&self, context: &Context) -> String {
-        self.fingerprint_with(|| ModelFiles::Starter.signature(context), context)
+        self.fingerprint_with(
+            || BUILT_IN.iter().map(|it| ModelFiles::BuiltIn(it).signature(context)).collect(),
+            context,
+        )
     }
 
     fn fingerprint_with(&self, built_in_model: impl FnOnce() -> String, context: &Context) -> String {

@@ -3,4 +3,5 @@
 mod annotate;
 pub mod pick;
 pub mod redact;
+pub mod sql_models;
 pub mod train;

@@ -91,7 +91,7 @@ fn redaction_covers_all_text_columns_of_a_row_and_names_the_columns_that_it_drop
     let (_, said) = scratch.ok(&[&redact[..], &["--keep-columns="]].concat());
     assert!(!said.contains("warning") && scratch.rows("safe.parquet")[0].get("sent").is_none(), "{said}");
     scratch.refuses(&["redact", "found.parquet", "-o", "found.parquet"], &["found.parquet"]);
-    scratch.refuses(&["redact", "found.parquet", "-o", "x.parquet", "--labels=person"], &["person", "PER"]);
+    scratch.refuses(&["redact", "found.parquet", "-o", "x.parquet", "--labels=persno"], &["persno", "PER"]);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_document_is_redacted_as_one_across_batches() {
     scratch.write("terms.csv", TERMS);
     scratch.write("in.csv", format!("doc_id,text\n{}a,Ola Berg\nb,Berg\n", "a,Berg\n".repeat(20_000)));
     scratch.ok(&["extract", "in.csv", "-o", "found.parquet", "--no-model", "--terms=terms.csv"]);
-    scratch.ok(&["redact", "found.parquet", "-o", "safe.parquet"]);
+    scratch.ok(&["redact", "found.parquet", "-o", "safe.parquet", "--no-model"]);
     let counts = scratch.query("safe.parquet", "SELECT doc_id, text, count(*) AS n FROM t GROUP BY 1, 2 ORDER BY 1");
     assert_eq!(
         counts,

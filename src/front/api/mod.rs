@@ -16,7 +16,6 @@ pub use crate::inference::device::{Device, Precision};
 pub use crate::inference::options::ModelOptions;
 use crate::inference::scheduler::Document;
 use crate::io::storage::memory::Batches;
-use crate::method::sequence::decode::Prefix;
 pub use crate::stages::extract::ExtractorOptions;
 use crate::stages::extract::{Annotator, in_memory};
 pub use annotation::{Annotation, Entity, Span};
@@ -69,8 +68,7 @@ impl Extractor {
         let documents = texts.iter().map(|text| {
             let refusal = self.context.limits.check_document(text.as_ref().len() as u64).err();
             let text = if refusal.is_none() { text.as_ref() } else { "" };
-            let document = Document { text: text.to_owned(), sentences: None, bytes: 0, prefix: Prefix::None };
-            Ok(vec![((text, refusal), document)])
+            Ok(vec![((text, refusal), Document::of_text(text))])
         });
         let mut annotations: Vec<Annotation> = Vec::with_capacity(texts.len());
         let sink = |finished: Option<_>| {

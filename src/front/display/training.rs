@@ -8,8 +8,9 @@ use crate::workflows::train::Card;
 
 fn command(card: &Card) -> String {
     let folder = card.options.output.to_string_lossy();
-    // A bare `starter` is the built-in model, and a leading hyphen begins a flag.
-    let prefix = if folder == crate::inference::model_files::STARTER || folder.starts_with('-') { "./" } else { "" };
+    // A bare `starter` is a built-in model, and a leading hyphen begins a flag.
+    let prefix =
+        if crate::inference::model_files::built_in(&folder).is_some() || folder.starts_with('-') { "./" } else { "" };
     let model = format!("{prefix}{folder}");
     format!("gner-pipe extract DOCUMENTS -o found --model {}", shlex::try_quote(&model).unwrap_or_default())
 }

@@ -68,8 +68,7 @@ fn job_flags(py: Python, arguments: Vec<OsString>, redacts: bool) -> PyResult<Jo
 
 fn worker(briefing: Briefing, context: &Context) -> Result<cluster::Worker> {
     let (extractor, settings) = (briefing.extractor.clone(), briefing.rewriting.as_ref());
-    let redactor = settings.map(|settings| DocumentRedactor::of_settings(settings, extractor)).transpose();
-    let redactor = redactor.map_err(|error| Error::engine("the cluster", error))?;
+    let redactor = settings.map(|settings| DocumentRedactor::of_briefing(settings, extractor, context)).transpose()?;
     cluster::Worker::new(briefing, redactor.map(|it| Box::new(it) as _), context)
 }
 

@@ -62,10 +62,7 @@ impl PythonExtractor {
 
     #[getter]
     fn placement(&self) -> String {
-        self.annotator
-            .scheduler
-            .as_ref()
-            .map_or("rules alone".into(), |scheduler| scheduler.model.placement.to_string())
+        self.annotator.models.first().map_or("rules alone".into(), |model| model.placement.to_string())
     }
 
     /// `keywords` replace the extractor's own for this call.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Bytes, CONFIG, FILES, ModelFiles, SPEC, STARTER, WEIGHTS};
+use super::{Bytes, CONFIG, FILES, ModelFiles, SPEC, WEIGHTS};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, quoted};
 use crate::io::storage::signature;
@@ -54,7 +54,7 @@ impl ModelFiles {
     /// The files as they are now, whatever is copied over them later. All else must see the same bytes as the
     /// fingerprint does.
     pub fn frozen(self, context: &Context) -> Result<Self> {
-        if matches!(self, Self::Starter | Self::StarterTokenizer) {
+        if matches!(self, Self::BuiltIn(_) | Self::StarterTokenizer) {
             return Ok(self);
         }
         self.trained_spec(context)?;
@@ -81,8 +81,8 @@ impl ModelFiles {
     pub fn signature(&self, context: &Context) -> String {
         match self {
             Self::Folder(folder) => signature(folder, context),
-            // A run that an earlier release's starter began must not resume on these weights.
-            Self::Starter => format!("{STARTER} {}", self.fingerprint(context).unwrap_or_default()),
+            // A run that an earlier release's model began must not resume on these weights.
+            Self::BuiltIn(model) => format!("{} {}", model.name, self.fingerprint(context).unwrap_or_default()),
             _ => self.name(),
         }
     }

@@ -1,6 +1,7 @@
 //! Where a model's files are: in a folder, on the Hugging Face Hub, or inside this binary.
 
 pub mod architecture;
+mod built_in;
 mod contents;
 mod tokenizer;
 
@@ -19,12 +20,10 @@ use crate::io::storage::atomic;
 use crate::io::storage::blob::{temporary_file, temporary_place};
 pub use crate::method::spec::SPEC;
 use crate::method::spec::Spec;
+use built_in::BuiltIn;
+pub use built_in::{BUILT_IN, NAME_LABELS, NAMES, STARTER, STARTERS_BASE, built_in};
 
 pub const DEFAULT_BASE: &str = "google-t5/t5-base";
-/// The name of the built-in model.
-pub const STARTER: &str = "starter";
-/// What the built-in model was trained from.
-pub const STARTERS_BASE: &str = "google-t5/t5-small";
 pub const CONFIG: &str = "config.json";
 pub const WEIGHTS: &str = "model.safetensors";
 pub const TOKENIZER: &str = "tokenizer.json";
@@ -34,16 +33,8 @@ pub const LABEL_SCORES: &str = "labels.json";
 /// Optional too.
 pub const CARD: &str = "README.md";
 
-static STARTER_FILES: [(&str, &[u8]); 5] = [
-    (CONFIG, include_bytes!("../../../models/starter/config.json")),
-    (WEIGHTS, include_bytes!("../../../models/starter/model.safetensors")),
-    (TOKENIZER, include_bytes!("../../../models/starter/tokenizer.json")),
-    (SPEC, include_bytes!("../../../models/starter/gner.json")),
-    (LABEL_SCORES, include_bytes!("../../../models/starter/labels.json")),
-];
-
 pub enum ModelFiles {
-    Starter,
+    BuiltIn(&'static BuiltIn),
     /// The starter's tokenizer alone, which is that of the default base too.
     StarterTokenizer,
     Folder(PathBuf),
@@ -95,8 +86,8 @@ fn cached_map(path: &Path) -> Result<Arc<Mmap>> {
 
 impl ModelFiles {
     pub fn locate(name: &str) -> Result<Self> {
-        if name == STARTER {
-            return Ok(Self::Starter);
+        if let Some(model) = built_in(name) {
+            return Ok(Self::BuiltIn(model));
         }
         let path = Path::new(name);
         if path.is_dir() {
@@ -108,7 +99,7 @@ impl ModelFiles {
             Error::invalid(
                 name,
                 "no such folder",
-                "give a model's folder, a Hugging Face name such as dslim/bert-base-NER, or `starter`",
+                "give a model's folder, a Hugging Face name such as dslim/bert-base-NER, `names` or `starter`",
             )
         })
     }
@@ -120,7 +111,7 @@ impl ModelFiles {
 
     pub fn name(&self) -> String {
         match self {
-            Self::Starter => STARTER.to_owned(),
+            Self::BuiltIn(model) => model.name.to_owned(),
             Self::StarterTokenizer => DEFAULT_BASE.to_owned(),
             Self::Folder(folder) => folder.display().to_string(),
             Self::Hub(repository) => repository.name.clone(),
@@ -157,10 +148,11 @@ impl ModelFiles {
     }
 
     pub fn find(&self, file: &str, context: &Context) -> Result<Option<Bytes>> {
-        let built_in = STARTER_FILES.iter().find(|(name, _)| *name == file).map(|(_, bytes)| Bytes::BuiltIn(bytes));
         let map = match self {
-            Self::Starter => return Ok(built_in),
-            Self::StarterTokenizer => return Ok(built_in.filter(|_| file == TOKENIZER)),
+            Self::BuiltIn(model) => return Ok(model.file(file).map(Bytes::BuiltIn)),
+            Self::StarterTokenizer => {
+                return Ok(BUILT_IN[0].file(file).filter(|_| file == TOKENIZER).map(Bytes::BuiltIn));
+            }
             Self::Folder(_) => self.path_of(file, context)?.map(|path| private_copy(&path)).transpose()?,
             Self::Hub(_) => self.path_of(file, context)?.map(|path| cached_map(&path)).transpose()?,
             Self::Frozen(_, files) => files.iter().find(|(name, _)| name == file).map(|(_, map)| map.clone()),
@@ -195,13 +187,12 @@ impl ModelFiles {
             .transpose()
     }
 
-    /// A folder that holds the files read so far. The built-in model is written to `scratch`.
+    /// A folder that holds the files read so far. A built-in model is written to `scratch`.
     pub fn as_folder(&self, scratch: &Path, context: &Context) -> Result<PathBuf> {
         match self {
-            Self::Starter | Self::StarterTokenizer => {
-                STARTER_FILES
-                    .iter()
-                    .try_for_each(|(name, bytes)| atomic::write(&scratch.join(name), bytes, context))?;
+            Self::StarterTokenizer => Self::BuiltIn(&BUILT_IN[0]).as_folder(scratch, context),
+            Self::BuiltIn(model) => {
+                model.files.iter().try_for_each(|(name, bytes)| atomic::write(&scratch.join(name), bytes, context))?;
                 Ok(scratch.to_owned())
             }
             Self::Frozen(_, files) => {

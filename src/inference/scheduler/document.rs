@@ -11,6 +11,7 @@ use crate::ner::text::sentences::split_sentences;
 use crate::ner::text::{CharText, Span};
 
 /// One row of the input.
+#[derive(Clone)]
 pub struct Document {
     pub text: String,
     /// Already checked against the text. With `None`, the text is split into sentences.
@@ -19,6 +20,12 @@ pub struct Document {
     pub bytes: usize,
     /// Forced on the sequence decoder in each sentence. The parallel decoder reads no prefix.
     pub prefix: Prefix,
+}
+
+impl Document {
+    pub fn of_text(text: &str) -> Self {
+        Self { text: text.to_owned(), sentences: None, bytes: text.len(), prefix: Prefix::None }
+    }
 }
 
 pub struct Annotation {

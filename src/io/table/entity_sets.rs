@@ -1,6 +1,6 @@
 //! Entity sets to and from Arrow.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use arrow::array::{Array, AsArray, RecordBatch};
@@ -93,15 +93,20 @@ pub fn mention_texts(table: &Table) -> Result<HashSet<String>> {
 
 /// The labels that a table's `entities` use. Nothing else is read, or checked.
 pub fn labels(table: &Table) -> Result<BTreeSet<String>> {
+    Ok(label_counts(table)?.into_keys().collect())
+}
+
+pub fn label_counts(table: &Table) -> Result<BTreeMap<String, u64>> {
     let wanted = DataType::new_list(DataType::Struct(vec![schema::optional("label", DataType::Utf8)].into()), true);
-    let mut labels = BTreeSet::new();
+    let mut labels = BTreeMap::new();
     for batch in table.leaves(|column, leaf| column == "entities" && (leaf == "label" || leaf == column)) {
         let entities = column(&batch?, "entities", &wanted);
         // The column has the wrong type. Reading whole rows gives a better error message.
         let Ok(entities) = entities else { return read(table).try_for_each(|rows| rows.map(drop)).map(|()| labels) };
         for label in entities.as_list::<i32>().values().as_struct().column(0).as_string::<i32>().iter().flatten() {
-            if !label.is_empty() && !labels.contains(label) {
-                labels.insert(label.to_owned());
+            match labels.get_mut(label) {
+                Some(count) => *count += 1,
+                None => labels.extend((!label.is_empty()).then(|| (label.to_owned(), 1))),
             }
         }
     }

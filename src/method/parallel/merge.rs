@@ -10,6 +10,9 @@ use crate::ner::mention::{Mention, make_set};
 
 pub fn merge(parts: Vec<Found>, codec: &Codec) -> Found {
     let mut found = Found::union(parts);
+    if codec.keeps_rivals {
+        return found;
+    }
     if codec.spec.structure == Structure::Flat {
         drop_overlaps(&mut found.mentions);
     } else if codec.prompts.len() > 1 {

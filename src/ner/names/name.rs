@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::vocabulary::{self, Kind};
-use crate::ner::text::folded::{Case, fold};
+use crate::ner::text::folded::{Folding, fold};
 
 pub struct Name {
     kind: Kind,
-    /// In small letters, without an article, titles, a generation or a legal form.
+    /// In small letters with no accents, and without an article, titles, a generation or a legal form.
     pub words: Vec<String>,
     /// The initials, if it is written as an acronym.
     pub acronym: Option<String>,
@@ -19,7 +19,7 @@ pub struct Name {
 
 /// "J.R. Berg's" gives j, r and berg; "Norvik S.A." gives norvik and sa.
 fn words_of(text: &str, kind: Kind) -> Vec<String> {
-    let folded = fold(text, Case::Ignored);
+    let folded = fold(text, Folding::Names);
     let folded = folded.strip_suffix("'s").unwrap_or(&folded);
     let has_figures = folded.contains(|c: char| c.is_numeric() || c == '@' || c == '/');
     let plain = match kind {
@@ -167,14 +167,8 @@ impl Name {
         counts.rev().take_while(is_enough).map(|count| self.words[..count].join(" "))
     }
 
-    /// What else a text may call it, in small letters: each part of a person's name, and a firm's name without its
-    /// legal form and descriptors.
+    /// What else a text may call it, in small letters: its bare words, and a firm's name without its descriptors.
     pub fn short_forms(&self) -> Vec<String> {
-        let mut forms = vec![self.words.join(" ")];
-        if self.kind == Kind::Person {
-            forms.extend(self.words.iter().filter(|word| !vocabulary::is_minor(word)).cloned());
-        }
-        forms.extend(self.shortened_firms());
-        forms
+        [self.words.join(" ")].into_iter().chain(self.shortened_firms()).collect()
     }
 }

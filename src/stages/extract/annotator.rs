@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::extractor_options::ExtractorOptions;
+use super::models::Models;
 use super::pattern_labels::{self, PatternLabel};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::parallel::{map_in_order_on, thread_pool};
-use crate::inference::scheduler::{Annotation, Document, Scheduler};
+use crate::inference::scheduler::{Annotation, Document};
 use crate::method::decoding::Found;
 use crate::method::spec::Structure;
 use crate::ner::consistency::{Passage, make_consistent};
@@ -29,7 +30,7 @@ pub struct Annotated {
 }
 
 pub struct Annotator {
-    pub scheduler: Option<Scheduler>,
+    pub models: Models,
     rules: Option<Rules>,
     consistent: bool,
     threads: Option<usize>,
@@ -74,13 +75,14 @@ impl Annotator {
             rules.get_or_insert_default().patterns.use_built_in(pattern, label);
         }
         let needs_model = !options.no_model && !is_all_patterns;
-        let scheduler = needs_model.then(|| Scheduler::load(&model, context)).transpose()?;
-        let model_labels = scheduler.iter().flat_map(|scheduler| &scheduler.labels).map(String::as_str);
+        let models =
+            if needs_model { Models::load(&model, options.for_redaction, context)? } else { Models::default() };
+        let model_labels = models.labels.iter().map(String::as_str);
         let labels: BTreeSet<&str> = model_labels.chain(rules.iter().flat_map(Rules::labels)).collect();
         Ok(Self {
             labels: labels.into_iter().map(str::to_owned).collect(),
             built_in_patterns,
-            scheduler,
+            models,
             rules,
             consistent: options.consistent,
             threads: model.threads.map(usize::from),
@@ -89,7 +91,7 @@ impl Annotator {
 
     /// Whether a row's mentions can depend on the other rows of its document.
     pub fn has_context(&self) -> bool {
-        self.consistent || self.scheduler.as_ref().is_some_and(|scheduler| scheduler.model.codec.spec.has_context())
+        self.consistent || self.models.iter().any(|model| model.codec.spec.has_context())
     }
 
     pub(super) fn terms_fingerprint(&self) -> Option<u64> {
@@ -99,7 +101,7 @@ impl Annotator {
     /// Of what its options name and do not hold: the model and the terms.
     #[cfg(feature = "python")]
     pub fn fingerprint(&self) -> String {
-        let model = self.scheduler.iter().map(|scheduler| scheduler.model.fingerprint.clone());
+        let model = self.models.fingerprint().into_iter();
         model.chain(self.terms_fingerprint().map(|terms| format!("{terms:016x}"))).collect::<Vec<_>>().join(" ")
     }
 
@@ -111,7 +113,7 @@ impl Annotator {
         mut sink: impl FnMut(Option<(T, Annotated)>) -> Result<()>,
         context: &Context,
     ) -> Result<()> {
-        let Some(scheduler) = &self.scheduler else { return self.run_rules_alone(groups, sink) };
+        let Some(model) = self.models.first() else { return self.run_rules_alone(groups, sink) };
         let needs_text = self.consistent || self.rules.is_some();
         let with_pending = |group: Vec<(T, Document)>| {
             let count = group.len();
@@ -122,7 +124,7 @@ impl Annotator {
             };
             group.into_iter().enumerate().map(pending).collect()
         };
-        let may_nest = scheduler.model.codec.spec.structure > Structure::Flat;
+        let may_nest = model.codec.spec.structure > Structure::Flat;
         let mut group: Vec<(Pending<T>, Annotation)> = Vec::new();
         let finish = |finished: Option<(Pending<T>, Annotation)>| {
             let Some((row, annotation)) = finished else { return sink(None) };
@@ -147,7 +149,19 @@ impl Annotator {
             }
             Ok(())
         };
-        scheduler.run_groups(groups.map(|group| group.map(with_pending)), finish, context)
+        self.models.run_groups(groups.map(|group| group.map(with_pending)), finish, context)
+    }
+
+    /// What is found in each text, read alone.
+    #[cfg(feature = "cli")]
+    pub fn run_texts(&self, texts: &[&str], context: &Context) -> Result<Vec<Found>> {
+        let mut all = Vec::with_capacity(texts.len());
+        let keep = |finished: Option<((), Annotated)>| {
+            all.extend(finished.map(|(_, annotated)| annotated.found));
+            context.cancellation.check()
+        };
+        self.run_groups(texts.iter().map(|text| Ok(vec![((), Document::of_text(text))])), keep, context)?;
+        Ok(all)
     }
 
     fn run_rules_alone<T: Send>(

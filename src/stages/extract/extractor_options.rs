@@ -19,7 +19,7 @@ pub struct ExtractorOptions {
     #[command(flatten)]
     #[serde(flatten)]
     pub(crate) model_options: ModelOptions,
-    /// Built-in patterns: email, url, phone, ip, iban, card, date, money, or all
+    /// Built-in patterns: email, url, phone, ip, iban, card, date, money, id, postcode, username, secret, or all
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     pub patterns: Vec<String>,
     /// A pattern of your own; may be repeated
@@ -58,6 +58,10 @@ pub struct ExtractorOptions {
     #[arg(skip)]
     #[serde(skip)]
     pub offline: bool,
+    /// Whether it is better to find too much than too little.
+    #[arg(skip)]
+    #[serde(default)]
+    pub(crate) for_redaction: bool,
     /// Terms in the memory of a host program.
     #[arg(skip)]
     #[serde(skip)]

@@ -9,8 +9,9 @@ use super::options::Options;
 use crate::base::context::Context;
 use crate::inference::device::Precision;
 
-/// These change no row. Every other option counts.
-const FREE_TO_CHANGE: [&str; 6] = ["append", "batch-tokens", "device", "overwrite", "strict", "threads"];
+/// These change no row, or go with the settings of a `Rewriter`. Every other option counts.
+const FREE_TO_CHANGE: [&str; 7] =
+    ["append", "batch-tokens", "device", "for-redaction", "overwrite", "strict", "threads"];
 
 /// By flag. `precision` is given if the model will run elsewhere.
 pub fn settings(
@@ -24,13 +25,13 @@ pub fn settings(
     settings.retain(|flag, value| !FREE_TO_CHANGE.contains(&flag.as_str()) && *value != false && *value != json!([]));
 
     // These count by what they come to, however they were written.
-    let model = annotator.scheduler.as_ref().map(|scheduler| &scheduler.model);
+    let model = annotator.models.first();
     let columns = options.extractor.columns();
     let labels = options.extractor.labels.as_ref().map(|items| BTreeSet::from_iter(items.iter().map(|it| it.trim())));
     let resolved = [
-        ("model", json!(model.map(|model| format!("with fingerprint {}", model.fingerprint)))),
+        ("model", json!(annotator.models.fingerprint().map(|it| format!("with fingerprint {it}")))),
         ("precision", json!(model.map(|model| precision.unwrap_or(model.placement.precision).name()))),
-        ("min-score", json!(model.map(|model| model.codec.spec.min_score))),
+        ("min-score", json!(model.map(|model| options.extractor.min_score.unwrap_or(model.codec.spec.min_score)))),
         ("labels", json!(labels)),
         ("patterns", json!(annotator.built_in_patterns)),
         ("terms", json!(annotator.terms_fingerprint().map(|terms| format!("with fingerprint {terms:016x}")))),

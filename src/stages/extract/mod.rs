@@ -8,6 +8,8 @@ mod extractor_options;
 mod fingerprint;
 mod groups;
 pub mod job;
+mod live;
+mod models;
 mod options;
 mod pattern_labels;
 mod rewriting;
@@ -33,11 +35,13 @@ pub use annotate::in_memory;
 pub use annotator::{Annotated, Annotator};
 pub use extractor_options::ExtractorOptions;
 use job::{OpenShare, Share, Summary};
+pub use live::LiveRun;
 pub use options::Options;
 pub use rewriting::Rewriter;
 use rewriting::RewrittenParts;
 use rounds::{Next, PlannedRound};
-use sink::{Destination, Print, RowSink, output_schema};
+pub use sink::Print;
+use sink::{Destination, RowSink, output_schema};
 pub use text_format::TextFormat;
 
 /// With more input than this, the user is told if the output cannot be resumed.
@@ -158,12 +162,13 @@ pub fn into_temporary_table(options: &Options, context: &Context) -> Result<Tabl
 pub fn run(options: &Options, print: &mut Print, context: &Context) -> Result<Summary> {
     context.progress.begin("prepare", "rows", 0, None);
     let folder = options.check_output(context)?;
+    if let Some(live) = LiveRun::open(options, context)? {
+        return live.run(print, context);
+    }
     let files = options.find_files(context)?;
     let mut annotator = Annotator::load(&options.extractor, context)?;
     let pace = folder.map(|_| Pace::starting_now());
-    if let Some(scheduler) = &mut annotator.scheduler {
-        scheduler.pace = pace;
-    }
+    annotator.models.set_pace(pace);
     let run = Run { options, files, annotator, pace, context };
     let chosen_text = options.to.zip(options.output_path().filter(|path| !store::is_standard(path)));
     let summary = match (folder, chosen_text) {

@@ -134,12 +134,16 @@ impl Options {
         let documents =
             Documents::open(files, &self.reading(), earlier.map(schema::passed_fields), &mut notes, context)?;
         notes.report(&*context.progress);
+        self.note_left_out(&documents, context);
+        Ok(documents)
+    }
+
+    pub(super) fn note_left_out(&self, documents: &Documents, context: &Context) {
         let left_out = Vec::from_iter(documents.left_out()).join(", ");
         if self.rewriter.is_some() && !left_out.is_empty() {
             let note = format!("columns left out, since they are not redacted: {left_out} (see --keep-columns)");
             context.progress.note(&note);
         }
-        Ok(documents)
     }
 
     pub(super) fn check_strict(&self, summary: &Summary) -> Result<()> {

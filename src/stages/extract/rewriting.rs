@@ -21,6 +21,10 @@ pub trait Rewriter: Send + Sync {
     /// Its options by flag, which a job records beside those of `extract`.
     fn settings(&self) -> Map<String, Value>;
 
+    /// What a cluster's worker needs so as to make the same one.
+    #[cfg(feature = "python")]
+    fn briefing(&self) -> Map<String, Value>;
+
     /// Gives as many rows, with the same columns. `rows` are whole documents, and start at `position` in the job.
     /// `documents` has for each row the position of its document's first.
     fn rewrite(&self, rows: RecordBatch, position: u64, documents: &[u64], context: &Context) -> Result<RecordBatch>;
@@ -62,7 +66,7 @@ impl Held {
     }
 }
 
-fn summary_of(rows: &RecordBatch) -> Summary {
+pub(super) fn summary_of(rows: &RecordBatch) -> Summary {
     let items = |name| rows.column_by_name(name).map_or(0, |lists| list_lengths(lists).sum::<usize>() as u64);
     let mut summary = Summary {
         rows: rows.num_rows() as u64,

@@ -4,7 +4,7 @@ use super::ExtractorOptions;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::formats::documents::read_terms;
-use crate::inference::model_files::STARTER;
+use crate::inference::model_files::built_in;
 use crate::inference::options::ModelOptions;
 use crate::ner::rules::{Patterns, Rules};
 use crate::ner::text::folded::Case;
@@ -23,12 +23,12 @@ impl ExtractorOptions {
         if !self.no_model {
             return Ok(());
         }
-        if !self.has_rules() && !has_pattern_labels {
+        if !self.has_rules() && !has_pattern_labels && !self.for_redaction {
             let remedy = "add --patterns, --pattern or --terms";
             return Err(Error::invalid("--no-model", "nothing is left to find mentions with", remedy));
         }
         let model_flags = [
-            ("--model", model.model_name() != STARTER),
+            ("--model", model.model.as_deref().is_some_and(|name| built_in(name).is_none())),
             ("--labels", model.labels.is_some()),
             ("--nested", model.nested),
             ("--min-score", model.min_score.is_some()),

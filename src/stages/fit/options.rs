@@ -144,3 +144,18 @@ pub struct Options {
     pub checkpoint_seconds: f64,
     pub restart: bool,
 }
+
+impl Design {
+    /// The first flag that was given and is only for a model that takes its labels at run time.
+    pub fn run_time_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--wording", !self.wordings.is_empty()),
+            ("--taxonomy", self.taxonomy.is_some()),
+            ("--default-labels", !self.default_labels.is_empty()),
+            ("--few-labels", self.few_labels.is_some()),
+            ("--flat-by-default", self.flat_by_default),
+            ("--label-mode", self.label_mode == Some(LabelMode::RunTime)),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+}

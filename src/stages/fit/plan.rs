@@ -64,17 +64,9 @@ pub fn resolve(design: &Design, base: &Base) -> Result<(Decoder, LabelMode)> {
         let problem = "only the parallel decoder takes labels at run time";
         return Err(Error::invalid("--label-mode run-time", problem, "add --decoder parallel"));
     }
-    for (flag, is_given) in [
-        ("--wording", !design.wordings.is_empty()),
-        ("--taxonomy", design.taxonomy.is_some()),
-        ("--default-labels", !design.default_labels.is_empty()),
-        ("--few-labels", design.few_labels.is_some()),
-        ("--flat-by-default", design.flat_by_default),
-    ] {
-        if is_given && mode == LabelMode::Fixed {
-            let remedy = "add --decoder parallel --label-mode run-time, or leave the flag out";
-            return Err(Error::invalid(flag, "a model of fixed labels is never told what to find", remedy));
-        }
+    if let Some(flag) = design.run_time_flag().filter(|_| mode == LabelMode::Fixed) {
+        let remedy = "add --decoder parallel --label-mode run-time, or leave the flag out";
+        return Err(Error::invalid(flag, "a model of fixed labels is never told what to find", remedy));
     }
     Ok((decoder, mode))
 }

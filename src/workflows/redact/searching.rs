@@ -39,7 +39,7 @@ pub fn searched(
     context: &Context,
 ) -> Result<Table> {
     let is_own = |name: &String| !COLUMNS_WITH_WORDS.contains(&name.as_str());
-    let names = Vec::from_iter(kept.iter().cloned().filter(is_own).chain([ERROR.to_owned()]));
+    let names = Vec::from_iter(kept.iter().filter(|it| is_own(it)).cloned().chain([ERROR.to_owned()]));
     let others = KeptColumns::new(table, &names, &[])?;
     let passed = Vec::from_iter(others.schema.fields().iter().filter(|it| it.name() != ERROR).map(|it| (**it).clone()));
     let fields = [schema::optional(ERROR, DataType::Utf8)].into_iter().chain(passed.iter().cloned());

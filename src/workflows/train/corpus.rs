@@ -7,10 +7,10 @@ use super::data::Data;
 use super::options::{Defaults, Options};
 use super::rehearsal::Rehearsal;
 use super::scratch::Scratch;
-use super::{Summary, scoring};
+use super::{Summary, default_base, scoring};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::inference::model_files::{CARD, LABEL_SCORES, STARTER, STARTERS_BASE};
+use crate::inference::model_files::{CARD, LABEL_SCORES};
 use crate::io::table::output::Output;
 use crate::method::sample::Kind;
 use crate::method::spec::{DEFAULT_SOURCE_PIECES, Decoder, Structure};
@@ -36,8 +36,10 @@ pub fn train_on(options: &Options, scratch: &Scratch, context: &Context) -> Resu
     let inputs = Vec::from_iter(options.input.iter().chain(&options.dev).cloned());
     fit::check_output(&options.output, &inputs, context)?;
     let data = Data::new(options, scratch, context)?;
-    let usual_base = if options.design.decoder == Some(Decoder::Sequence) { STARTERS_BASE } else { STARTER };
-    let base = Base::open(options.base.as_deref().unwrap_or(usual_base), context)?;
+    let base = match &options.base {
+        Some(name) => Base::open(name, context)?,
+        None => default_base::open(options, &data, context)?,
+    };
     let (decoder, label_mode) = fit::resolve(&options.design, &base)?;
     let dev_size = data.dev.as_ref().map(|dev| dev.size.clone()).unwrap_or_default();
     let (learned, held_out) = (data.training.size.sentences, dev_size.sentences);

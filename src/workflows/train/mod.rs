@@ -4,6 +4,7 @@ mod card;
 mod corpus;
 mod data;
 mod dataset;
+mod default_base;
 mod options;
 mod rehearsal;
 mod scoring;

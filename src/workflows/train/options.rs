@@ -44,7 +44,7 @@ pub struct Options {
     /// The folder for the model
     #[arg(long, short, value_name = "MODEL")]
     pub output: PathBuf,
-    /// The model to start from: `starter`, or a folder or Hugging Face name of a T5, an encoder such as BERT, or a tagger [default: starter; with --decoder sequence google-t5/t5-small; for shards google-t5/t5-base]
+    /// The model to start from: `starter`, `names`, or a folder or Hugging Face name of a T5, an encoder such as BERT, or a tagger [default: starter, or names for a corpus that it cannot spell; with --decoder sequence google-t5/t5-small; for shards google-t5/t5-base]
     #[arg(long)]
     pub base: Option<String>,
     /// Labelled data that chooses the best epoch [default: a part of the corpus; for shards none, and the last epoch is kept]

@@ -53,7 +53,7 @@ fn a_long_passage_is_an_error_however_much_english_lies_around_it() {
     let passage = "王伟昨天在杭州见到了李娜，他们一起讨论了公司明年的计划，随后又去上海拜访了张敏教授。";
     let with_names = "She met Wang Wei (王伟明) and Li Na (李娜) in Hangzhou (杭州). ".repeat(8);
     let with_thai = format!("{english}{}", "สมชายทำงานที่กรุงเทพ".repeat(14));
-    let found = rows(&[&format!("{english}{passage} {english}"), &with_names, &with_thai], &[]);
+    let found = rows(&[&format!("{english}{passage} {english}"), &with_names, &with_thai], &["--model=starter"]);
     assert!(found[0]["error"].as_str().unwrap().contains("a long passage") && found[0]["confidence"].is_null());
     assert!(names(&found[0]).contains(&"Maria Lopez".to_owned()));
     assert!(found[1]["error"].is_null());
@@ -64,7 +64,7 @@ fn a_long_passage_is_an_error_however_much_english_lies_around_it() {
 fn only_that_row_of_a_document_has_the_error_and_a_job_counts_it() {
     let scratch = Scratch::new();
     scratch.write("in.csv", "doc_id,text\n1,Ada left Peru.\n1,他在杭州工作。\n1,Bo stayed.\n");
-    scratch.ok(&["extract", "in.csv", "-o", "out"]);
+    scratch.ok(&["extract", "in.csv", "-o", "out", "--model=starter"]);
     assert_eq!(Vec::from_iter(scratch.rows("out").iter().map(|row| row["error"].is_null())), [true, false, true]);
     assert!(std::fs::read_to_string(scratch.path("out/_summary.json")).unwrap().contains("cannot spell"));
 }

@@ -152,7 +152,7 @@ impl Coordinator {
             extractor: self.options.extractor.clone(),
             fingerprint: self.fingerprint.clone(),
             reading: self.options.reading(),
-            rewriting: self.options.rewriter.as_ref().map(|rewriter| rewriter.settings()),
+            rewriting: self.options.rewriter.as_ref().map(|rewriter| rewriter.briefing()),
             limits: context.limits,
             offline: context.offline,
         };

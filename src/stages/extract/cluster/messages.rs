@@ -20,7 +20,7 @@ pub struct Briefing {
     /// Of the model and the terms.
     pub fingerprint: String,
     pub reading: ReadOptions,
-    /// The settings of the job's `Rewriter`, if it has one.
+    /// The `briefing` of the job's `Rewriter`, if it has one.
     pub rewriting: Option<Map<String, Value>>,
     pub limits: Limits,
     pub offline: bool,

@@ -61,7 +61,9 @@ impl Request {
 
     pub(super) fn check_same_settings(&self, earlier: &Map<String, Value>) -> Result<()> {
         let shown = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
-        for flag in self.settings.keys().chain(earlier.keys()) {
+        // These choose the built-in model, so they are the cause if it differs too.
+        let causes = ["--labels", "--nested"].map(String::from);
+        for flag in causes.iter().chain(self.settings.keys()).chain(earlier.keys()) {
             let now = self.settings.get(flag).unwrap_or(&Value::Null);
             let before = earlier.get(flag).unwrap_or(&Value::Null);
             if before != now {
