@@ -6,7 +6,7 @@ use clap::builder::TypedValueParser;
 use serde::{Deserialize, Serialize};
 
 use super::device::{Device, DeviceParser, Precision};
-use super::model_files::{NAME_LABELS, NAMES, STARTER};
+use super::model_files::{NAME_LABELS, STARTER};
 use crate::base::values;
 
 /// The options of every command that runs a model.
@@ -15,7 +15,7 @@ use crate::base::values;
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct ModelOptions {
-    /// A folder that `train` wrote, a Hugging Face token classifier by name or folder, or the built-in `names` or `starter` [default: names for PER, LOC and ORG; starter for other labels]
+    /// A folder that `train` wrote, a Hugging Face token classifier by name or folder, or the built-in `names` or `starter` [default: starter, and names for PER, LOC and ORG outside English]
     #[arg(long, short)]
     pub model: Option<String>,
     /// What to find, in plain words or as NAME=plain words; with a model of fixed labels, some of those [default: the model's own, which `gner-pipe labels` lists]
@@ -43,7 +43,12 @@ pub struct ModelOptions {
 
 impl ModelOptions {
     pub(crate) fn model_name(&self) -> &str {
+        self.model.as_deref().unwrap_or(STARTER)
+    }
+
+    /// Whether either built-in model could do what is asked.
+    pub(crate) fn goes_by_language(&self) -> bool {
         let wants_names = self.labels.iter().flatten().all(|label| NAME_LABELS.contains(&label.trim()));
-        self.model.as_deref().unwrap_or(if wants_names && !self.nested { NAMES } else { STARTER })
+        self.model.is_none() && wants_names && !self.nested
     }
 }

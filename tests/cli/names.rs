@@ -21,16 +21,39 @@ fn with_no_flags_names_are_found_in_any_of_its_scripts_without_their_particles()
     cases.iter().for_each(|(text, right)| assert_eq!(found(text, &[]), right));
 }
 
+const ENGLISH: &str =
+    "Maria Lopez said that she would leave Lima for the north in the morning, with all of her things.";
+const POLISH: &str = "Anna Kowalska powiedziała, że jutro rano wyjedzie z Krakowa na północ ze wszystkimi rzeczami.";
+
 #[test]
-fn it_is_the_default_for_its_own_labels_alone() {
+fn it_is_the_default_for_its_own_labels_outside_english() {
     let scratch = Scratch::new();
-    let rows = |flags: &[&str]| scratch.ok(&[&["extract", "--text=Maria Lopez left Lima."], flags].concat()).0;
-    let cases = [("PER", "names"), ("LOC,PER,email", "names"), ("PER,date", "starter"), ("person", "starter")];
-    for (labels, model) in cases {
-        assert_eq!(rows(&["--labels", labels]), rows(&["--labels", labels, "--model", model]), "{labels}");
+    let cases = [
+        (ENGLISH, "--labels=PER", "starter"),
+        (POLISH, "--labels=PER", "names"),
+        (POLISH, "--labels=LOC,PER,email", "names"),
+        (POLISH, "--labels=PER,date", "starter"),
+        (POLISH, "--nested", "starter"),
+    ];
+    for (text, flag, model) in cases {
+        let rows = |more: &[&str]| scratch.ok(&[&["extract", "--text", text, flag], more].concat()).0;
+        assert_eq!(rows(&[]), rows(&["--model", model]), "{text} {flag}");
     }
-    assert_eq!(rows(&["--nested"]), rows(&["--nested", "--model=starter"]));
     scratch.refuses(&["extract", "--text=a", "--model=names", "--labels=date"], &["\"date\"", "LOC, ORG, PER"]);
+}
+
+#[test]
+fn rows_of_mixed_languages_keep_their_order_over_many_turns() {
+    let scratch = Scratch::new();
+    let is_english = |row: usize| row % 7 < 3 || (1500..1600).contains(&row);
+    let lines = (0..3000).map(|row| if is_english(row) { ENGLISH } else { POLISH });
+    scratch.write("mixed.txt", Vec::from_iter(lines).join("\n"));
+    let rows = scratch.json_lines(&["extract", "mixed.txt", "--from=lines", "--threads=1"]);
+    assert_eq!(rows.len(), 3000);
+    for (number, row) in rows.iter().enumerate() {
+        let (text, person) = if is_english(number) { (ENGLISH, "Maria Lopez") } else { (POLISH, "Anna Kowalska") };
+        assert_eq!((row["text"].as_str(), row["entities"][0]["text"].as_str()), (Some(text), Some(person)));
+    }
 }
 
 #[test]

@@ -36,7 +36,7 @@ pub struct Scheduler {
     pub model: Model,
     /// The labels that mentions may have, sorted.
     pub labels: Vec<String>,
-    threads: usize,
+    pub threads: usize,
     pub batch_pieces: usize,
     /// Whether a window that comes again gets its earlier results.
     pub reuses_windows: bool,

@@ -1,21 +1,25 @@
-//! The models of a run: one, or for personal data the union of the built-in ones.
+//! The models of a run: one, a built-in one for each language, or for personal data the union of the built-in ones.
 
+mod by_language;
 mod searches;
 
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::inference::model::Model;
+use crate::inference::model_files::{NAMES, STARTER};
 use crate::inference::options::ModelOptions;
 use crate::inference::scheduler::{Annotation, Document, Pace, Scheduler};
 use crate::method::decoding::Found;
 use crate::method::spelling::{UNSPELLED_PASSAGE, UNSPELLED_ROW};
 use crate::ner::mention::{Mention, make_set};
 use crate::ner::text::CharText;
+use by_language::ByLanguage;
 use searches::{Search, Target};
 
 /// Several models take turns, so that no more threads work than were asked for. A turn has this many bytes of text for
-/// each piece of a batch, which makes its start and its end cheap on any device.
-const TURN_BYTES_PER_PIECE: usize = 128;
+/// each piece of each thread's batch, which makes its start and its end cheap on any device.
+const TURN_BYTES_PER_PIECE: usize = 64;
+const MOST_TURN_BYTES: usize = 32 << 20;
 /// What a row is reckoned to take beside its text.
 const ROW_BYTES: usize = 16;
 
@@ -48,6 +52,10 @@ impl Member {
     }
 }
 
+fn bytes_of<T>(group: &[(T, Document)]) -> usize {
+    group.iter().map(|(_, row)| ROW_BYTES + row.bytes.max(row.text.len())).sum()
+}
+
 /// With spaces for the marks of `_Ola Berg_`, which make a model take a name for code.
 fn without_emphasis(row: &Document) -> Document {
     let mut row = row.clone();
@@ -73,14 +81,22 @@ fn united(earlier: Found, later: Found) -> Found {
 
 impl Models {
     pub fn load(options: &ModelOptions, for_redaction: bool, context: &Context) -> Result<Self> {
+        // The first says where they run.
+        let contexts = [context.clone(), context.without_progress()];
+        if !for_redaction && options.goes_by_language() {
+            let load = |(model, context): (&str, &Context)| {
+                let options = ModelOptions { model: Some(model.into()), ..options.clone() };
+                Ok(Member { scheduler: Scheduler::load(&options, context)?, targets: None })
+            };
+            let members: Vec<Member> = [STARTER, NAMES].into_iter().zip(&contexts).map(load).collect::<Result<_>>()?;
+            return Ok(Self { labels: members[0].scheduler.labels.clone(), members });
+        }
         if !for_redaction || options.model.is_some() {
             let mut scheduler = Scheduler::load(options, context)?;
             scheduler.model.codec.keeps_rivals = for_redaction;
             return Ok(Self { labels: scheduler.labels.clone(), members: vec![Member { scheduler, targets: None }] });
         }
         let (searches, labels) = searches::for_personal_data(options);
-        // The first says where they run.
-        let contexts = [context.clone(), context.without_progress()];
         let members = searches.into_iter().zip(&contexts).map(|(search, context)| Member::of_search(search, context));
         Ok(Self { members: members.collect::<Result<_>>()?, labels })
     }
@@ -108,10 +124,15 @@ impl Models {
         mut sink: impl FnMut(Option<(T, Annotation)>) -> Result<()>,
         context: &Context,
     ) -> Result<()> {
-        if let [Member { scheduler, targets: None }] = &self.members[..] {
-            return scheduler.run_groups(groups, sink, context);
+        let pieces = self.members.first().map_or(0, |it| it.scheduler.model.batch_pieces * it.scheduler.threads);
+        let turn_bytes = MOST_TURN_BYTES.min(TURN_BYTES_PER_PIECE * pieces);
+        match &self.members[..] {
+            [Member { scheduler, targets: None }] => return scheduler.run_groups(groups, sink, context),
+            [Member { scheduler: english, targets: None }, Member { scheduler: others, .. }] => {
+                return ByLanguage { english, others, turn_bytes }.run_groups(groups, &mut sink, context);
+            }
+            _ => {}
         }
-        let turn_bytes = TURN_BYTES_PER_PIECE * self.first().map_or(0, |model| model.batch_pieces);
         let (mut turn, mut bytes) = (Vec::new(), 0);
         for group in groups {
             // The rows before an error are still annotated and saved.
@@ -119,7 +140,7 @@ impl Models {
                 Ok(group) => group,
                 Err(error) => return self.take_turns(turn, &mut sink, context).and(Err(error)),
             };
-            bytes += group.iter().map(|(_, row)| ROW_BYTES + row.bytes.max(row.text.len())).sum::<usize>();
+            bytes += bytes_of(&group);
             turn.push(group);
             if bytes >= turn_bytes {
                 bytes = 0;
