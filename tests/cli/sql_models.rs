@@ -49,7 +49,7 @@ fn only_the_rows_that_are_needed_reach_the_model_and_an_error_fails_the_query() 
     refuses(&format!("SELECT {call} FROM t"), &["extract_entities(\"東京", "cannot spell"]);
     refuses("SELECT redact_text(text) FROM t", &["redact_text(\"東京", "cannot spell"]);
     refuses("SELECT extract_entities(text, text) FROM t", &["must be a constant"]);
-    refuses("SELECT extract_entities(year) FROM t", &["extract_entities takes (text[, labels])"]);
+    refuses("SELECT extract_entities([year]) FROM t", &["extract_entities takes (text[, labels])"]);
 }
 
 #[test]
