@@ -11,9 +11,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from common import RELEASE_BUILD, gner_pipe, measure, print_table, select
 
-MODELS = {"names": 500, "starter": 200}
+MODELS = {"names": 300, "starter": 150}
 """With the number of documents that each reads."""
-REPEATS = 3
+REPEATS = 1
 CALLS = 300
 EXAMPLE = RELEASE_BUILD.parent / "examples/timed"
 SENTENCE = "Mira Daelstrom of the Harbour Board met {} officials in Lisbon on Tuesday, and left."
