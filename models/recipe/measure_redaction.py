@@ -26,7 +26,7 @@ from taxonomy import HERE
 ITEM = re.compile(r"⟦(\w+)\|([^⟧]*)⟧")
 TAB_KINDS = {it: it for it in ["PERSON", "CODE", "LOC", "DATETIME"]}
 ORIGIN_SENTENCES = 200
-TIMED_ARTICLES = 60
+TIMED_ARTICLES = 40
 REPEATS = 3
 
 Hider = Callable[[list[str]], list[list[Mention]]]
