@@ -41,7 +41,7 @@ def test_a_corpus_pipeline_runs_from_its_folder_to_scores(prepared, tmp_path, na
         (tmp_path / file).write_text(content)
     settings = {"corpus": tmp_path, "out": tmp_path / "out", "base": prepared / "base", "epochs": 1}
     flags = [f"--set={key}={value}" for key, value in settings.items()]
-    assert "overall" in run("run", PROJECT / f"pipelines/{name}.toml", *flags).stdout
+    assert "overall" in run("run", PROJECT / f"pipelines/experiments/{name}.toml", *flags).stdout
     gold = pq.read_table(tmp_path / "out/test.parquet")["entities"].to_pylist()
     assert [(it["label"], it["text"]) for row in gold for it in row] == mentions
     spec = json.loads((tmp_path / "out/model/gner.json").read_text())

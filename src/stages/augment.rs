@@ -27,10 +27,10 @@ use crate::method::sample::{Kind, Original, Sample, originals};
 use crate::sql::{Engine, View, is_too_crowded};
 
 const BUILT_IN: [(Kind, &str, &str); 4] = [
-    (Kind::Intra, "pipelines/intra.sql", include_str!("../../pipelines/intra.sql")),
-    (Kind::Inter, "pipelines/inter.sql", include_str!("../../pipelines/inter.sql")),
-    (Kind::Swap, "pipelines/swap.sql", include_str!("../../pipelines/swap.sql")),
-    (Kind::Case, "pipelines/case.sql", include_str!("../../pipelines/case.sql")),
+    (Kind::Intra, "pipelines/augmentations/intra.sql", include_str!("../../pipelines/augmentations/intra.sql")),
+    (Kind::Inter, "pipelines/augmentations/inter.sql", include_str!("../../pipelines/augmentations/inter.sql")),
+    (Kind::Swap, "pipelines/augmentations/swap.sql", include_str!("../../pipelines/augmentations/swap.sql")),
+    (Kind::Case, "pipelines/augmentations/case.sql", include_str!("../../pipelines/augmentations/case.sql")),
 ];
 const QUERY_COLUMNS: [&str; 4] = ["row_index", "sentence_index", "kind", "entities"];
 
@@ -47,7 +47,7 @@ pub struct Options {
     /// Decides every random choice
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     pub seed: i64,
-    /// Your own query, in place of the built-in ones in pipelines/; may be repeated
+    /// Your own query, in place of the built-in ones in pipelines/augmentations; may be repeated
     #[arg(long, value_name = "FILE")]
     pub sql: Vec<PathBuf>,
 }

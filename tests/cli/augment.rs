@@ -76,7 +76,7 @@ fn pronouns_and_mentions_with_no_other_word_get_no_intra_sample() {
 fn an_edited_rule_changes_the_selection() {
     let scratch = Scratch::with_gold();
     let edited = |name: &str, from: &str, to: &str| {
-        let sql = std::fs::read_to_string(project(&format!("pipelines/{name}"))).unwrap();
+        let sql = std::fs::read_to_string(project(&format!("pipelines/augmentations/{name}"))).unwrap();
         assert!(sql.contains(from));
         scratch.write(name, sql.replace(from, to));
         scratch.ok(&["augment", "gold.parquet", "--sql", name, "-o", "out.parquet"]);

@@ -13,12 +13,12 @@ fn init_writes_all_samples_and_pipelines_and_never_replaces_an_edit() {
         let copy = scratch.path("demo").join(file.path().strip_prefix(project("")).unwrap());
         assert_eq!(fs::read(&copy).ok(), fs::read(file.path()).ok(), "{copy:?}");
     }
-    scratch.write("demo/pipelines/intra.sql", "-- mine");
-    fs::remove_file(scratch.path("demo/pipelines/inter.sql")).unwrap();
+    scratch.write("demo/pipelines/augmentations/intra.sql", "-- mine");
+    fs::remove_file(scratch.path("demo/pipelines/augmentations/inter.sql")).unwrap();
     let (_, said) = scratch.ok(&["init", "demo"]);
-    assert!(said.contains("1 file →") && said.contains("1 (pipelines/intra.sql)"), "{said}");
-    assert_eq!(fs::read_to_string(scratch.path("demo/pipelines/intra.sql")).unwrap(), "-- mine");
-    scratch.refuses(&["init", "demo/pipelines/intra.sql"], &["this is a file"]);
+    assert!(said.contains("1 file →") && said.contains("1 (pipelines/augmentations/intra.sql)"), "{said}");
+    assert_eq!(fs::read_to_string(scratch.path("demo/pipelines/augmentations/intra.sql")).unwrap(), "-- mine");
+    scratch.refuses(&["init", "demo/pipelines/augmentations/intra.sql"], &["this is a file"]);
 }
 
 #[test]
