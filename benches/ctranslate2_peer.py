@@ -1,7 +1,6 @@
 """Runs CTranslate2 in int8 with unconstrained decoding, and times only its translate call."""
 
 import json
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -18,7 +17,7 @@ def main(folder: str, task_file: str, workers: int, threads: int, batch: int) ->
         folder, compute_type="int8", inter_threads=workers, intra_threads=threads
     )
     started = time.perf_counter()
-    results = translator.translate_batch(
+    translator.translate_batch(
         task["sources"],
         max_batch_size=batch,
         beam_size=1,
@@ -26,9 +25,7 @@ def main(folder: str, task_file: str, workers: int, threads: int, batch: int) ->
         return_end_token=True,
         max_decoding_length=MAX_OUTPUT_PIECES,
     )
-    seconds = time.perf_counter() - started
-    pieces = statistics.mean(len(result.hypotheses[0]) for result in results)
-    print(json.dumps({"seconds": seconds, "pieces": pieces}))
+    print(time.perf_counter() - started)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from common import count, gner_pipe, print_table, repeated, script
 
-SENTENCES = 500_000
+SENTENCES = 100_000
 
 
 def report(train: Path, work: Path) -> None:

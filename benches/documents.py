@@ -114,24 +114,10 @@ def compared(extension: str, files: Path, work: Path) -> list[object]:
     return [f"`.{extension}`", name, len(texts), f"{share:.1%}", f"{theirs / ours:.1f}"]
 
 
-def scaling(files: Path, work: Path) -> list[list[object]]:
-    paths = [it for it in sorted(files.rglob("*.*")) if it.stem != "made" and it.suffix != ".gz"]
-    paths.sort(key=lambda path: path.suffix == ".warc")
-    rows: list[list[object]] = []
-    for times in [40, 400]:
-        run = extract(copies(paths, times, work / f"mixed-{times}"), work / "all.parquet")
-        rows.append(
-            [f"{len(paths) * times:,}", f"{run.processor_seconds:.2f}", f"{run.megabytes:.0f}"]
-        )
-    return rows
-
-
 def report(folder: Path, work: Path, extensions: list[str] | None = None) -> None:
     files = with_mailbox_and_workbook(folder, work)
     header = ["Format", "Peer", "Files", "Its words that we have", "Times as fast"]
     print_table(header, (compared(it, files, work) for it in extensions or PEERS))
-    if not extensions:
-        print_table(["Mixed files", "Processor seconds", "Peak MB"], scaling(files, work))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from common import Run, gner_pipe, median, print_table, repeated
+from common import Run, gner_pipe, print_table, repeated
 
-REPEATS = 3
 ROWS = 100_000
 EXTRACTED_ROWS = 3_000
 SQL_LIMIT = "128MB"
@@ -37,15 +36,12 @@ def run_stages(train: Path, scale: int, work: Path) -> dict[str, Run]:
     gold = work / "gold.parquet"
     samples = work / "samples.parquet"
 
-    def typical(*arguments: object) -> Run:
-        return median(gner_pipe(*arguments) for _ in range(REPEATS))
-
     return {
-        "convert": typical("convert", corpus, "-o", gold),
-        "augment": typical("augment", gold, "-o", samples),
-        "tokenize": typical("tokenize", samples, "-o", work / "shards"),
+        "convert": gner_pipe("convert", corpus, "-o", gold),
+        "augment": gner_pipe("augment", gold, "-o", samples),
+        "tokenize": gner_pipe("tokenize", samples, "-o", work / "shards"),
         "extract": gner_pipe("extract", documents, "--device=cpu", "-o", work / "predictions"),
-        "evaluate": typical("evaluate", gold, "--gold", gold),
+        "evaluate": gner_pipe("evaluate", gold, "--gold", gold),
     }
 
 

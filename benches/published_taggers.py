@@ -1,6 +1,8 @@
-"""A Hugging Face tagger: its speed in our runtime and in others, and its mentions beside theirs."""
+"""A Hugging Face tagger's speed in several runtimes, and as a script its mentions in a corpus."""
 
 import statistics
+import sys
+import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -72,6 +74,8 @@ def agreement(gold: Path, work: Path) -> None:
     print_table(["Runtime", "F1", "% of transformers' mentions"], rows)
 
 
-def report(documents: Path, gold: Path, work: Path) -> None:
-    speeds(documents, work)
-    agreement(gold, work)
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        table = Path(scratch) / "gold.parquet"
+        gner_pipe("convert", sys.argv[1], "-o", table)
+        agreement(table, Path(scratch))

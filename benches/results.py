@@ -1,4 +1,4 @@
-"""Prints the tables of docs/results.md from the folders that the corpus pipelines wrote.
+"""Compares variants of one experiment, from the folders that its pipeline wrote.
 
 Folders named NAME-0, NAME-1 and so on are seeds of one variant, whose scores are averaged. The
 first variant is the baseline for every difference, so all runs must be on the same corpus.

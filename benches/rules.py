@@ -13,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from common import Run, gner_pipe, median, print_table, processor, select
+from common import Run, gner_pipe, median, print_table, select
 
 COPIES_FOR_RULES = 100
 SHORT_LIST = 1000
@@ -86,7 +86,7 @@ class Bench:
             rate = megabytes / (whole.processor_seconds - start.processor_seconds)
             return [name, f"{start.seconds:.1f}", f"{rate:.0f}", f"{rate / peer:.0f}"]
 
-        print(f"{megabytes:.0f} MB on {processor()}; spaCy's EntityRuler does {peer:.2f} MB/s.\n")
+        print(f"{megabytes:.0f} MB; spaCy's EntityRuler does {peer:.2f} MB/s.\n")
         print_table(
             ["Rules", "Seconds to start", "MB/s", "Times spaCy"],
             [
@@ -95,13 +95,6 @@ class Bench:
                 row("a million terms", f"--terms={long}"),
             ],
         )
-        some = self.documents("some.parquet", articles)
-
-        def working_seconds(*flags: object) -> float:
-            return self.extract(some, *flags).seconds - self.extract(one, *flags).seconds
-
-        ratios = sorted(working_seconds(f"--terms={long}") / working_seconds() for _ in range(3))
-        print(f"Beside the model, a million terms change the time by {ratios[1] - 1:+.0%}.")
 
     def consistency(self) -> None:
         def row(name: str, gold: Path) -> list[str]:

@@ -13,7 +13,6 @@ from common import count, gner_pipe, print_table, script, select
 
 DOMAINS = ["ai", "literature", "music", "politics", "science"]
 SEEDS = [0, 1, 2]
-GRID = [(rate, epochs) for rate in [2.5e-4, 1e-3] for epochs in [4, 12]]
 CURVE_SENTENCES = [50, 200, 1000]
 FIRST_ROUND_SENTENCES = 50
 PICKED_SENTENCES = 100
@@ -91,12 +90,6 @@ class Runs:
     def genia(self, training: Path, *flags: str) -> Outcome:
         return self.trained(training, self.table("genia/dev.json"), *flags)
 
-    def grid(self) -> None:
-        training = self.sample("genia/train.json", 200, 0)
-        settings = [[], *([f"--learning-rate={rate}", f"--epochs={it}"] for rate, it in GRID)]
-        rows = ([" ".join(it) or "none", f"{self.genia(training, *it).f1:.1f}"] for it in settings)
-        print_table(["Flags", "F1"], rows)
-
     def curve(self) -> None:
         outcomes = {
             it: self.genia(self.sample("genia/train.json", it, 0)) for it in CURVE_SENTENCES
@@ -141,17 +134,12 @@ class Runs:
 
         print_table(["Sentences", "F1", "Words per sentence"], map(row, rounds[0]))
 
-    def danish(self) -> None:
-        training, test = (f"open/uner-da-ddt/da_ddt-ud-{it}.iob2.gz" for it in ["train", "test"])
-        outcome = self.trained(self.table(training), self.table(test))
-        print_table(["F1", "Minutes"], [[f"{outcome.f1:.1f}", f"{outcome.minutes:.0f}"]])
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `train`.")
     parser.add_argument("corpora", type=Path)
     parser.add_argument("work", type=Path)
-    tables = ["crossner", "grid", "curve", "augmentation", "picking", "danish"]
+    tables = ["crossner", "curve", "augmentation", "picking"]
     parser.add_argument("table", choices=tables)
     given, flags = parser.parse_known_args()
     given.work.mkdir(parents=True, exist_ok=True)

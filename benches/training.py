@@ -1,40 +1,36 @@
-"""`train` against a plain transformers `Trainer`, in turn on the same shards and one thread."""
+"""`train` against a plain transformers `Trainer`, in turn on the same shards and cores."""
 
 import sys
 from pathlib import Path
 
-from common import BENCHES, count, f1, gner_pipe, measure, print_table
+from common import BENCHES, gner_pipe, measure, print_table, select
 
 PEER = BENCHES.parent / "examples/train_with_transformers.py"
-BATCH_SENTENCES = 16
-EPOCHS = 2
+BASE = "google-t5/t5-small"
+SENTENCES = 2000
+SETTINGS = [f"--base={BASE}", "--epochs=1", "--learning-rate=7e-4", "--batch-size=16"]
 
 
-def report(run: Path, work: Path) -> None:
-    """`run` is a folder that a corpus's pipeline wrote."""
-    shards = run / "shards"
-    dev = run / "dev.parquet"
-    # Our batch size counts sentences and Trainer's counts samples; this equalises the step counts.
-    batch = round(BATCH_SENTENCES * count(shards) / count(run / "train.parquet"))
-    shared = ["--base=google-t5/t5-small", f"--epochs={EPOCHS}", "--learning-rate=7e-4"]
-    ours, theirs, found = (work / name for name in ["ours", "theirs", "found.parquet"])
-    peer = [sys.executable, PEER, shards, theirs, *shared, f"--batch-size={batch}"]
+def report(train: Path, work: Path) -> None:
+    query = f"SELECT * FROM t ORDER BY seeded_hash(id) LIMIT {SENTENCES}"
+    shards = work / "shards"
+    gner_pipe(
+        "tokenize", select(train, query, work / "some.parquet"), "-o", shards, "--tokenizer", BASE
+    )
+    peer = measure(sys.executable, PEER, shards, work / "theirs", *SETTINGS)
     runs = {
-        ours: gner_pipe(
-            "train", shards, "-o", ours, *shared, f"--batch-size={BATCH_SENTENCES}", "--threads=1"
-        ),
-        theirs: measure(*peer, variables={"OMP_NUM_THREADS": "1"}),
+        f"`train --precision {it}`": gner_pipe(
+            "train", shards, "-o", work / it, *SETTINGS, "--precision", it
+        )
+        for it in ["fp32", "bf16"]
     }
-    scores = []
-    for model in runs:
-        gner_pipe("extract", dev, "--model", model, "-o", found)
-        scores.append(f1(found, dev))
-    row = [
-        f"{count(shards):,} samples, {EPOCHS} epochs",
-        f"**{runs[theirs].seconds / runs[ours].seconds:.1f}**",
-        " / ".join(f"{it.seconds:.0f}" for it in runs.values()),
-        " / ".join(f"{it.megabytes:.0f}" for it in runs.values()),
-        " / ".join(f"{score:.2f}" for score in scores),
-    ]
-    print("gner-pipe / Trainer\n")
-    print_table(["Task", "Ratio", "Seconds", "Peak MB", "Dev F1"], [row])
+    rows = (
+        [
+            name,
+            f"{run.seconds:.0f}",
+            f"**{peer.seconds / run.seconds:.1f}**",
+            f"{run.megabytes:,.0f}",
+        ]
+        for name, run in (runs | {"`Trainer`, fp32": peer}).items()
+    )
+    print_table(["Trainer", "Seconds", "Ratio", "Peak MB"], rows)

@@ -1,4 +1,4 @@
-"""Compares our fp32 mentions with those of transformers' `generate` under the same constraint.
+"""The mentions that transformers' `generate` finds under the decoding constraint.
 
 The constraint is written here a second time, by brute force and from docs/method.md, so that the
 two share no code. It reads each row as one window, and does not handle CJK.
@@ -6,20 +6,16 @@ two share no code. It reads each row as one window, and does not handle CJK.
 
 import json
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
 import torch
-from common import gner_pipe, print_table
 from tokenizers import Tokenizer
 from transformers import T5ForConditionalGeneration
 
 WORD = re.compile(r"[^\W_]+|\S")
 BATCH = 32
-REQUIRED_AGREEMENT = 0.999
 
 Place = tuple[int, ...]
 Mention = tuple[str, tuple[tuple[int, int], ...]]
@@ -127,17 +123,15 @@ def generate(model: Any, batch: list[Sentence], max_pieces: int) -> None:
         sentence.after(int(pieces[-1]))
 
 
-def reference_mentions(folder: Path, texts: list[str]) -> tuple[list[set[Mention]], float]:
-    """The mentions that transformers finds in each text, and the seconds that `generate` took."""
+def reference_mentions(folder: Path, texts: list[str]) -> list[set[Mention]]:
     spec = json.loads((folder / "gner.json").read_text())
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     model = T5ForConditionalGeneration.from_pretrained(folder)
     sentences = [Sentence(text, tokenizer, spec) for text in texts]
     by_length = sorted(sentences, key=lambda sentence: len(sentence.source))
-    started = time.perf_counter()
     for start in range(0, len(by_length), BATCH):
         generate(model, by_length[start : start + BATCH], spec["limits"]["max_target_pieces"])
-    return [sentence.mentions() for sentence in sentences], time.perf_counter() - started
+    return [sentence.mentions() for sentence in sentences]
 
 
 def mentions_of(row: dict[str, Any]) -> set[Mention]:
@@ -145,24 +139,3 @@ def mentions_of(row: dict[str, Any]) -> set[Mention]:
         (entity["label"], tuple((s["start_char"], s["end_char"]) for s in entity["spans"]))
         for entity in row["entities"]
     }
-
-
-def compare(model: Path, table: Path, work: Path) -> tuple[list[dict[str, Any]], int, list[float]]:
-    """Our rows in fp32, how many agree, and the seconds of `generate`, of int8 and of fp32."""
-    predictions = work / "predictions.parquet"
-    extract = ["extract", table, "-m", model, "--device=cpu", "--min-score=0", "-o", predictions]
-    int8, fp32 = (gner_pipe(*extract, "--precision", name) for name in ["int8", "fp32"])
-    rows = pq.read_table(predictions).to_pylist()
-    reference, seconds = reference_mentions(model, [row["text"] for row in rows])
-    same = sum(mentions_of(row) == wanted for row, wanted in zip(rows, reference, strict=True))
-    return rows, same, [seconds, int8.seconds, fp32.seconds]
-
-
-def report(model: Path, table: Path, work: Path) -> None:
-    rows, same, (seconds, *ours) = compare(model, table, work)
-    ratios = [f"**{seconds / own:.1f}**" for own in ours]
-    row = [f"{len(rows) / seconds:.0f}", *ratios, f"{same:,} of {len(rows):,}"]
-    header = ["`generate`, sentences/s", "Ratio in int8", "Ratio in fp32", "Same mentions in fp32"]
-    print_table(header, [row])
-    if same < REQUIRED_AGREEMENT * len(rows):
-        raise SystemExit("too many sentences differ from transformers'")
