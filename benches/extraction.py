@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ctranslate2
 import pyarrow.parquet as pq
-from common import CORES, Run, count, f1, gner_pipe, median, print_table, script
+from common import CORES, Run, count, gner_pipe, median, print_table, script
 from tokenizers import Tokenizer
 
 REPEATS = 3
@@ -45,25 +45,26 @@ class Peer:
 
 def report(models: dict[str, Path], test: Path, work: Path) -> None:
     """CTranslate2 runs the first model, which has the sequence decoder."""
-    outputs = {model: work / f"{number}.parquet" for number, model in enumerate(models.values())}
+    found = work / "found.parquet"
 
     def extract(model: Path) -> Run:
-        return gner_pipe("extract", test, "-o", outputs[model], "--model", model, "--device=cpu")
+        return gner_pipe("extract", test, "-o", found, "--model", model, "--device=cpu")
 
-    first = next(iter(outputs))
+    first = next(iter(models.values()))
     peer = Peer(first, source_pieces(test, first, work), work)
-    turns = [[peer.run(peer.setting), *map(extract, outputs)] for _ in range(REPEATS)]
+    turns = [[peer.run(peer.setting), *map(extract, models.values())] for _ in range(REPEATS)]
     theirs, *ours = (median(runs) for runs in zip(*turns, strict=True))
     sentences = count(test, "t_sentences")
 
-    def row(name: str, run: Run, score: str) -> list[str]:
-        rate, ratio = sentences / run.seconds, theirs.seconds / run.seconds
-        return [name, f"{rate:,.0f}", f"**{ratio:.2f}**", f"{run.megabytes:.0f}", score]
-
-    rows = [
-        row(name, run, f"{f1(outputs[model], test):.1f}")
-        for (name, model), run in zip(models.items(), ours, strict=True)
-    ]
-    rows.append(row(f"CTranslate2 {ctranslate2.__version__}", theirs, ""))
+    runs = dict(zip(models, ours, strict=True)) | {f"CTranslate2 {ctranslate2.__version__}": theirs}
+    rows = (
+        [
+            name,
+            f"{sentences / it.seconds:,.0f}",
+            f"**{theirs.seconds / it.seconds:.2f}**",
+            f"{it.megabytes:.0f}",
+        ]
+        for name, it in runs.items()
+    )
     print("Its best setting: {} workers of {} threads, and batches of {}.\n".format(*peer.setting))
-    print_table(["Model", "Sentences/s", "Ratio", "Peak MB", "F1"], rows)
+    print_table(["Model", "Sentences/s", "Ratio", "Peak MB"], rows)

@@ -15,8 +15,9 @@ from conftest import PROJECT, run
 from s3_server import BUCKET, Server
 
 WEED = os.environ.get("GNER_PIPE_TEST_WEED")
-# Several parts' worth, on one thread of any processor.
-ROWS = 3000
+# Several parts' worth for the starter, on one thread of any processor.
+ROWS = 5000
+MODEL = ["--model=starter", "--device=cpu"]
 needs_s3 = pytest.mark.skipif(WEED is None, reason="GNER_PIPE_TEST_WEED is not set")
 
 
@@ -26,7 +27,7 @@ def documents(tmp_path_factory):
     path = tmp_path_factory.mktemp("documents") / "in.jsonl.gz"
     lines = (json.dumps({"text": f"On day {n}, Ada Lovelace left Peru."}) for n in range(ROWS))
     path.write_bytes(gzip.compress("\n".join(lines).encode()))
-    run("extract", path, "-o", path.with_name("expected.parquet"), "--device=cpu")
+    run("extract", path, "-o", path.with_name("expected.parquet"), *MODEL)
     return path, pq.read_table(path.with_name("expected.parquet"))
 
 
@@ -50,7 +51,7 @@ def start_until_a_new_part(source, output, names):
         return sum(name.startswith("part-") for name in names())
 
     before = parts()
-    command = [RELEASE_BUILD, "extract", source, "-o", output, "--threads=1", "--device=cpu"]
+    command = [RELEASE_BUILD, "extract", source, "-o", output, "--threads=1", *MODEL]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8")
     while parts() == before:
         assert process.poll() is None, process.stderr.read()
