@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, column, parsed, project};
 
-/// Several parts' worth, on one thread of any processor.
+/// Several parts' worth for the starter, on one thread of any processor.
 const LONG_JOB_ROWS: usize = 2400;
-const LONG_JOB: [&str; 6] = ["extract", "in", "-o", "out", "--threads=1", "--device=cpu"];
+const LONG_JOB: [&str; 7] = ["extract", "in", "-o", "out", "--model=starter", "--device=cpu", "--threads=1"];
 
 fn lines(numbers: std::ops::Range<usize>) -> String {
     let text =
@@ -49,7 +49,7 @@ fn kills_interrupts_and_a_rival_process_leave_the_rows_of_an_undisturbed_run() {
     scratch.write("in/a.jsonl.gz", crate::support::gzip(lines(0..300).as_bytes()));
     scratch.write("rest.jsonl", lines(300..LONG_JOB_ROWS));
     scratch.save("rest.jsonl", "SELECT * FROM t", "in/b.parquet");
-    let expected = scratch.json_lines(&["extract", "in", "--device=cpu"]);
+    let expected = scratch.json_lines(&["extract", "in", "--model=starter", "--device=cpu"]);
 
     let mut child = start(&scratch, &LONG_JOB);
     wait_for_a_part(&scratch, &mut child);
@@ -77,7 +77,7 @@ fn kills_interrupts_and_a_rival_process_leave_the_rows_of_an_undisturbed_run() {
         std::thread::sleep(Duration::from_millis(random.u64(..700)));
         child.kill().and_then(|()| child.wait()).unwrap();
     }
-    scratch.ok(&LONG_JOB[..4].iter().copied().chain(["--device=cpu"]).collect::<Vec<_>>());
+    scratch.ok(&LONG_JOB[..6]);
     assert!(rows(&scratch) == expected && is_finished(&scratch));
     let is_tidy =
         |name: &String| name.starts_with("part-") || (name.starts_with('_') && !name.starts_with("_tmp-part"));
