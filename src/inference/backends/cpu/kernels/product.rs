@@ -110,6 +110,7 @@ pub fn offsets(rows: &[i8], inputs: usize, zero: u8) -> Vec<i32> {
     rows.chunks(inputs).map(|row| total(row) * i32::from(zero)).collect()
 }
 
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "our kernels are for x86"))]
 pub struct Weights<'a> {
     pub packed: &'a [i8],
     pub scales: &'a [f32],
