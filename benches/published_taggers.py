@@ -21,8 +21,8 @@ PEERS = {
 Mention = tuple[str, str, int, int]
 
 
-def extract(table: Path, output: Path, precision: str = "int8") -> float:
-    flags = ["--model", MODEL, "--device=cpu", "--precision", precision]
+def extract(table: Path, output: Path, *more: str) -> float:
+    flags = ["--model", MODEL, "--device=cpu", *more]
     return gner_pipe("extract", table, "-o", output, *flags).seconds
 
 
@@ -43,7 +43,10 @@ def speeds(documents: Path, work: Path) -> None:
         return words_in(tables[peer]) / float(run.output.splitlines()[-1])
 
     words = words_in(sentences)
-    turns = [[words / extract(documents, found), *map(rate, PEERS)] for _ in range(REPEATS)]
+    # A mirror of the Hub may be asked at each start for the files that the model lacks.
+    turns = [
+        [words / extract(documents, found, "--offline"), *map(rate, PEERS)] for _ in range(REPEATS)
+    ]
     ours, *theirs = map(statistics.median, zip(*turns, strict=True))
     rows = [["gner-pipe, int8", f"{ours:,.0f}", ""]]
     for name, peer in zip(PEERS.values(), theirs, strict=True):
@@ -67,7 +70,7 @@ def agreement(gold: Path, work: Path) -> None:
     theirs = mentions_in(work / "theirs.parquet")
     rows = [["transformers, fp32", f"{f1(work / 'theirs.parquet', gold):.2f}", ""]]
     for precision in ["fp32", "int8"]:
-        extract(gold, work / "ours.parquet", precision)
+        extract(gold, work / "ours.parquet", f"--precision={precision}")
         share = 100 * len(mentions_in(work / "ours.parquet") & theirs) / len(theirs)
         score = f1(work / "ours.parquet", gold)
         rows.append([f"gner-pipe, {precision}", f"{score:.2f}", f"{share:.1f}"])
