@@ -21,7 +21,7 @@ fn processor() -> String {
     let features = [
         (", AVX2", is_x86_feature_detected!("avx2")),
         (", AVX-512", is_x86_feature_detected!("avx512f")),
-        (", VNNI", is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni")),
+        (", VNNI", [is_x86_feature_detected!("avx512vnni"), is_x86_feature_detected!("avxvnni")].contains(&true)),
     ];
     #[cfg(not(target_arch = "x86_64"))]
     let features: [(&str, bool); 0] = [];
