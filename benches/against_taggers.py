@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow.parquet as pq
-from common import BENCHES, CORES, RELEASE_BUILD, gner_pipe, measure, print_table, select
+from common import BENCHES, CORES, RELEASE_BUILD, gner_pipe, measure, print_table, select, words_in
 from matplotlib.figure import Figure
 
 RECIPE = BENCHES.parent / "models/recipe"
@@ -33,10 +32,6 @@ class Point:
     name: str
     words_per_second: float
     f1: float
-
-
-def words_in(table: Path) -> int:
-    return sum(len(text.split()) for text in pq.read_table(table)["text"].to_pylist())
 
 
 def words_per_second(model: str, table: Path) -> float:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1"
 )
@@ -75,6 +77,10 @@ def count(table: Path, view: str = "t") -> int:
     return int(
         json.loads(gner_pipe("sql", query, "-t", f"t={table}", "--format=jsonl").output)["n"]
     )
+
+
+def words_in(table: Path) -> int:
+    return sum(len(text.split()) for text in pq.read_table(table)["text"].to_pylist())
 
 
 def repeated(table: Path, rows: int, output: Path) -> Path:

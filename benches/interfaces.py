@@ -9,11 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from common import RELEASE_BUILD, gner_pipe, measure, print_table, select
+from common import RELEASE_BUILD, gner_pipe, measure, print_table, select, words_in
 
 MODELS = {"names": 300, "starter": 150}
 """With the number of documents that each reads."""
-REPEATS = 1
 CALLS = 300
 EXAMPLE = RELEASE_BUILD.parent / "examples/timed"
 SENTENCE = "Mira Daelstrom of the Harbour Board met {} officials in Lisbon on Tuesday, and left."
@@ -108,11 +107,8 @@ def report(collection: Path, work: Path) -> None:
     rows: dict[str, list[str]] = {way: [] for way in WAYS}
     for model, documents in MODELS.items():
         table = select(collection, f"SELECT text FROM t LIMIT {documents}", work / "texts.parquet")
-        turns = [[run(model, table) for run in WAYS.values()] for _ in range(REPEATS)]
-        times = [
-            list(map(statistics.median, zip(*own, strict=True))) for own in zip(*turns, strict=True)
-        ]
-        words = sum(len(text.split()) for text in pq.read_table(table)["text"].to_pylist())
+        times = [run(model, table) for run in WAYS.values()]
+        words = words_in(table)
         print(f"{model}: {words:,} words, at {words / times[0][1]:,.0f} a second by the command")
         for way, (one, many) in zip(WAYS, times, strict=True):
             rows[way] += [f"{1000 * one:.1f}", f"{times[0][1] / many:.2f}"]

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from common import CORES, f1, gner_pipe, print_table, script, select
+from common import CORES, f1, gner_pipe, print_table, script, select, words_in
 
 MODEL = "dslim/bert-base-NER"
 REPEATS = 3
@@ -24,10 +24,6 @@ Mention = tuple[str, str, int, int]
 def extract(table: Path, output: Path, *more: str) -> float:
     flags = ["--model", MODEL, "--device=cpu", *more]
     return gner_pipe("extract", table, "-o", output, *flags).seconds
-
-
-def words_in(table: Path) -> int:
-    return sum(len(text.split()) for text in pq.read_table(table)["text"].to_pylist())
 
 
 def speeds(documents: Path, work: Path) -> None:

@@ -125,7 +125,7 @@ fn converted(input: &Input, context: &Context) -> Result<Table> {
 }
 
 /// Other tools' tables may have our columns too, but their entities have no `spans`.
-fn is_ours(table: &Table) -> bool {
+fn may_be_ours(table: &Table) -> bool {
     let Some((_, entities)) = table.schema.column_with_name("entities") else { return false };
     let (DataType::List(item) | DataType::LargeList(item)) = entities.data_type() else { return true };
     !matches!(item.data_type(), DataType::Struct(fields) if fields.find("spans").is_none())
@@ -141,7 +141,7 @@ fn text_files(input: &Input, context: &Context) -> Option<Vec<InputFile>> {
 /// One of our tables as it is, even as JSON Lines or CSV, or else a corpus as `convert` reads it without flags.
 pub fn open_table(input: &Input, context: &Context) -> Result<Table> {
     let mut copy = match Table::open(input, context) {
-        Ok(table) if !is_ours(&table) && import::recognises(&table.parts[0].file, context) => {
+        Ok(table) if !may_be_ours(&table) && import::recognises(&table.parts[0].file, context) => {
             converted(input, context)?
         }
         Ok(table) => return Ok(table),
