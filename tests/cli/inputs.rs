@@ -55,6 +55,8 @@ fn a_pattern_matches_files_and_folders_and_a_real_name_is_never_one() {
     }
     let ids = |input| column(&scratch.json_lines(&["extract", input]), "id");
     assert_eq!(ids("./in/**/*.log"), json!(["2024/a.log", "2025/b.log"]));
+    let as_typed_here = scratch.path("in").join("**").join("*.log");
+    assert_eq!(ids(as_typed_here.to_str().unwrap()), json!(["2024/a.log", "2025/b.log"]));
     assert_eq!(ids("in/202[5]"), json!(["2025/b.log", "2025/d.txt"]));
     assert_eq!(ids("in/[x].txt"), json!(["[x].txt"]));
     scratch.refuses(&["extract", "in/*.csv"], &["in/*.csv", "matches"]);

@@ -50,6 +50,7 @@ pub enum Bytes {
 
 impl Bytes {
     /// Keeps a pass over a large file from counting as this process's memory.
+    #[cfg_attr(not(unix), allow(unused_variables))]
     fn release(&self, start: usize, length: usize) {
         #[cfg(unix)]
         if let Bytes::Mapped(map) = self {

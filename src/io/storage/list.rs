@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
@@ -49,7 +49,7 @@ fn walk(folder: &Path, base: &Path, Listing { files, marked }: &mut Listing) -> 
 fn split_pattern(input: &Path) -> Option<(&Path, &str)> {
     let text = input.to_str()?;
     let wildcard = text.find(WILDCARDS)?;
-    let pattern_start = text[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+    let pattern_start = text[..wildcard].rfind(is_separator).map_or(0, |slash| slash + 1);
     let (base, pattern) = text.split_at(pattern_start);
     Some((Path::new(base), pattern))
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -247,7 +247,7 @@ impl TableWriter {
         if is_folder(output)? {
             let ours = is_finished_folder(output, context)? || store::exists(&output.join(UPLOADING), context)?;
             check_replaceable(output, |name| ours && is_table_file(name), context)?;
-        } else if (output.is_dir() && !is_standard) || output.to_string_lossy().ends_with('/') {
+        } else if (output.is_dir() && !is_standard) || output.to_string_lossy().ends_with(is_separator) {
             return refuse("this is a folder, but the output is one file", "give -o another name");
         }
         let draft = (!is_standard).then(|| Draft::new(output, context)).transpose()?;
