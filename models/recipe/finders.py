@@ -40,13 +40,13 @@ class Finder(Protocol):
 
 class OurModel:
     def __init__(self, model: str, min_score: float | None = None) -> None:
-        self.model = model
-        self.flags = [] if min_score is None else [f"--min-score={min_score}"]
+        self.flags = [] if model == "default" else ["--model", model]
+        self.flags += [] if min_score is None else [f"--min-score={min_score}"]
 
     def __call__(self, table: Path, labels: Sequence[str] = ()) -> Path:
         found = table.with_suffix(".found.parquet")
         asked = [f"--labels={label}" for label in labels]
-        gner_pipe("extract", table, "-o", found, "--model", self.model, *asked, *self.flags)
+        gner_pipe("extract", table, "-o", found, *asked, *self.flags)
         return found
 
 

@@ -257,7 +257,7 @@ def main() -> None:
     tables = ["zero-shot", "names", "dates", "origins", "personal", "cases", "skills"]
     tables += ["languages", "world", "forgetting", "speed"]
     parser.add_argument("table", choices=tables)
-    parser.add_argument("--model", default="starter")
+    parser.add_argument("--model", default="starter", help="`default` scores `extract` with none")
     parser.add_argument("--min-score", type=float, help="in place of the model's own")
     parser.add_argument("--peer", help="a spaCy model or dslim/bert-base-NER, in place of --model")
     parser.add_argument("--against", help="for speed, another of our models")
