@@ -33,15 +33,10 @@ impl Own {
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let has_group = self.regex.capture_names().any(|name| name == Some(MENTION_GROUP));
-        let matches: Vec<regex::Match> = match has_group {
-            true => self.regex.captures_iter(text).filter_map(|groups| groups.name(MENTION_GROUP)).collect(),
-            false => self.regex.find_iter(text).collect(),
-        };
-        let trimmed = |found: regex::Match| {
-            let start = found.end() - found.as_str().trim_start().len();
-            start..start + found.as_str().trim().len()
-        };
-        matches.into_iter().map(trimmed).filter(|bytes| !bytes.is_empty()).collect()
+        match has_group {
+            true => self.regex.captures_iter(text).filter_map(|it| Some(it.name(MENTION_GROUP)?.range())).collect(),
+            false => self.regex.find_iter(text).map(|found| found.range()).collect(),
+        }
     }
 }
 
@@ -136,7 +131,13 @@ impl Patterns {
     }
 }
 
+/// Without the white space at their ends, which no mention has.
 fn spans_of(text: &str, matches: impl IntoIterator<Item = Range<usize>>) -> Vec<Span> {
+    let trimmed = |bytes: Range<usize>| {
+        let rest = text[bytes.clone()].trim_start();
+        let start = bytes.end - rest.len();
+        start..start + rest.trim_end().len()
+    };
     let mut counter = SpanCounter::new(text);
-    matches.into_iter().map(|bytes| counter.span_of(bytes)).collect()
+    matches.into_iter().map(trimmed).filter(|bytes| !bytes.is_empty()).map(|bytes| counter.span_of(bytes)).collect()
 }

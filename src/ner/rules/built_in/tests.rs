@@ -109,6 +109,7 @@ fn postcodes_handles_and_secrets_are_told_by_their_form_or_by_the_words_before_t
         "secret",
         &format!("⟦{token}⟧, DB_PASSWORD=⟦hunter2!⟧. {{\"api_key\": \"⟦a b c⟧\"}} pg://u:⟦pw1⟧@h risk-free"),
     );
+    check("secret", "password: \" ⟦a b c⟧ \"");
 }
 
 #[test]
