@@ -34,6 +34,7 @@ impl Kernel {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             let has_amx = std::arch::x86_64::__cpuid_count(7, 0).edx & (1 << 25) != 0;
+            // Where Rust's source is installed, clippy objects to `||` between these macros.
             let is_wide = [is_x86_feature_detected!("avx512bw"), is_x86_feature_detected!("avxvnni")].contains(&true);
             let wider = has_amx || (is_wide && !is_x86_feature_detected!("avx512vnni"));
             return if wider { &[Kernel::Runtime, Kernel::Own] } else { &[Kernel::Own, Kernel::Runtime] };
