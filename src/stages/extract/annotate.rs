@@ -28,7 +28,7 @@ pub fn annotate(
         // First, so that no row is saved with an error that the interrupt itself gave it.
         context.cancellation.check()?;
         if let Some((Some(batch), annotation)) = finished {
-            output.push(batch, annotation)?;
+            output.push(batch, annotation, annotator.for_redaction)?;
             context.progress.advance(1);
         }
         output.save_if_due()

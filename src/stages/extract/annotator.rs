@@ -33,6 +33,7 @@ pub struct Annotator {
     pub models: Models,
     rules: Option<Rules>,
     consistent: bool,
+    pub(super) for_redaction: bool,
     threads: Option<usize>,
     /// The labels that mentions may have, sorted.
     pub labels: Vec<String>,
@@ -85,6 +86,7 @@ impl Annotator {
             models,
             rules,
             consistent: options.consistent,
+            for_redaction: options.for_redaction,
             threads: model.threads.map(usize::from),
         })
     }

@@ -83,19 +83,21 @@ impl<'a> RowSink<'a> {
     }
 
     /// Takes the annotation of the next row.
-    pub fn push(&mut self, batch: Arc<DocumentBatch>, annotation: Annotated) -> Result<()> {
+    pub fn push(&mut self, batch: Arc<DocumentBatch>, annotation: Annotated, for_redaction: bool) -> Result<()> {
         let (batch, sent) = self.batch.get_or_insert_with(|| {
             self.notes.add(batch.notes.clone());
             (batch, 0)
         });
         let row = *sent + self.annotations.len();
-        if let Some((message, _)) = error_of(batch, row, &annotation) {
+        if let Some((message, reason)) = error_of(batch, row, &annotation) {
             let id = quoted(string_at(&batch.ids, row).unwrap_or_default());
             if self.strict {
                 let remedy = "without --strict, the row is kept with this error";
                 return Err(Error::invalid(format!("row with id {id}"), message, remedy));
             }
-            self.notes.count("rows kept with an error", format_args!("{id}: {message}"));
+            // A message may quote the record, which must not reach a redaction's log.
+            let cause = if for_redaction { reason } else { message };
+            self.notes.count("rows kept with an error", format_args!("{id}: {cause}"));
         }
         self.annotations.push(annotation);
         if row + 1 == batch.errors.len() {

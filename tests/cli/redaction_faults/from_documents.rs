@@ -48,6 +48,16 @@ fn nothing_that_is_planted_in_a_text_a_column_or_an_id_is_in_any_output() {
     assert_eq!(scratch.rows("job"), scratch.rows("safe.parquet"));
 }
 
+#[test]
+fn the_warning_about_a_broken_record_does_not_quote_it() {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", "{\"text\": \"Hello.\"}\n{\"text\": \"Kari Dahl\n");
+    for output in ["safe.csv", "job"] {
+        let (_, told) = scratch.ok(&["redact", "in.jsonl", "-o", output]);
+        assert!(told.contains("\"in.jsonl#2\": broken JSON") && !told.contains("Kari"), "{told}");
+    }
+}
+
 fn by_terms<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
     [&["redact", "--no-model", "--terms", "terms.csv", "--with", "pseudonym"], arguments].concat()
 }
